@@ -1,0 +1,1 @@
+"""The round loop, rules, drafters and sampling, on numpy alone. Internal."""

@@ -1,0 +1,99 @@
+"""Turns the loop's steps into events: timed, summarised and labelled."""
+
+import logging
+from collections.abc import Generator, Iterable
+from time import perf_counter
+
+from msgspec.structs import replace
+
+from specviz.decoding.interfaces import Vocabulary
+from specviz.decoding.loop import Loop
+from specviz.decoding.steps import DraftPass, Step, TargetPass
+from specviz.decoding.summary import Summariser
+from specviz.errors import Cancelled, SpecvizError, first_line
+from specviz.trace.events import (
+    Drafted,
+    Event,
+    Model,
+    Node,
+    Position,
+    Stopped,
+    StopReason,
+    TokenEvidence,
+    Verified,
+)
+
+_log = logging.getLogger(__name__)
+
+
+class Recorder:
+    def __init__(self, loop: Loop, vocabulary: Vocabulary) -> None:
+        self._loop = loop
+        self._vocabulary = vocabulary
+        self._summariser = Summariser(loop.settings.temperature == 0, loop.rule.uses_residual)
+        self._labelled: set[int] = set()
+        self._lengths: dict[Model, int] = dict.fromkeys(loop.caches(), 0)
+
+    def new_labels(self, tokens: Iterable[int]) -> dict[int, str]:
+        labels = {t: self._vocabulary.label(t) for t in dict.fromkeys(tokens) if t not in self._labelled}
+        self._labelled.update(labels)
+        return labels
+
+    def events(self) -> Generator[Event, None, None]:
+        """Run the loop. Whatever happens in it, the last event is `Stopped`."""
+        ending: tuple[StopReason, str] | None
+        try:
+            # The clock runs only while the loop does: not while we record, nor while the reader waits.
+            started = perf_counter()
+            for step in self._loop.steps():
+                seconds = perf_counter() - started
+                event = replace(self._event(step), seconds=round(seconds, 7))
+                self._lengths = {name: model.length for name, model in self._loop.caches().items()}
+                yield event
+                started = perf_counter()
+            ending = self._loop.text.ending
+        except Cancelled:
+            ending = "cancelled", "You stopped the run."
+        except SpecvizError as error:
+            ending = "error", str(error)
+        except Exception as error:
+            _log.debug("The run failed", exc_info=True)
+            ending = "error", f"The run failed ({type(error).__name__}: {first_line(error)})."
+        assert ending
+        yield Stopped(reason=ending[0], message=ending[1], text=self._loop.text.final())
+
+    def _event(self, step: Step) -> Event:
+        if isinstance(step, DraftPass):
+            return self._drafted(step)
+        if isinstance(step, TargetPass):
+            return self._verified(step)
+        return step
+
+    def _growth(self, name: Model) -> tuple[int, int]:
+        model = self._loop.caches().get(name)
+        return (model.length - self._lengths[name], model.length) if model else (0, 0)
+
+    def _drafted(self, step: DraftPass) -> Drafted:
+        token = step.proposal.token
+        position = self._summariser.position(None, step.proposal.prediction, [token])
+        node = Node(id=step.node, parent=step.node - 1 if step.node else None, token=token, position=position)
+        fed, cache = self._growth("draft")
+        labels = self.new_labels(position.tokens)
+        return Drafted(nodes=(node,), limit=step.limit, fed=fed, cache=cache, labels=labels)
+
+    def _verified(self, step: TargetPass) -> Verified:
+        positions = tuple(self._position(step, node) for node in range(len(step.predictions)))
+        fed, cache = self._growth("target")
+        labels = self.new_labels(token for position in positions for token in position.tokens)
+        return Verified(positions=positions, fed=fed, cache=cache, labels=labels)
+
+    def _position(self, step: TargetPass, node: int) -> Position:
+        proposal = step.proposals[node] if node < len(step.proposals) else None
+        keep = [proposal.token] if proposal else []
+        for verdict in step.ruling.verdicts[node : node + 1]:
+            if isinstance(verdict.evidence, TokenEvidence):
+                keep.append(verdict.evidence.target_token)
+        if node == step.ruling.accepted:
+            keep.append(step.ruling.extra)
+        draft = proposal.prediction if proposal else None
+        return self._summariser.position(step.predictions[node], draft, keep)

@@ -1,0 +1,114 @@
+"""Turns raw logits into the distribution that is sampled, judged and charted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from specviz.decoding.interfaces import Floats
+from specviz.decoding.randomness import Noise
+from specviz.errors import SpecvizError
+from specviz.trace.events import Model
+from specviz.trace.settings import Settings
+
+
+def softmax(scores: Floats, temperature: float = 1.0) -> Floats:
+    with np.errstate(over="ignore"):
+        weights: Floats = np.exp((scores.astype(np.float64) - scores.max()) / temperature)
+    return _normalised(weights)
+
+
+def excess(target_probs: Floats, draft_probs: Floats) -> Floats:
+    """max(0, p − q): the residual before it is normalised."""
+    return np.maximum(target_probs - draft_probs, 0.0)
+
+
+def _normalised(weights: Floats) -> Floats:
+    return weights / float(weights.sum())
+
+
+def _top_k(probs: Floats, count: int) -> Floats:
+    floor = np.partition(probs, -count)[-count]
+    return _normalised(np.where(probs >= floor, probs, 0.0))
+
+
+def _top_p(probs: Floats, mass: float) -> Floats:
+    # Tokens under this bound hold less than 1 − mass between them, so they need no sorting.
+    candidates = np.flatnonzero(probs >= (1 - mass) / len(probs) * 0.999)
+    ranked = candidates[np.argsort(-probs[candidates], kind="stable")]
+    nucleus = ranked[: np.searchsorted(np.cumsum(probs[ranked]), mass) + 1]
+    kept = np.zeros_like(probs)
+    kept[nucleus] = probs[nucleus]
+    return _normalised(kept)
+
+
+class Sampler:
+    """One model's sampling options, applied in the order that transformers uses."""
+
+    def __init__(self, settings: Settings, model: Model) -> None:
+        own = settings.draft_temperature if model == "draft" else None
+        self.temperature = settings.temperature if own is None else own
+        self._settings = settings
+        self._model = model
+
+    def predict(self, logits: Floats, prefix: Sequence[int]) -> "Prediction":
+        if not np.isfinite(logits.max()):
+            raise SpecvizError(
+                f"The {self._model} model gave NaN or infinite logits. Try the dtype float32 or bfloat16; "
+                "if that fails too, its weights are damaged."
+            )
+        scores, penalty = logits, self._settings.repetition_penalty
+        if penalty != 1:
+            seen = np.unique(prefix)
+            scores = logits.copy()
+            scores[seen] = np.where(scores[seen] < 0, scores[seen] * penalty, scores[seen] / penalty)
+        return Prediction(self, logits, scores)
+
+    def probs(self, scores: Floats) -> Floats:
+        if self.temperature == 0:
+            one_hot = np.zeros(len(scores))
+            one_hot[scores.argmax()] = 1.0
+            return one_hot
+        settings = self._settings
+        probs = softmax(scores, self.temperature)
+        if 0 < settings.top_k < len(probs):
+            probs = _top_k(probs, settings.top_k)
+        if settings.top_p < 1:
+            probs = _top_p(probs, settings.top_p)
+        if settings.min_p > 0:
+            probs = _normalised(np.where(probs >= settings.min_p * probs.max(), probs, 0.0))
+        return probs
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """A model's output after one prefix. Probabilities are worked out only if something asks."""
+
+    sampler: Sampler
+    logits: Floats
+    scores: Floats
+    """The logits after the repetition penalty."""
+
+    @property
+    def greedy(self) -> bool:
+        return self.sampler.temperature == 0
+
+    @property
+    def best(self) -> int:
+        return int(self.scores.argmax())
+
+    @cached_property
+    def probs(self) -> Floats:
+        return self.sampler.probs(self.scores)
+
+    def sample(self, noise: Noise) -> int:
+        return self.best if self.greedy else noise.choose(self.probs)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A drafted token, with the prediction that it was sampled from."""
+
+    token: int
+    prediction: Prediction

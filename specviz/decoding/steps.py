@@ -1,0 +1,26 @@
+"""What the loop yields where an event needs summarising first. These hold whole distributions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from specviz.decoding.rules.base import Ruling
+from specviz.decoding.sampling import Prediction, Proposal
+from specviz.trace.events import Event
+
+
+@dataclass(frozen=True)
+class DraftPass:
+    node: int
+    proposal: Proposal
+    limit: int
+
+
+@dataclass(frozen=True)
+class TargetPass:
+    proposals: Sequence[Proposal]
+    predictions: Sequence[Prediction]
+    ruling: Ruling
+    """Known already, so that the summary can keep the tokens that were chosen."""
+
+
+Step = DraftPass | TargetPass | Event

@@ -1,0 +1,74 @@
+"""Cuts whole distributions down to the few entries that a trace keeps."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from specviz.decoding.interfaces import Floats
+from specviz.decoding.sampling import Prediction, excess, softmax
+from specviz.trace.events import Distribution, Position, Residual
+
+TOP = 8
+"""Entries kept from each of p, q and the residual."""
+
+
+@dataclass(frozen=True)
+class Summariser:
+    greedy: bool
+    """Whether the target's temperature is 0. One-hot bars show nothing, so the softmax stands in."""
+    with_residual: bool
+
+    def position(self, target: Prediction | None, draft: Prediction | None, keep: Iterable[int]) -> Position:
+        charted = {model: self._charted(model) for model in (target, draft) if model}
+        ranked = list(charted.values())
+        mass = residual = None
+        if target and draft and not self.greedy:
+            weights = excess(target.probs, draft.probs)
+            mass = float(weights.sum())
+            if self.with_residual and mass > 0:
+                residual = weights / mass
+                ranked.append(residual)
+
+        picks = [model.best for model in charted if model.greedy]
+        tokens = list(dict.fromkeys([*(token for probs in ranked for token in _top(probs)), *keep, *picks]))
+        return Position(
+            tokens=tuple(tokens),
+            target=self._distribution(target, charted[target], tokens) if target else None,
+            draft=self._distribution(draft, charted[draft], tokens) if draft else None,
+            residual=None
+            if residual is None
+            else Residual(probs=_entries(residual, tokens), tail=_tail(residual, tokens)),
+            residual_mass=None if mass is None else _rounded(mass),
+        )
+
+    def _charted(self, model: Prediction) -> Floats:
+        return softmax(model.logits) if self.greedy and model.greedy else model.probs
+
+    def _distribution(self, model: Prediction, probs: Floats, tokens: list[int]) -> Distribution:
+        return Distribution(
+            probs=_entries(probs, tokens),
+            tail=_tail(probs, tokens),
+            logits=tuple(None if x == -np.inf else round(x, 4) for x in model.logits[tokens].tolist()),
+            greedy_token=model.best if self.greedy and model.greedy else None,
+        )
+
+
+def _top(probs: Floats) -> list[int]:
+    # Partitioning crawls through the ties of a mostly empty distribution, so leave the zeros out.
+    tokens = np.flatnonzero(probs)
+    if len(tokens) > TOP:
+        tokens = tokens[np.argpartition(probs[tokens], -TOP)[-TOP:]]
+    return sorted(tokens.tolist(), key=lambda token: (-probs[token], token))
+
+
+def _rounded(probability: float) -> float:
+    return min(1.0, max(0.0, float(f"{probability:.5g}")))
+
+
+def _entries(probs: Floats, tokens: list[int]) -> tuple[float, ...]:
+    return tuple(map(_rounded, probs[tokens].tolist()))
+
+
+def _tail(probs: Floats, tokens: list[int]) -> float:
+    return _rounded(round(1.0 - float(probs[tokens].sum()), 12))

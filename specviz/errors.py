@@ -1,0 +1,20 @@
+"""The exceptions that specviz raises on purpose."""
+
+
+class SpecvizError(Exception):
+    """Something the user can put right. The message says what happened and what to do."""
+
+
+class Cancelled(SpecvizError):
+    """The user stopped the work."""
+
+    def __init__(self) -> None:
+        super().__init__("Cancelled.")
+
+
+def first_line(error: BaseException) -> str:
+    """The gist of another library's exception, short enough to quote in one of our messages."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    lines = str(error).strip().splitlines()
+    return lines[0][:240].rstrip(". ") if lines else type(error).__name__

@@ -1,0 +1,136 @@
+"""The rows of a probability chart, and the evidence under it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from specviz.replay.replay import Fate, Replay
+from specviz.replay.rounds import Column
+from specviz.replay.wording import isolated, quoted, ratio_texts, visible
+from specviz.trace.events import Distribution, RatioEvidence, Residual, TokenEvidence
+
+
+@dataclass(frozen=True)
+class Row:
+    """A number is None where it is unknown, or for a logit, where it is minus infinity."""
+
+    token: int | None
+    """None for the row that sums every other token."""
+    label: str
+    fate: Fate | None
+    target: float | None
+    draft: float | None
+    residual: float | None
+    target_logit: float | None = None
+    draft_logit: float | None = None
+
+
+@dataclass(frozen=True)
+class Reasoning:
+    headline: str
+    detail: str = ""
+    chance: float | None = None
+    draw: float | None = None
+    draw_text: str = ""
+    guess: str | None = None
+    own: str | None = None
+    """The target's own token, where the verdict came from comparing it with `guess`."""
+    fate: Fate | None = None
+
+
+def prefix_text(replay: Replay, context: Sequence[int]) -> str:
+    return isolated(visible("".join(map(replay.label, context)), spaces=False))
+
+
+def chart_rows(replay: Replay, column: Column, count: int) -> list[Row]:
+    """The `count` tokens that matter most, then "other". Drafted and chosen tokens always show."""
+    position = column.position
+    if position is None:
+        return []
+    target, draft, residual = position.target, position.draft, position.residual
+    series = [entry for entry in (target, draft, residual) if entry]
+    fates = {token.id: token.fate for token in (column.guess, column.extra) if token}
+    pinned = {*fates, *(model.greedy_token for model in (target, draft) if model)}
+    if isinstance(column.evidence, TokenEvidence):
+        pinned.add(column.evidence.target_token)
+
+    def importance(i: int) -> tuple[bool, float]:
+        return position.tokens[i] in pinned, max((entry.probs[i] for entry in series), default=0)
+
+    ranked = sorted(range(len(position.tokens)), key=importance, reverse=True)
+    shown, hidden = ranked[:count], ranked[count:]
+    shown.sort(key=lambda i: [-entry.probs[i] for entry in series])
+
+    def rest(entry: Distribution | Residual | None) -> float | None:
+        return min(1.0, entry.tail + sum(entry.probs[i] for i in hidden)) if entry else None
+
+    rows = [
+        Row(
+            token=position.tokens[i],
+            label=visible(replay.label(position.tokens[i])),
+            fate=fates.get(position.tokens[i]),
+            target=target.probs[i] if target else None,
+            draft=draft.probs[i] if draft else None,
+            residual=residual.probs[i] if residual else None,
+            target_logit=target.logits[i] if target else None,
+            draft_logit=draft.logits[i] if draft else None,
+        )
+        for i in shown
+    ]
+    return [*rows, Row(None, "other", None, rest(target), rest(draft), rest(residual))]
+
+
+def chart_note(replay: Replay, column: Column) -> str:
+    """What a reader must know to take the bars the right way."""
+    position, settings = column.position, replay.header.settings
+    if position is None:
+        return ""
+    if any(model and model.greedy_token is not None for model in (position.target, position.draft)):
+        penalty = ", before the penalty" if settings.repetition_penalty != 1 else ""
+        return f"At temperature 0 the top token always wins, so bars show the softmax of raw logits{penalty}."
+    if position.residual_mass is None:
+        return ""
+    overlap = f"p and q overlap by {1 - position.residual_mass:.0%}."
+    if position.residual:
+        return f"{overlap} The residual is what p has over q, scaled to sum to 1."
+    return overlap
+
+
+def reasoning(replay: Replay, column: Column) -> Reasoning:
+    guess, evidence = column.guess, column.evidence
+    if guess and isinstance(evidence, RatioEvidence):
+        p, q, chance, draw = ratio_texts(evidence)
+        always = evidence.target_prob >= evidence.draft_prob
+        return Reasoning(
+            headline=f"Chance to keep {quoted(replay.label(guess.id))}",
+            detail=f"p / q = {p} / {q} " + ("≥ 1, so always" if always else f"≈ {chance}"),
+            chance=min(1.0, evidence.target_prob / evidence.draft_prob),
+            draw=evidence.draw,
+            draw_text=draw,
+            fate=guess.fate,
+        )
+    if guess and isinstance(evidence, TokenEvidence):
+        return Reasoning(
+            headline="Keep the guess only if it is the target's own token",
+            guess=visible(replay.label(guess.id)),
+            own=visible(replay.label(evidence.target_token)),
+            fate=guess.fate,
+        )
+    if column.extra:
+        token = quoted(replay.label(column.extra.id))
+        return Reasoning("No guess to judge here", f"The target chose {token} by itself.")
+    if not column.reached:
+        return Reasoning("Never used", "The text does not go through this prefix.")
+    if column.position is None:
+        return Reasoning("")
+    if column.position.target is None:
+        return Reasoning("No verdict yet", "The target has not scored this prefix.")
+    if guess:
+        return Reasoning("No verdict yet", "Guesses are judged from left to right.")
+    return Reasoning("No guess to judge here", "If the text gets this far, the target adds a token.")
+
+
+def top_tokens(replay: Replay, column: Column, count: int) -> list[Row]:
+    """The target's likeliest tokens. The guess and the target's choice push others out if they must."""
+    rows = [row for row in chart_rows(replay, column, 1000)[:-1] if row.target is not None]
+    ranked = sorted(rows, key=lambda row: (row is not rows[0], row.fate is None))
+    return [row for row in rows if row in ranked[:count] and (row.target or row.fate)]

@@ -1,0 +1,67 @@
+"""The three numbers that all get called "acceptance"."""
+
+from dataclasses import dataclass
+
+
+def _ratio(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+@dataclass(frozen=True)
+class Metrics:
+    """Totals over committed rounds. Each figure is None until it has a denominator."""
+
+    rounds: int = 0
+    tokens: int = 0
+    drafted: int = 0
+    accepted: int = 0
+    rejections: int = 0
+
+    @property
+    def accepted_per_drafted(self) -> float | None:
+        return _ratio(self.accepted, self.drafted)
+
+    @property
+    def alpha(self) -> float | None:
+        return _ratio(self.accepted, self.accepted + self.rejections)
+
+    @property
+    def tokens_per_pass(self) -> float | None:
+        return _ratio(self.tokens, self.rounds)
+
+    def figures(self) -> list["Figure"]:
+        judged = self.accepted + self.rejections
+        return [
+            Figure(
+                "tokens per target pass",
+                _text(self.tokens_per_pass, ".2f"),
+                f"{self.tokens}/{self.rounds}",
+                "New tokens divided by rounds. Plain decoding gets 1. This is not a speed-up: it leaves "
+                "out the time that the draft takes.",
+            ),
+            Figure(
+                "accepted/drafted",
+                _text(self.accepted_per_drafted, ".1%"),
+                f"{self.accepted}/{self.drafted}",
+                "Accepted guesses divided by all guesses, as llama.cpp and vLLM print it. It falls as k "
+                "grows, since guesses after a rejection count against it.",
+            ),
+            Figure(
+                "α, accepted/judged",
+                _text(self.alpha, ".1%"),
+                f"{self.accepted}/{judged}",
+                "Accepted guesses divided by judged guesses: the acceptance rate in the papers.",
+            ),
+        ]
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: str
+    fraction: str
+    meaning: str
+
+
+def _text(value: float | None, spec: str) -> str:
+    return "–" if value is None else format(value, spec)

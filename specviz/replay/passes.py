@@ -1,0 +1,53 @@
+"""The passes of a run, laid out in compute time."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from specviz.replay.replay import Fate, Place, Replay
+from specviz.replay.rounds import round_state
+from specviz.trace.events import Drafted, Model, Prefilled, Verified
+
+
+@dataclass(frozen=True)
+class Pass:
+    model: Model
+    start: float
+    end: float
+    cursor: int
+    """The cursor just after this pass."""
+    place: Place | None = None
+    """None for a prefill, and for a pass that the cursor has yet to reach."""
+    prefill: bool = False
+    fate: Fate | None = None
+    tokens: int | None = None
+    """For a target pass, the tokens that its round committed."""
+
+
+def events_between(replay: Replay, start: float, end: float) -> range:
+    first = max(0, bisect_right(replay.clock, start) - 1)
+    return range(first, min(len(replay.events), bisect_left(replay.clock, end)))
+
+
+def passes(replay: Replay, cursor: int, indices: range, *, detailed: bool = True) -> Iterator[Pass]:
+    """The passes among some events, with what the cursor has revealed of each."""
+    state = None
+    for index in indices:
+        event = replay.events[index]
+        start, end = replay.clock[index], replay.clock[index + 1]
+        if isinstance(event, Prefilled):
+            yield Pass(event.model, start, end, index + 1, prefill=True)
+        if not isinstance(event, Drafted | Verified):
+            continue
+        number = replay.round_of[index + 1]
+        if index >= cursor or number is None or not detailed:
+            yield Pass("draft" if isinstance(event, Drafted) else "target", start, end, index + 1)
+            continue
+        if state is None or state.index != number:
+            state = round_state(replay, number, cursor)
+        if isinstance(event, Drafted):
+            guess = state.guesses[event.nodes[-1].id]
+            yield Pass("draft", start, end, index + 1, guess.place, fate=guess.fate)
+        else:
+            place = Place(number, state.focus)
+            yield Pass("target", start, end, index + 1, place, tokens=len(state.committed) or None)

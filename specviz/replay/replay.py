@@ -1,0 +1,137 @@
+"""An append-only index over a trace, so that any step can be reached in the same short time."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from specviz.replay.metrics import Metrics
+from specviz.trace.events import (
+    Committed,
+    Drafted,
+    Event,
+    Judged,
+    Model,
+    Origin,
+    Prefilled,
+    Rewound,
+    Stopped,
+    Verified,
+)
+from specviz.trace.header import Header
+from specviz.trace.labels import unknown_label
+
+Fate = Literal["pending", "accepted", "rejected", "unjudged"] | Origin
+
+
+@dataclass(frozen=True)
+class Place:
+    """A column of a round: what a selection points at, in every view."""
+
+    round: int
+    column: int
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    fate: Fate
+    place: Place
+    piece: str | None
+    """What it adds to the text; None unless it is committed."""
+
+
+@dataclass
+class RoundSpan:
+    """A round is `events[start:end]`; `end` grows while the round is under way."""
+
+    start: int
+    end: int
+    tokens_before: int
+    caches_before: dict[Model, int]
+    metrics_before: Metrics
+    metrics_after: Metrics | None = None
+    drafted: list[int] = field(default_factory=list)
+    rejections: int = 0
+
+
+class Replay:
+    def __init__(self, header: Header, events: Iterable[Event] = ()) -> None:
+        self.header = header
+        self.events: list[Event] = []
+        self.rounds: list[RoundSpan] = []
+        self.tokens: list[Token] = []
+        """Every committed token."""
+        self.clock: list[float] = [0.0]
+        """Compute time after each number of events."""
+        self.round_of: list[int | None] = [None]
+        """The latest round begun after each number of events."""
+        self.caches: dict[Model, int] = {"target": 0, "draft": 0} if header.draft else {"target": 0}
+        self.metrics = Metrics()
+        self._labels = dict(header.labels)
+        self._open = False
+        for event in events:
+            self.append(event)
+
+    @property
+    def stopped(self) -> Stopped | None:
+        last = self.events[-1] if self.events else None
+        return last if isinstance(last, Stopped) else None
+
+    def label(self, token: int) -> str:
+        return self._labels.get(token) or unknown_label(token)
+
+    def append(self, event: Event) -> None:
+        if isinstance(event, Drafted | Verified) and not self._open:
+            start = len(self.events)
+            self.rounds.append(RoundSpan(start, start, len(self.tokens), dict(self.caches), self.metrics))
+            self._open = True
+        self.events.append(event)
+        self._labels.update(event.labels)
+        self.clock.append(self.clock[-1] + event.seconds)
+        self.round_of.append(len(self.rounds) - 1 if self.rounds else None)
+        self.caches.update(cache_changes(event))
+        if self._open and not isinstance(event, Stopped):
+            self._extend_round(self.rounds[-1], event)
+
+    def _extend_round(self, span: RoundSpan, event: Event) -> None:
+        span.end = len(self.events)
+        match event:
+            case Drafted():
+                span.drafted += [node.token for node in event.nodes]
+            case Judged():
+                span.rejections += not event.accepted
+            case Committed():
+                self.tokens += committed_tokens(event, len(self.rounds) - 1)
+                self.metrics = span.metrics_after = Metrics(
+                    rounds=self.metrics.rounds + 1,
+                    tokens=len(self.tokens),
+                    drafted=self.metrics.drafted + len(span.drafted),
+                    accepted=self.metrics.accepted + len(event.path),
+                    rejections=self.metrics.rejections + span.rejections,
+                )
+            case Rewound():
+                self._open = False
+
+
+def cache_changes(event: Event) -> dict[Model, int]:
+    """The cache lengths that an event sets."""
+    match event:
+        case Prefilled():
+            return {event.model: event.cache}
+        case Drafted():
+            return {"draft": event.cache}
+        case Verified():
+            return {"target": event.cache}
+        case Rewound():
+            return {cut.model: cut.after for cut in event.cuts}
+    return {}
+
+
+def committed_tokens(event: Committed, round_index: int) -> list[Token]:
+    places: list[tuple[Fate, int]] = [("accepted", node) for node in event.path]
+    if event.origin:
+        places.append((event.origin, event.path[-1] + 1 if event.path else 0))
+    return [
+        Token(token, fate, Place(round_index, column), piece)
+        for token, piece, (fate, column) in zip(event.tokens, event.pieces, places, strict=True)
+    ]

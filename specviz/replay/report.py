@@ -1,0 +1,46 @@
+"""The JSON object that `specviz run` and `specviz inspect` print."""
+
+from typing import Any
+
+import msgspec
+
+from specviz.replay.replay import Replay
+from specviz.replay.rounds import round_state
+from specviz.trace.events import Noted, Prefilled
+
+
+def report(replay: Replay) -> dict[str, Any]:
+    header, stopped, metrics = replay.header, replay.stopped, replay.metrics
+    assert stopped
+    prefill = sum((event.seconds for event in replay.events if isinstance(event, Prefilled)), 0.0)
+    rounds = []
+    for index in range(metrics.rounds):
+        state = round_state(replay, index, len(replay.events))
+        lengths = {cache.model: cache.length for cache in state.caches}
+        rounds.append(
+            {
+                "drafted": [guess.id for guess in state.guesses],
+                "accepted": sum(token.fate == "accepted" for token in state.committed),
+                "committed": [token.id for token in state.committed],
+                "target_cache": lengths["target"],
+                "draft_cache": lengths.get("draft", 0),
+            }
+        )
+    return {
+        "prompt_ids": list(header.prompt_ids),
+        "token_ids": [token.id for token in replay.tokens],
+        "text": stopped.text,
+        "stop_reason": stopped.reason,
+        "stop_message": stopped.message,
+        "notes": [event.message for event in replay.events if isinstance(event, Noted)],
+        "prefill_seconds": round(prefill, 7),
+        "decode_seconds": round(replay.clock[-1] - prefill, 7),
+        "rounds": rounds,
+        "accepted_per_drafted": metrics.accepted_per_drafted,
+        "alpha": metrics.alpha,
+        "tokens_per_pass": metrics.tokens_per_pass,
+        "lossless": header.rule.lossless,
+        "device": header.device,
+        "dtype": header.dtype,
+        "settings": msgspec.to_builtins(header.settings),
+    }

@@ -1,0 +1,66 @@
+"""How tokens and numbers are spelt on screen."""
+
+import unicodedata
+
+from specviz.trace.events import RatioEvidence
+
+_SIGNS = {" ": "·", "\n": "↵", "\t": "⇥", "\r": "␍"}
+_INVISIBLE = ("Cc", "Cf", "Cs", "Zl", "Zp")
+
+
+def visible(text: str, *, spaces: bool = True) -> str:
+    """The text on one line, with a sign for each character that would not show."""
+
+    def sign(char: str) -> str:
+        if char in _SIGNS:
+            return _SIGNS[char] if spaces or char != " " else char
+        return f"⟨U+{ord(char):04X}⟩" if unicodedata.category(char) in _INVISIBLE else char
+
+    return "".join(map(sign, text))
+
+
+def isolated(text: str) -> str:
+    """Keep right-to-left text from reordering the words and numbers around it."""
+    right_to_left = any(unicodedata.bidirectional(char) in ("R", "AL") for char in text)
+    return f"\u2068{text}\u2069" if right_to_left else text
+
+
+def quoted(label: str) -> str:
+    """A token in a sentence. A leading space shows as a dot, as it does in the pictures."""
+    return f"“{isolated(visible(label))}”"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}{'es' if noun.endswith('s') else 's'}"
+
+
+def probability_text(probability: float) -> str:
+    """Only an impossible token reads 0."""
+    if probability == 0:
+        return "0"
+    return "<.01" if probability < 0.005 else f"{probability:.2f}"
+
+
+def duration_text(seconds: float) -> str:
+    if seconds >= 1:
+        return f"{seconds:.2f} s"
+    return f"{seconds * 1000:.0f} ms" if seconds >= 0.01 else f"{seconds * 1000:.1f} ms"
+
+
+def ratio_texts(evidence: RatioEvidence) -> tuple[str, str, str, str]:
+    """p, q, the chance to keep and the draw, with enough digits to tell each pair apart."""
+    p, q = evidence.target_prob, evidence.draft_prob
+    chance = min(1.0, p / q)
+
+    def spelt(value: float, digits: int) -> str:
+        return "0" if value == 0 else f"{value:#.{digits}g}" if value < 0.1 else f"{value:.{digits}f}"
+
+    for digits in range(2, 9):
+        texts = (spelt(p, digits), spelt(q, digits), spelt(chance, digits), spelt(evidence.draw, digits))
+        if chance == 1 or (texts[0] != texts[1] and texts[2] != texts[3]):
+            break
+    return texts
+
+
+def short_name(model: str) -> str:
+    return model.rpartition("/")[2]

@@ -1,0 +1,152 @@
+"""The immutable events of a run. docs/trace-format.md describes each field."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Count = Annotated[int, Meta(ge=0, le=2**31)]
+Probability = Annotated[float, Meta(ge=0, le=1)]
+Model = Literal["target", "draft"]
+Origin = Literal["correction", "bonus", "plain"]
+StopReason = Literal["length", "eos", "stop", "context", "cancelled", "error", "interrupted"]
+
+
+class Record(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Records form trees, never cycles, so the collector need not walk a long trace."""
+
+
+class Distribution(Record, frozen=True, kw_only=True):
+    """One model's view of the tokens that a `Position` keeps."""
+
+    probs: tuple[Probability, ...]
+    tail: Probability
+    logits: tuple[Annotated[float, Meta(ge=-1e39, le=1e39)] | None, ...]
+    """Raw logits; None stands for minus infinity."""
+    greedy_token: Count | None = None
+    """Set in a run at temperature 0: the model always picks this, and `probs` is softmax(logits)."""
+
+
+class Residual(Record, frozen=True, kw_only=True):
+    """max(0, p − q), normalised."""
+
+    probs: tuple[Probability, ...]
+    tail: Probability
+
+
+class Position(Record, frozen=True, kw_only=True):
+    """What may follow one prefix: the few tokens worth showing, with what is known of each."""
+
+    tokens: tuple[Count, ...]
+    target: Distribution | None = None
+    draft: Distribution | None = None
+    residual: Residual | None = None
+    residual_mass: Probability | None = None
+    """Z = Σ max(0, p − q) over the whole vocabulary."""
+
+
+class Node(Record, frozen=True, kw_only=True):
+    """A drafted token. Ids count from 0 in each round; a node without a parent follows the text."""
+
+    id: Count
+    parent: Count | None
+    token: Count
+    position: Position
+
+
+class RatioEvidence(Record, frozen=True, kw_only=True, tag_field="kind", tag="ratio"):
+    """The token was kept if `draw` < `target_prob` / `draft_prob`."""
+
+    target_prob: Probability
+    draft_prob: Annotated[float, Meta(gt=0, le=1)]
+    draw: Probability
+
+
+class TokenEvidence(Record, frozen=True, kw_only=True, tag_field="kind", tag="token"):
+    """The token was kept if it is the target's own."""
+
+    target_token: Count
+
+
+Evidence = RatioEvidence | TokenEvidence
+
+
+class Cut(Record, frozen=True, kw_only=True):
+    model: Model
+    before: Count
+    after: Count
+
+
+class _Event(Record, frozen=True, kw_only=True, tag_field="event", tag=str.lower):
+    seconds: Annotated[float, Meta(ge=0, le=1e7)] = 0.0
+    """Compute time since the previous event, without pauses or recording."""
+    labels: dict[int, str] = {}
+    """The text of each token that no earlier line of the trace has labelled."""
+
+
+class Prefilled(_Event, frozen=True, kw_only=True):
+    """A model read the prompt, all but its last token."""
+
+    model: Model
+    fed: Count
+    cache: Count
+
+
+class Drafted(_Event, frozen=True, kw_only=True):
+    """One draft pass."""
+
+    nodes: Annotated[tuple[Node, ...], Meta(min_length=1)]
+    limit: Annotated[int, Meta(ge=1, le=1024)]
+    """The most tokens that this round may draft."""
+    fed: Count
+    cache: Count
+
+
+class Verified(_Event, frozen=True, kw_only=True):
+    """The round's one target pass. `positions[0]` follows the text, `positions[i + 1]` follows node i."""
+
+    positions: tuple[Position, ...]
+    fed: Count
+    cache: Count
+
+
+class Judged(_Event, frozen=True, kw_only=True):
+    """The verdict on one drafted token."""
+
+    node: Count
+    accepted: bool
+    evidence: Evidence
+
+
+class Committed(_Event, frozen=True, kw_only=True):
+    """The round's tokens joined the text: those of the nodes in `path`, then the target's extra one."""
+
+    path: tuple[Count, ...]
+    tokens: Annotated[tuple[Count, ...], Meta(min_length=1)]
+    origin: Origin | None
+    """Where the extra token came from; None if the text ended before it."""
+    pieces: tuple[str, ...]
+    """The text that each token adds: empty for a special token or an unfinished character."""
+
+
+class Rewound(_Event, frozen=True, kw_only=True):
+    """The caches dropped what is not in the text. This ends the round."""
+
+    cuts: tuple[Cut, ...]
+
+
+class Noted(_Event, frozen=True, kw_only=True):
+    """Something changed that the user should know of."""
+
+    message: str
+
+
+class Stopped(_Event, frozen=True, kw_only=True):
+    """The last event of every run."""
+
+    reason: StopReason
+    message: str
+    text: str
+    """All the new text, without special tokens or the stop string."""
+
+
+Event = Prefilled | Drafted | Verified | Judged | Committed | Rewound | Noted | Stopped

@@ -1,0 +1,51 @@
+"""A trace: a header that says what ran, then the events."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from specviz.trace.events import Count, Event
+from specviz.trace.settings import Settings
+
+FORMAT = "specviz-trace"
+VERSION = 1
+
+
+class ModelInfo(Struct, frozen=True, kw_only=True):
+    name: str
+    """A hub name, or the last part of a folder's path."""
+    revision: str | None = None
+    parameters: int | None = None
+    context: int | None = None
+    table_driven: bool = False
+
+
+class RuleInfo(Struct, frozen=True, kw_only=True):
+    """Stored so that a trace can be shown by a program that lacks its rule."""
+
+    title: str
+    promise: str
+    lossless: bool
+
+
+class Header(Struct, frozen=True, kw_only=True):
+    format: str = FORMAT
+    version: int = VERSION
+    settings: Settings
+    rule: RuleInfo
+    target: ModelInfo
+    draft: ModelInfo | None
+    device: str
+    dtype: str
+    libraries: dict[str, str]
+    chat: bool
+    """Whether the prompt went through the target's chat template."""
+    prompt_ids: Annotated[tuple[Count, ...], Meta(min_length=1)]
+    labels: dict[int, str]
+
+
+class Trace(Struct, frozen=True):
+    """A whole run. The last event is always `Stopped`."""
+
+    header: Header
+    events: tuple[Event, ...]

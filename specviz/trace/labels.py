@@ -1,0 +1,23 @@
+"""How a token that is not plain text is written in a trace's labels."""
+
+import re
+
+_BYTES = re.compile(r"⟨[0-9A-F]{2}( [0-9A-F]{2})*⟩")
+
+
+def bytes_label(data: bytes) -> str:
+    """Whole characters stay as they are; the bytes of a split one are spelt out, as in `a⟨E4 B8⟩`."""
+
+    def spell(match: re.Match[str]) -> str:
+        return f"⟨{match[0].encode('utf-8', 'surrogateescape').hex(' ').upper()}⟩"
+
+    return re.sub("[\udc80-\udcff]+", spell, data.decode("utf-8", "surrogateescape"))
+
+
+def is_partial(label: str) -> bool:
+    """Whether the token holds part of a character."""
+    return _BYTES.search(label) is not None
+
+
+def unknown_label(token: int) -> str:
+    return f"⟨id {token}⟩"

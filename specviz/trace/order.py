@@ -1,0 +1,116 @@
+"""Checks that events from a file could have come from a run, so that replay can trust them."""
+
+from specviz.trace.events import (
+    Committed,
+    Drafted,
+    Event,
+    Judged,
+    Node,
+    Noted,
+    Position,
+    Prefilled,
+    Rewound,
+    Stopped,
+    Verified,
+)
+from specviz.trace.header import Header
+
+_BETWEEN_ROUNDS = (type(None), Prefilled, Noted, Rewound)
+_MAY_FOLLOW: dict[type, tuple[type, ...]] = {
+    Prefilled: (type(None), Prefilled, Noted),
+    Noted: _BETWEEN_ROUNDS,
+    Drafted: (*_BETWEEN_ROUNDS, Drafted),
+    Verified: (*_BETWEEN_ROUNDS, Drafted),
+    Judged: (Verified, Judged),
+    Committed: (Verified, Judged),
+    Rewound: (Committed,),
+    Stopped: (*_BETWEEN_ROUNDS, Drafted, Verified, Judged, Committed),
+}
+
+
+def _require(condition: bool, problem: str) -> None:
+    if not condition:
+        raise ValueError(problem)
+
+
+def _check_position(position: Position) -> None:
+    columns: list[tuple[object, ...]] = []
+    for distribution in (position.target, position.draft):
+        if distribution:
+            columns += [distribution.probs, distribution.logits]
+    if position.residual:
+        columns.append(position.residual.probs)
+    _require(
+        all(len(column) == len(position.tokens) for column in columns),
+        "a position has more or fewer numbers than tokens",
+    )
+
+
+class OrderCheck:
+    """Call `add` with each event in turn. It raises ValueError at the first that does not fit."""
+
+    def __init__(self, header: Header) -> None:
+        self._previous: Event | None = None
+        self._text_length = len(header.prompt_ids)
+        self._caches = {"target": 0, "draft": 0} if header.draft else {"target": 0}
+        self._nodes: list[Node] = []
+        self._verdicts: dict[int, bool] = {}
+
+    def add(self, event: Event) -> None:
+        if not isinstance(self._previous, _MAY_FOLLOW[type(event)]):
+            before = type(self._previous).__name__.lower() if self._previous else "header"
+            raise ValueError(f"a “{type(event).__name__.lower()}” line cannot follow a “{before}” line")
+        self._previous = event
+        match event:
+            case Prefilled():
+                self._grow(event.model, event.fed, event.cache)
+            case Drafted():
+                self._drafted(event)
+            case Verified():
+                _require(len(event.positions) == len(self._nodes) + 1, "the positions do not match the draft")
+                for position in event.positions:
+                    _require(position.target is not None, "a position lacks the target's numbers")
+                    _check_position(position)
+                self._grow("target", event.fed, event.cache)
+            case Judged():
+                _require(event.node < len(self._nodes), "the judged token was never drafted")
+                _require(event.node not in self._verdicts, "a token is judged twice")
+                self._verdicts[event.node] = event.accepted
+            case Committed():
+                self._committed(event)
+            case Rewound():
+                for cut in event.cuts:
+                    _require(
+                        cut.after <= cut.before == self._caches.get(cut.model), "a cache length is wrong"
+                    )
+                    self._caches[cut.model] = cut.after
+                _require(max(self._caches.values()) <= self._text_length, "a cache is longer than the text")
+                self._nodes, self._verdicts = [], {}
+
+    def _drafted(self, event: Drafted) -> None:
+        for node in event.nodes:
+            _require(node.id == len(self._nodes), "the drafted tokens are out of order")
+            _require(node.parent is None or node.parent < node.id, "a token comes before its parent")
+            _check_position(node.position)
+            self._nodes.append(node)
+        self._grow("draft", event.fed, event.cache)
+
+    def _committed(self, event: Committed) -> None:
+        _require(all(self._verdicts.get(node) for node in event.path), "a kept token was never accepted")
+        parents = [self._nodes[node].parent for node in event.path]
+        _require(parents == [None, *event.path][:-1], "the kept tokens do not follow one another")
+        kept = tuple(self._nodes[node].token for node in event.path)
+        _require(
+            event.tokens[: len(kept)] == kept
+            and len(event.tokens) == len(event.pieces) == len(kept) + (event.origin is not None),
+            "the committed tokens do not match the verdicts",
+        )
+        self._text_length += len(event.tokens)
+
+    def _grow(self, model: str, fed: int, length: int) -> None:
+        _require(model in self._caches, "the header names no draft")
+        _require(
+            self._caches[model] + fed == length <= self._text_length + len(self._nodes),
+            "a cache length is wrong",
+        )
+        self._caches[model] = length

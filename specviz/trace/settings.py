@@ -1,0 +1,87 @@
+"""Everything that a user chooses about a run."""
+
+import math
+
+import msgspec
+
+from specviz.errors import SpecvizError
+
+NO_DRAFT = "none"
+MAX_K = 64
+MAX_SEED = 2**63 - 1
+DEVICES = ("auto", "cpu", "cuda", "mps")
+DTYPES = ("auto", "float32", "bfloat16", "float16")
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    """The options of `specviz run`, under the same names. Sampling options default to off."""
+
+    target: str
+    draft: str
+    prompt: str
+    raw: bool = False
+    k: int = 4
+    rule: str = "rejection"
+    temperature: float = 0.0
+    draft_temperature: float | None = None
+    top_k: int = 0
+    top_p: float = 1.0
+    min_p: float = 0.0
+    repetition_penalty: float = 1.0
+    stop: tuple[str, ...] = ()
+    seed: int = 0
+    max_new_tokens: int = 128
+    device: str = "auto"
+    dtype: str = "auto"
+
+
+def checked(settings: Settings) -> Settings:
+    """Return the settings with their declared types, or raise an error naming the first bad one."""
+    try:
+        # A Struct's constructor checks no types; what passes here can be read back from a trace.
+        s = msgspec.json.decode(msgspec.json.encode(_finite(settings), enc_hook=_plain), type=Settings)
+    except UnicodeError:
+        raise SpecvizError("The prompt or a setting holds bytes that are not text. Use UTF-8.") from None
+    except msgspec.ValidationError as error:
+        raise SpecvizError(f"A setting has the wrong type: {error}.") from None
+
+    if not s.prompt.strip():
+        raise SpecvizError("The prompt is empty. Type some text for the models to continue.")
+    if not s.target.strip() or s.target == NO_DRAFT:
+        raise SpecvizError("No target model is chosen. Give a hub name or a folder.")
+    if not s.draft.strip():
+        raise SpecvizError(f"No draft is chosen. Give a hub name, a folder or “{NO_DRAFT}”.")
+    if "" in s.stop:
+        raise SpecvizError("A stop string is empty. Give it some text, or leave it out.")
+
+    kind, _, number = s.device.partition(":")
+    known_device = s.device in DEVICES or (kind == "cuda" and number.isascii() and number.isdigit())
+    for name, value, good, wanted in (
+        ("k", s.k, 1 <= s.k <= MAX_K, f"from 1 to {MAX_K} (for plain decoding, use the draft “none”)"),
+        ("temperature", s.temperature, s.temperature >= 0, "0 or more"),
+        ("draft-temperature", s.draft_temperature, (s.draft_temperature or 0) >= 0, "0 or more"),
+        ("top-k", s.top_k, s.top_k >= 0, "1 or more, or 0 for off"),
+        ("top-p", s.top_p, 0 < s.top_p <= 1, "above 0 and at most 1"),
+        ("min-p", s.min_p, 0 <= s.min_p <= 1, "from 0 to 1"),
+        ("repetition-penalty", s.repetition_penalty, 0.01 <= s.repetition_penalty <= 100, "from 0.01 to 100"),
+        ("seed", s.seed, 0 <= s.seed <= MAX_SEED, f"from 0 to {MAX_SEED}"),
+        ("max-new-tokens", s.max_new_tokens, s.max_new_tokens >= 1, "1 or more"),
+        ("device", s.device, known_device, f"one of {', '.join(DEVICES)} or cuda:N"),
+        ("dtype", s.dtype, s.dtype in DTYPES, f"one of {', '.join(DTYPES)}"),
+    ):
+        if not good:
+            raise SpecvizError(f"{name} is {value}, but must be {wanted}.")
+    return s
+
+
+def _finite(settings: Settings) -> Settings:
+    for name, value in msgspec.structs.asdict(settings).items():
+        if isinstance(value, float) and not math.isfinite(value):
+            raise SpecvizError(f"{name.replace('_', '-')} is {value}, but must be a finite number.")
+    return settings
+
+
+def _plain(value: object) -> object:
+    """Let callers pass a Path for a folder, or a numpy scalar for a number."""
+    item = getattr(value, "item", None)
+    return item() if callable(item) else str(value)
