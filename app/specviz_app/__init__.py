@@ -1,0 +1,1 @@
+"""The desktop app. All of it is internal."""

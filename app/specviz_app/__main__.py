@@ -1,0 +1,5 @@
+import sys
+
+from specviz_app.command import main
+
+sys.exit(main())

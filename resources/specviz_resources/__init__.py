@@ -1,0 +1,7 @@
+"""Data that ships with specviz. Internal."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+FIRST_RECORDING = FOLDER / "recordings" / "sky.specviz"
+PRESETS = FOLDER / "presets.json"

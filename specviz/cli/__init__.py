@@ -1,0 +1,1 @@
+"""The commands that need no window. The commands are public; this code is internal."""

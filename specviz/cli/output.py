@@ -1,0 +1,83 @@
+"""What the commands print. Results go to stdout; progress and messages go to stderr."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from specviz.models import progress
+from specviz.replay.replay import Replay
+from specviz.replay.report import report
+from specviz.replay.rounds import round_state
+from specviz.replay.wording import counted, duration_text, visible
+
+_MARKS = {"accepted": "✓", "rejected": "✕", "unjudged": "–", "correction": "↻", "bonus": "+", "plain": ""}
+
+
+def _inert(text: str) -> str:
+    """Spell out control characters, so that a model's text cannot drive the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda match: visible(match[0]), text)
+
+
+def tell(message: str) -> None:
+    print(_inert(message), file=sys.stderr)
+
+
+@contextmanager
+def progress_line() -> Iterator[progress.Report]:
+    """One line that updates in place on a terminal, and goes when the work is done."""
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield _LoggedProgress()
+        return
+    columns = (TextColumn("{task.description}", markup=False), BarColumn())
+    with Progress(*columns, console=console, transient=True, refresh_per_second=2) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda news: bar.update(
+            task, description=_inert(news.message), completed=news.done, total=news.total or 1
+        )
+
+
+class _LoggedProgress:
+    """For a log file: a line for each tenth of a long job, and nothing else."""
+
+    def __init__(self) -> None:
+        self._last: tuple[int, int] | None = None
+
+    def __call__(self, news: progress.Progress) -> None:
+        if news.log and news.total and (mark := (news.total, 10 * news.done // news.total)) != self._last:
+            self._last = mark
+            tell(news.message)
+
+
+def print_json(replay: Replay) -> None:
+    print(json.dumps(report(replay)))
+
+
+def print_run(replay: Replay, *, rounds: bool) -> None:
+    header, result = replay.header, report(replay)
+    draft = f"draft {header.draft.name}, k = {header.settings.k}" if header.draft else "no draft"
+    lines = [result["text"], ""]
+    if rounds:
+        lines = [f"Prompt: {visible(header.settings.prompt, spaces=False)}", "", *lines]
+        lines += [*(_round_line(replay, index) for index in range(replay.metrics.rounds)), ""]
+    lines += [
+        f"Target {header.target.name}, {draft}",
+        f"{header.rule.title}, temperature {header.settings.temperature:g}, {header.device}, {header.dtype}",
+        *result["notes"],
+        f"Stopped ({result['stop_reason']}) after {counted(len(replay.tokens), 'token')}: "
+        f"prefill {duration_text(result['prefill_seconds'])}, "
+        f"decoding {duration_text(result['decode_seconds'])}",
+        *(f"{figure.name}: {figure.value} ({figure.fraction})" for figure in replay.metrics.figures()),
+    ]
+    print(_inert("\n".join(lines)))
+
+
+def _round_line(replay: Replay, index: int) -> str:
+    state = round_state(replay, index, len(replay.events))
+    tokens = [*state.guesses, *(token for token in state.committed if token.fate != "accepted")]
+    return f"{index + 1:>4}  " + "  ".join(_MARKS[t.fate] + visible(replay.label(t.id)) for t in tokens)

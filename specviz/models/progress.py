@@ -1,0 +1,23 @@
+"""News from the slow work that comes before a run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Progress:
+    message: str
+    done: int = 0
+    total: int = 0
+    """0 when the amount of work is unknown."""
+    log: bool = False
+    """Whether the news is worth a line in a log, where it cannot be written over."""
+
+
+Report = Callable[[Progress], None]
+
+
+def size_text(size: float) -> str:
+    if size >= 1e9:
+        return f"{size / 1e9:.1f} GB"
+    return f"{size / 1e6:.0f} MB" if size >= 1e6 else f"{size / 1e3:.0f} kB"

@@ -1,0 +1,87 @@
+"""A transformers tokenizer, as decoding needs it."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from transformers import AutoTokenizer
+from transformers.convert_slow_tokenizer import bytes_to_unicode
+
+from specviz.errors import SpecvizError, first_line
+from specviz.models.hub import Source
+from specviz.trace.labels import bytes_label, unknown_label
+
+_BYTE_OF = {char: byte for byte, char in bytes_to_unicode().items()}  # type: ignore[no-untyped-call]
+
+
+class Tokenizer:
+    def __init__(self, source: Source) -> None:
+        self.name = source.name
+        try:
+            self._tokenizer: Any = AutoTokenizer.from_pretrained(source.folder, trust_remote_code=False)
+        except Exception as error:
+            raise SpecvizError(
+                f"Cannot read the tokenizer of “{source.name}”: {first_line(error)}. "
+                "Download the model again, or choose another."
+            ) from error
+
+    @cached_property
+    def _pieces(self) -> dict[int, str]:
+        return {token: piece for piece, token in self._tokenizer.get_vocab().items()}
+
+    @property
+    def has_chat_template(self) -> bool:
+        return bool(self._tokenizer.chat_template)
+
+    def encode(self, prompt: str, *, chat: bool) -> list[int]:
+        if chat:
+            try:
+                prompt = self._tokenizer.apply_chat_template(
+                    [{"role": "user", "content": prompt}], add_generation_prompt=True, tokenize=False
+                )
+            except Exception as error:
+                raise SpecvizError(
+                    f"The chat template of “{self.name}” failed: {first_line(error)}. Use a raw prompt."
+                ) from error
+        try:
+            # A template writes its own start token, so the tokenizer must not add a second.
+            tokens: list[int] = self._tokenizer.encode(prompt, add_special_tokens=not chat)
+        except Exception as error:
+            raise SpecvizError(f"Cannot tokenize the prompt: {first_line(error)}. Reword it.") from error
+        if not tokens:
+            raise SpecvizError("The prompt is empty once tokenized. Type some other text.")
+        return tokens
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return self._decode([token for token in tokens if token in self._pieces], skip_special=True)
+
+    def label(self, token: int) -> str:
+        piece = self._pieces.get(token)
+        if piece is None:
+            return unknown_label(token)
+        alone = self._decode([token])
+        if "\ufffd" in alone:
+            if byte := re.fullmatch(r"<0x([0-9A-Fa-f]{2})>", piece):
+                return bytes_label(bytes.fromhex(byte[1]))
+            if all(char in _BYTE_OF for char in piece):
+                return bytes_label(bytes(_BYTE_OF[char] for char in piece))
+        # Many tokenizers drop the first token's leading space. The second of two copies keeps it.
+        twice = self._decode([token, token])
+        return (twice.removeprefix(alone) if twice != alone else alone) or piece
+
+    def check_matches(self, draft: "Tokenizer") -> None:
+        """Refuse a draft that means something else by an id. Extra ids on either side do no harm."""
+        for token in sorted(self._pieces):
+            if draft._pieces.get(token, self._pieces[token]) != self._pieces[token]:
+                raise SpecvizError(
+                    f"The tokenizers differ: id {token} is {self._pieces[token]!r} to {self.name} but "
+                    f"{draft._pieces[token]!r} to {draft.name}. Choose a draft from the target's family."
+                )
+
+    def _decode(self, tokens: list[int], *, skip_special: bool = False) -> str:
+        return str(
+            self._tokenizer.decode(
+                tokens, skip_special_tokens=skip_special, clean_up_tokenization_spaces=False
+            )
+        )

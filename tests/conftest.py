@@ -1,0 +1,43 @@
+import os
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+from support.hub import Hub
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def pair(tmp_path_factory):
+    """Folders that hold a tiny target and an imperfect draft for it."""
+    from support.tiny import save, tiny_model
+
+    root = tmp_path_factory.mktemp("pair")
+    return SimpleNamespace(
+        target=save(root / "tiny-target", tiny_model()),
+        draft=save(root / "tiny-draft", tiny_model(noise=0.02)),
+    )
+
+
+@pytest.fixture
+def hub(pair, tmp_path, monkeypatch):
+    """A local hub that serves the tiny pair, and an empty cache, for this process and its children."""
+    from huggingface_hub import constants, hf_api
+
+    server = Hub()
+    server.models = {"test/target": pair.target, "test/draft": pair.draft}
+    cache = str(tmp_path / "hub-cache")
+    template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr(constants, "ENDPOINT", server.url)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", cache)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(hf_api.api, "endpoint", server.url)
+    for name, value in {"HF_ENDPOINT": server.url, "HF_HUB_CACHE": cache, "HF_HUB_OFFLINE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    yield server
+    server.close()

@@ -1,0 +1,47 @@
+import pytest
+import torch
+
+from specviz import SpecvizError
+from specviz.models import devices
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    def pretend(cuda=False, mps=False, gpu=None):
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+        monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+        monkeypatch.setattr(devices, "installed_gpu", lambda: gpu)
+
+    return pretend
+
+
+@pytest.mark.parametrize(
+    ("cuda", "mps", "chosen"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
+)
+def test_auto_picks_cuda_then_mps_then_cpu(machine, cuda, mps, chosen):
+    machine(cuda, mps)
+    assert devices.choose_device("auto").type == chosen
+
+
+def test_an_absent_device_is_refused(machine):
+    machine()
+    with pytest.raises(SpecvizError, match="cuda is not available"):
+        devices.choose_device("cuda")
+
+
+def test_an_unused_gpu_gets_a_warning_with_its_fix(machine):
+    machine()
+    assert devices.unused_gpu_warning(CPU) is None
+    machine(gpu="GeForce")
+    assert "launch.py reinstall" in devices.unused_gpu_warning(CPU)
+    machine(cuda=True)
+    assert "device to auto" in devices.unused_gpu_warning(CPU)
+    assert devices.unused_gpu_warning(torch.device("cuda")) is None
+
+
+def test_auto_is_float32_on_a_cpu_with_room_and_half_precision_otherwise():
+    assert devices.choose_dtype("auto", CPU, 10**9, 8 * 10**9) == torch.float32
+    assert devices.choose_dtype("auto", CPU, 10**9, 4 * 10**9) == torch.bfloat16
+    assert devices.choose_dtype("auto", torch.device("mps"), 10**9, 80 * 10**9) == torch.float16

@@ -1,0 +1,106 @@
+import pytest
+
+from specviz import read_trace
+from specviz.replay.chart import chart_note, chart_rows, reasoning, top_tokens
+from specviz.replay.frame import frame_at
+from specviz.replay.narration import plain_text
+from specviz.replay.replay import Place, Replay
+from specviz.replay.wording import probability_text, ratio_texts, visible
+from specviz.trace.events import RatioEvidence
+from specviz_resources import FIRST_RECORDING
+from support.tables import weather
+
+
+@pytest.fixture(scope="module")
+def recording():
+    trace = read_trace(FIRST_RECORDING)
+    return Replay(trace.header, trace.events)
+
+
+@pytest.mark.parametrize(
+    ("cursor", "words"),
+    [
+        (0, "guesses 3 tokens ahead"),
+        (4, "Pass 2 of 3: after “·is”, the draft guesses “·nice”"),
+        (6, "scores all 4 prefixes at once"),
+        (7, "“·is” is accepted"),
+        (8, "“·nice” is rejected: the target's top choice here is “·not”."),
+        (9, "“·not”, replaces the rejected guess"),
+        (10, "cache drops 2 positions and the draft's 1"),
+        (10, "3 draft passes and 1 target pass gave 2 tokens."),
+    ],
+)
+def test_the_weather_example_is_narrated_with_its_own_tokens(cursor, words):
+    assert words in plain_text(frame_at(weather(), cursor).narration)
+
+
+def test_fates_are_revealed_one_step_at_a_time():
+    replay = weather()
+    assert [[token.fate for token in frame_at(replay, cursor).tail] for cursor in (3, 6, 7, 8, 9)] == [
+        ["pending"],
+        ["pending", "pending", "pending"],
+        ["accepted", "pending", "pending"],
+        ["accepted", "rejected", "unjudged"],
+        ["accepted", "rejected", "unjudged", "correction"],
+    ]
+
+
+def test_caches_show_their_true_lengths_and_what_was_cut():
+    caches = frame_at(weather(), 10).round.caches
+    assert [(c.model, c.earlier, c.guesses, c.before_rewind, c.length) for c in caches] == [
+        ("target", 2, (2, 3, 4), 5, 3),
+        ("draft", 2, (2, 3), 4, 3),
+    ]
+
+
+def test_a_frame_does_not_depend_on_later_events(recording):
+    live = Replay(recording.header)
+    for cursor, event in enumerate(recording.events, 1):
+        live.append(event)
+        now, later = frame_at(live, cursor), frame_at(recording, cursor)
+        for name in ("round", "narration", "settled", "tail", "metrics"):
+            assert getattr(now, name) == getattr(later, name)
+
+
+def test_selecting_an_earlier_token_shows_its_round_and_keeps_the_text():
+    replay = weather()
+    end = len(replay.events)
+    frame = frame_at(replay, end, Place(0, 1))
+    assert (frame.looking_back, frame.round.index, frame.tail) == (True, 0, frame_at(replay, end).tail)
+    assert "wrote “·not”" in plain_text(frame.narration)
+    assert (reasoning(replay, frame.column).guess, reasoning(replay, frame.column).own) == ("·nice", "·not")
+    assert "softmax" in chart_note(replay, frame.column)
+
+
+def test_every_chart_of_the_recording_sums_to_one_and_shows_what_was_chosen(recording):
+    for span in recording.rounds:
+        for column in frame_at(recording, span.end).round.columns:
+            rows = chart_rows(recording, column, 4)
+            for series in ("target", "draft", "residual"):
+                if getattr(rows[0], series) is not None:
+                    assert sum(getattr(row, series) for row in rows) == pytest.approx(1, abs=1e-4)
+            chosen = {token.id for token in (column.guess, column.extra) if token}
+            assert chosen <= {row.token for row in rows}
+            assert chosen <= {row.token for row in top_tokens(recording, column, 3)}
+
+
+def test_the_recording_is_a_real_run(recording):
+    header = recording.header
+    assert not header.target.table_driven
+    assert len(header.target.revision) == len(header.draft.revision) == 40
+    assert {token.fate for token in recording.tokens} >= {"accepted", "correction", "bonus"}
+
+
+def test_numbers_get_enough_digits_to_justify_the_verdict():
+    assert ratio_texts(RatioEvidence(target_prob=0.16, draft_prob=0.5, draw=0.94)) == (
+        "0.16",
+        "0.50",
+        "0.32",
+        "0.94",
+    )
+    assert ratio_texts(RatioEvidence(target_prob=0.16, draft_prob=0.5, draw=0.321))[2:] == ("0.320", "0.321")
+    assert [probability_text(p) for p in (0, 1e-9, 0.5)] == ["0", "<.01", "0.50"]
+
+
+def test_invisible_characters_get_signs():
+    assert visible(" a\n\t\u202e\0") == "·a↵⇥⟨U+202E⟩⟨U+0000⟩"
