@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+from specviz_app.display import display_problem
+
 _COMMANDS = ("run", "inspect")
 
 
@@ -23,9 +25,14 @@ def main() -> int:
             setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
     arguments = sys.argv[1:]
     if _wants_window(arguments):
-        from specviz_app.startup import open_window
+        if problem := display_problem():
+            print(f"specviz: {problem}", file=sys.stderr)
+            return 2
+        from specviz_app.startup import Desktop
 
-        return open_window([Path(argument) for argument in arguments])
+        desktop = Desktop()
+        desktop.open([Path(argument) for argument in arguments])
+        desktop.run()
 
     from specviz.cli.main import main as run_command
 

@@ -5,3 +5,4 @@ from pathlib import Path
 FOLDER = Path(__file__).parent
 FIRST_RECORDING = FOLDER / "recordings" / "sky.specviz"
 PRESETS = FOLDER / "presets.json"
+GUIDE = FOLDER / "guide.md"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from specviz.replay.replay import Fate, Replay
+from specviz.replay.replay import PROMPT, Fate, Replay
 from specviz.replay.rounds import Column
 from specviz.replay.wording import isolated, quoted, ratio_texts, visible
 from specviz.trace.events import Distribution, RatioEvidence, Residual, TokenEvidence
@@ -38,7 +38,11 @@ class Reasoning:
 
 
 def prefix_text(replay: Replay, context: Sequence[int]) -> str:
-    return isolated(visible("".join(map(replay.label, context)), spaces=False))
+    labels = [replay.label(token) + " " * (token == PROMPT) for token in context]
+    text = visible("".join(labels), spaces=False)
+    if text.endswith(" ") and context[-1] != PROMPT:
+        text = f"{text[:-1]}·"
+    return ("" if context[0] == PROMPT else "…") + isolated(text.strip())
 
 
 def chart_rows(replay: Replay, column: Column, count: int) -> list[Row]:
@@ -132,5 +136,20 @@ def reasoning(replay: Replay, column: Column) -> Reasoning:
 def top_tokens(replay: Replay, column: Column, count: int) -> list[Row]:
     """The target's likeliest tokens. The guess and the target's choice push others out if they must."""
     rows = [row for row in chart_rows(replay, column, 1000)[:-1] if row.target is not None]
-    ranked = sorted(rows, key=lambda row: (row is not rows[0], row.fate is None))
+    chosen = column.extra.id if column.extra else None
+    ranked = sorted(rows, key=lambda row: (row.token != chosen, row is not rows[0], row.fate is None))
     return [row for row in rows if row in ranked[:count] and (row.target or row.fate)]
+
+
+def logit_lengths(rows: Sequence[Row]) -> list[tuple[float | None, float | None]]:
+    """Bar lengths from 0 to 1 for (target, draft), on one scale, with each model's highest logit at 1."""
+    columns = [[row.target_logit for row in rows], [row.draft_logit for row in rows]]
+    finite = [[logit for logit in column if logit is not None] for column in columns]
+    reach = 1.15 * max((max(logits) - min(logits) for logits in finite if logits), default=0) or 1
+
+    def length(model: int, logit: float | None) -> float | None:
+        if not finite[model]:
+            return None
+        return 0 if logit is None else 1 - (max(finite[model]) - logit) / reach
+
+    return [(length(0, row.target_logit), length(1, row.draft_logit)) for row in rows]

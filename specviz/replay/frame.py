@@ -1,5 +1,6 @@
 """Everything on screen, as a pure function of (trace, cursor, selection)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from specviz.replay.metrics import Metrics
@@ -76,10 +77,10 @@ def _round_tokens(state: RoundState, over: bool) -> list[Token]:
     return [*kept, *dropped, *state.committed[len(kept) :]]
 
 
-def token_texts(replay: Replay, tokens: tuple[Token, ...] | list[Token], *, last: bool) -> list[str | None]:
+def token_texts(replay: Replay, tokens: Sequence[Token]) -> list[str | None]:
     """Each token's share of the text. None asks for its label instead: it is not (yet) text."""
     texts: list[str | None] = []
-    completed = not last
+    completed = False
     for token in reversed(tokens):
         texts.append(token.piece or ("" if completed and _unfinished(replay, token) else None))
         completed = completed or bool(token.piece)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from specviz.replay.replay import Fate, Replay, Token
+from specviz.replay.replay import PROMPT, Fate, Replay, Token
 from specviz.replay.rounds import Cache, Column, RoundState
 from specviz.replay.wording import counted, duration_text, quoted, ratio_texts, short_name
 from specviz.trace.events import (
@@ -93,8 +93,9 @@ def _introduction(replay: Replay) -> Sentence:
 
 def _drafted(replay: Replay, event: Drafted, state: RoundState) -> Sentence:
     node, context = event.nodes[-1], state.columns[event.nodes[-1].id].context
+    last = "the prompt" if context[-1] == PROMPT else quoted(replay.label(context[-1]))
     return (
-        f"Pass {node.id + 1} of {event.limit}: after {quoted(replay.label(context[-1]))}, the ",
+        f"Pass {node.id + 1} of {event.limit}: after {last}, the ",
         _DRAFT,
         " guesses ",
         Phrase(quoted(replay.label(node.token)), "draft"),

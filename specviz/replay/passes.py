@@ -1,7 +1,7 @@
 """The passes of a run, laid out in compute time."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from specviz.replay.replay import Fate, Place, Replay
@@ -29,7 +29,7 @@ def events_between(replay: Replay, start: float, end: float) -> range:
     return range(first, min(len(replay.events), bisect_left(replay.clock, end)))
 
 
-def passes(replay: Replay, cursor: int, indices: range, *, detailed: bool = True) -> Iterator[Pass]:
+def passes(replay: Replay, cursor: int, indices: Iterable[int], *, detailed: bool = True) -> Iterator[Pass]:
     """The passes among some events, with what the cursor has revealed of each."""
     state = None
     for index in indices:
@@ -51,3 +51,13 @@ def passes(replay: Replay, cursor: int, indices: range, *, detailed: bool = True
         else:
             place = Place(number, state.focus)
             yield Pass("target", start, end, index + 1, place, tokens=len(state.committed) or None)
+
+
+def typical_seconds(replay: Replay) -> tuple[float, float]:
+    """The mean time of a draft pass and of a round, over the first few rounds; 0 where unknown."""
+    spans = [span for span in replay.rounds[:4] if span.metrics_after]
+    if not spans:
+        return 0, 0
+    events = replay.events[spans[0].start : spans[-1].end]
+    drafts = [event.seconds for event in events if isinstance(event, Drafted)]
+    return sum(drafts) / max(1, len(drafts)), sum(event.seconds for event in events) / len(spans)

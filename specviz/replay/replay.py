@@ -21,6 +21,8 @@ from specviz.trace.header import Header
 from specviz.trace.labels import unknown_label
 
 Fate = Literal["pending", "accepted", "rejected", "unjudged"] | Origin
+PROMPT = -1
+"""Stands for a chat prompt in a prefix: the template's last tokens would tell a reader nothing."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Replay:
         """The latest round begun after each number of events."""
         self.caches: dict[Model, int] = {"target": 0, "draft": 0} if header.draft else {"target": 0}
         self.metrics = Metrics()
-        self._labels = dict(header.labels)
+        self._labels = {**header.labels, PROMPT: "⟨prompt⟩"}
         self._open = False
         for event in events:
             self.append(event)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from specviz.replay.replay import Fate, Place, Replay, Token, cache_changes, committed_tokens
+from specviz.replay.replay import PROMPT, Fate, Place, Replay, Token, cache_changes, committed_tokens
 from specviz.trace.events import (
     Committed,
     Drafted,
@@ -93,9 +93,8 @@ def round_state(replay: Replay, index: int, cursor: int) -> RoundState:
     committed = committed_tokens(commit, index) if commit else []
 
     recent = replay.tokens[max(0, span.tokens_before - _CONTEXT) : span.tokens_before]
-    after: dict[int | None, tuple[int, ...]] = {
-        None: (*replay.header.prompt_ids[-_CONTEXT:], *(token.id for token in recent))[-_CONTEXT:]
-    }
+    prompt = (PROMPT,) if replay.header.chat else replay.header.prompt_ids[-_CONTEXT:]
+    after: dict[int | None, tuple[int, ...]] = {None: (*prompt, *(token.id for token in recent))[-_CONTEXT:]}
     dead: set[int | None] = set()
     columns = []
     for node in nodes:

@@ -3,6 +3,7 @@
 import unicodedata
 
 from specviz.trace.events import RatioEvidence
+from specviz.trace.header import Header
 
 _SIGNS = {" ": "·", "\n": "↵", "\t": "⇥", "\r": "␍"}
 _INVISIBLE = ("Cc", "Cf", "Cs", "Zl", "Zp")
@@ -64,3 +65,12 @@ def ratio_texts(evidence: RatioEvidence) -> tuple[str, str, str, str]:
 
 def short_name(model: str) -> str:
     return model.rpartition("/")[2]
+
+
+def describe_run(header: Header) -> str:
+    """The models and the temperature, in one line."""
+    models = [model for model in (header.target, header.draft) if model]
+    names = " with ".join(short_name(model.name).removesuffix("-Instruct") for model in models)
+    if any(model.table_driven for model in models):
+        names = f"table-driven, not real models: {names}"
+    return f"{names}{'' if header.draft else ' alone'} · temp. {header.settings.temperature:g}"

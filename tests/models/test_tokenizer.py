@@ -43,7 +43,7 @@ def test_d15_a_rejection_inside_a_character_leaves_the_text_whole(tokenizer):
     assert [replay.label(token.id) for token in replay.tokens[1:4]] == ["⟨E4⟩", "⟨B8⟩", "⟨96⟩"]
     # While the second round drafts, the two bytes so far still show as bytes.
     frame = frame_at(replay, replay.rounds[1].start + 1)
-    assert (frame.settled, token_texts(replay, frame.tail, last=True)) == (1, [None, None, None])
+    assert (frame.settled, token_texts(replay, frame.tail)) == (1, [None, None, None])
 
 
 @given(st.text(min_size=1, max_size=12).filter(lambda text: not text.endswith("\ufffd")))

@@ -1,0 +1,112 @@
+"""The settings that do not fit on the bar. They apply to the next run."""
+
+import re
+from typing import Any
+
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QLineEdit,
+    QPlainTextEdit,
+    QSpinBox,
+    QWidget,
+)
+
+from specviz.errors import SpecvizError
+from specviz.trace.settings import DEVICES, DTYPES, Settings
+
+_ESCAPES = {"\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
+
+
+def decimal_box(low: float, high: float, step: float, at_lowest: str = "") -> QDoubleSpinBox:
+    box = QDoubleSpinBox(minimum=low, maximum=high, singleStep=step, decimals=2)
+    box.setSpecialValueText(at_lowest)
+    return box
+
+
+def _unescaped(line: str) -> str:
+    plain = {escape: char for char, escape in _ESCAPES.items()}
+    return re.sub(r"\\[\\ntr]", lambda match: plain[match[0]], line)
+
+
+class OptionsDialog(QDialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Settings for the next run")
+        self.max_new_tokens = QSpinBox(minimum=1, maximum=1_000_000)
+        self.seed = QLineEdit()
+        self.chat = QCheckBox("Use the target's chat template, if it has one")
+        self.own_temperature = QCheckBox("Give the draft a temperature of its own")
+        self.draft_temperature = decimal_box(0, 100, 0.1, "0 (greedy)")
+        self.draft_temperature.setEnabled(False)
+        self.own_temperature.toggled.connect(self.draft_temperature.setEnabled)
+        self.top_k = QSpinBox(maximum=1_000_000)
+        self.top_k.setSpecialValueText("off")
+        self.top_p = decimal_box(0.01, 1, 0.05)
+        self.min_p = decimal_box(0, 1, 0.01, "off")
+        self.repetition_penalty = decimal_box(0.01, 100, 0.05)
+        self.stop = QPlainTextEdit(tabChangesFocus=True, placeholderText="One a line; \\n is a line break")
+        self.stop.setMaximumHeight(64)
+        self.device, self.dtype = QComboBox(editable=True), QComboBox()
+        self.device.addItems(DEVICES)
+        self.dtype.addItems(DTYPES)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
+        buttons.rejected.connect(self.reject)
+        form = QFormLayout(self)
+        for label, field in (
+            ("&New tokens, at most", self.max_new_tokens),
+            ("&Seed", self.seed),
+            ("", self.chat),
+            ("", self.own_temperature),
+            ("Draft &temperature", self.draft_temperature),
+            ("Top-&k", self.top_k),
+            ("Top-&p (1 is off)", self.top_p),
+            ("&Min-p", self.min_p),
+            ("&Repetition penalty (1 is off)", self.repetition_penalty),
+            ("St&op strings", self.stop),
+            ("&Device", self.device),
+            ("Dt&ype", self.dtype),
+        ):
+            form.addRow(label, field)
+        form.addRow(buttons)
+
+    def show_settings(self, settings: Settings) -> None:
+        self.max_new_tokens.setValue(max(1, min(settings.max_new_tokens, self.max_new_tokens.maximum())))
+        self.seed.setText(str(settings.seed))
+        self.chat.setChecked(not settings.raw)
+        self.own_temperature.setChecked(settings.draft_temperature is not None)
+        self.draft_temperature.setValue(settings.draft_temperature or 0)
+        self.top_k.setValue(max(0, min(settings.top_k, self.top_k.maximum())))
+        self.top_p.setValue(settings.top_p)
+        self.min_p.setValue(settings.min_p)
+        self.repetition_penalty.setValue(settings.repetition_penalty)
+        self.stop.setPlainText("\n".join(stop.translate(str.maketrans(_ESCAPES)) for stop in settings.stop))
+        self.device.setCurrentText(settings.device)
+        self.dtype.setCurrentText(settings.dtype)
+
+    def chosen_seed(self) -> int:
+        try:
+            return int(self.seed.text())
+        except ValueError:
+            message = f"The seed is “{self.seed.text()}”, but must be a whole number. Change it under More."
+            raise SpecvizError(message) from None
+
+    def values(self) -> dict[str, Any]:
+        """Every field but the seed, which alone can be malformed."""
+        own = self.own_temperature.isChecked()
+        return {
+            "max_new_tokens": self.max_new_tokens.value(),
+            "raw": not self.chat.isChecked(),
+            "draft_temperature": self.draft_temperature.value() if own else None,
+            "top_k": self.top_k.value(),
+            "top_p": self.top_p.value(),
+            "min_p": self.min_p.value(),
+            "repetition_penalty": self.repetition_penalty.value(),
+            "stop": tuple(_unescaped(line) for line in self.stop.toPlainText().split("\n") if line),
+            "device": self.device.currentText().strip(),
+            "dtype": self.dtype.currentText(),
+        }

@@ -1,0 +1,55 @@
+"""Starts the application, and ends it."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from PySide6.QtWidgets import QApplication
+
+from specviz_app.collector import Collector
+from specviz_app.storage import Storage
+from specviz_app.window import Window
+
+_GRACE_MS = 900
+
+
+class Desktop:
+    """The application and its windows."""
+
+    def __init__(self) -> None:
+        # The window needs the interpreter's lock many times a repaint, and by default waits 5 ms for each.
+        sys.setswitchinterval(0.0005)
+        self.app = QApplication(["specviz"])
+        self.app.setStyle("Fusion")
+        font = self.app.font()
+        font.setPixelSize(13)
+        self.app.setFont(font)
+        self.windows: list[Window] = []
+        self._storage = Storage()
+        self._collector = Collector(self.app)
+        gc.freeze()
+
+    def open(self, paths: Sequence[Path]) -> Window:
+        window = Window(self._storage, self._collector)
+        self.windows.append(window)
+        window.files.window_needed.connect(lambda path: self.open([path]))
+        window.show()
+        if paths:
+            window.files.open(paths)
+        return window
+
+    def run(self) -> NoReturn:
+        signal.signal(signal.SIGINT, lambda *_: self.app.closeAllWindows())
+        code = self.app.exec()
+        for window in self.windows:
+            window.session.shut_down()
+        all(window.session.wait(_GRACE_MS) for window in self.windows)
+        sys.stdout.flush()
+        sys.stderr.flush()
+        # Every event is on disk already. The worker may be in a call that cannot be interrupted, and
+        # tearing down torch takes seconds, so leave without joining it.
+        os._exit(code)

@@ -1,0 +1,1 @@
+"""Each view takes a frame and draws it. None holds run state or touches a model."""

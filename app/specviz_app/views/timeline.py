@@ -1,0 +1,193 @@
+"""The draft's and the target's passes, in compute time."""
+
+from bisect import bisect_right
+from typing import Any
+
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtWidgets import QPushButton
+
+from specviz.replay.frame import Frame
+from specviz.replay.passes import Pass, events_between, passes, typical_seconds
+from specviz.replay.replay import Replay
+from specviz.replay.wording import counted, duration_text
+from specviz_app.theme import MARKS, Theme
+from specviz_app.views.ink import LEFT, Ink
+from specviz_app.views.widgets import Line, Panel, Plot
+
+_GUTTER, _ROUND_NAMES = 96, 14
+_DETAILED_EVENTS = 600
+
+
+class Timeline(Plot):
+    jumped = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Timeline")
+        self.box.setMouseEnabled(x=True, y=False)
+        self.box.setLimits(xMin=0, minXRange=1e-4, xMax=1e7)
+        self._axis = self.getPlotItem().getAxis("bottom")
+        self._axis.tickStrings = lambda values, *_: [f"{value:g} s" for value in values]
+        self._axis.setStyle(maxTickLevel=0, tickLength=3, tickTextOffset=1)
+        self._frame: Frame | None = None
+        self._zoomed = False
+        self.box.sigRangeChangedManually.connect(self._on_manual_range)
+        self.box.sigRangeChanged.connect(lambda *_: self.viewport().update())
+        self.scene().sigMouseClicked.connect(self._on_click)
+        self.add_layer(self._paint, 1000)
+
+    @property
+    def span(self) -> tuple[float, float]:
+        start, end = self.box.viewRange()[0]
+        return start, end
+
+    def show_frame(self, frame: Frame, theme: Theme) -> None:
+        previous, self._frame = self._frame, frame
+        if previous is None or theme != self.theme:
+            self.set_theme(theme)
+            self._axis.setPen(theme.colour("line"))
+            self._axis.setTextPen(theme.colour("muted"))
+            self._axis.setTickFont(theme.font(11))
+            self._axis.setHeight(theme.px(17))
+            self.getPlotItem().layout.setContentsMargins(theme.px(_GUTTER), 0, 0, 0)
+            self.setMinimumHeight(theme.px(66))
+        if previous is None or previous.replay is not frame.replay:
+            self._zoomed = False
+            self._follow(frame, 0)
+        elif previous.cursor != frame.cursor:
+            self._follow(frame, self.span[0])
+        self.viewport().update()
+
+    def fit(self) -> None:
+        if self._frame:
+            self._zoomed = True
+            self.box.setXRange(0, self._frame.replay.clock[-1] * 1.02 or 1, padding=0)
+
+    def zoom(self, factor: float) -> None:
+        if self._frame:
+            self._zoomed = True
+            self.box.scaleBy(x=factor, center=(self._frame.replay.clock[self._frame.cursor], 0))
+
+    def _follow(self, frame: Frame, start: float) -> None:
+        """Keep the cursor in view, and pick the zoom until the user does."""
+        width = self.span[1] - self.span[0] if self._zoomed else _natural_width(frame.replay)
+        now = frame.replay.clock[frame.cursor]
+        if now > start + 0.98 * width:
+            start = now - 0.6 * width
+        elif now < start + 0.02 * width:
+            start = max(0, now - 0.4 * width)
+        self.box.setXRange(start, start + width, padding=0)
+
+    def _on_manual_range(self, *_: object) -> None:
+        self._zoomed = True
+
+    def _on_click(self, click: Any) -> None:
+        if self._frame and click.button() == Qt.MouseButton.LeftButton:
+            replay, seconds = self._frame.replay, self.box.mapSceneToView(click.scenePos()).x()
+            if self.box.sceneBoundingRect().contains(click.scenePos()):
+                self.jumped.emit(min(bisect_right(replay.clock, seconds), len(replay.events)))
+
+    def _lanes(self) -> dict[str, QRectF]:
+        area = self.box.sceneBoundingRect().adjusted(0, self.theme.px(_ROUND_NAMES), 0, -2)
+        height = area.height() / 2
+        return {
+            name: QRectF(area.left(), area.top() + i * height, area.width(), height - 2)
+            for i, name in enumerate(("draft", "target"))
+        }
+
+    def x_of(self, seconds: float) -> float:
+        (start, end), area = self.span, self.box.sceneBoundingRect()
+        return float(area.left() + (seconds - start) / (end - start) * area.width())
+
+    def _paint(self, ink: Ink) -> None:
+        frame, lanes = self._frame, self._lanes()
+        if frame is None:
+            return
+        for name, lane in lanes.items():
+            ink.text(
+                QRectF(0, lane.top(), lane.left(), lane.height()),
+                name.capitalize(),
+                name,
+                13,
+                LEFT,
+                bold=True,
+            )
+        ink.painter.setClipRect(self.box.sceneBoundingRect())
+        indices = events_between(frame.replay, *self.span)
+        if len(indices) > _DETAILED_EVENTS:
+            # Passes are now thinner than a pixel, so one event for each pixel looks the same.
+            (start, end), pixels = self.span, int(lanes["draft"].width())
+            times = (start + (end - start) * x / pixels for x in range(pixels))
+            sampled = {bisect_right(frame.replay.clock, time) - 1 for time in times}
+            for each in passes(
+                frame.replay, frame.cursor, sorted(i for i in sampled if i in indices), detailed=False
+            ):
+                lane, left = lanes[each.model], self.x_of(each.start)
+                rect = QRectF(left, lane.top(), max(1, self.x_of(each.end) - left - 1), lane.height())
+                ink.painter.fillRect(
+                    rect, self.theme.tint(each.model, 1 if each.cursor <= frame.cursor else 0.2)
+                )
+        else:
+            for each in passes(frame.replay, frame.cursor, indices):
+                self._paint_pass(ink, frame, each, lanes[each.model])
+            self._paint_round_names(ink, frame.replay, indices)
+        x = self.x_of(frame.replay.clock[frame.cursor])
+        ink.line(x, 0, x, lanes["target"].bottom() + 4, "text", 2)
+
+    def _paint_pass(self, ink: Ink, frame: Frame, each: Pass, lane: QRectF) -> None:
+        theme, done = self.theme, each.cursor <= frame.cursor
+        left, right = max(self.x_of(each.start), lane.left() - 9), min(self.x_of(each.end), lane.right() + 9)
+        rect = QRectF(left, lane.top(), max(1, right - left - 1), lane.height())
+        strength = 0.14 if not done else 0.35 if each.prefill else 0.5 if each.model == "draft" else 1
+        selected = each.model == "draft" and each.place is not None and each.place == frame.place
+        ink.box(rect, theme.tint(each.model, strength), theme.colour("text") if selected else None, radius=2)
+        texts = [MARKS[each.fate]] if each.fate else []
+        if each.prefill:
+            texts = ["reads the prompt", "prompt"]
+        elif each.model == "target" and done:
+            took = duration_text(each.end - each.start)
+            texts = (
+                [f"+{counted(each.tokens, 'token')} · {took}", f"+{each.tokens}"] if each.tokens else [took]
+            )
+        role = "muted" if not done else "panel" if strength == 1 else "text"
+        for text in texts:
+            if ink.width(text, 12, bold=True) < rect.width():
+                ink.text(rect, text, role, 12, bold=not each.prefill)
+                return
+
+    def _paint_round_names(self, ink: Ink, replay: Replay, indices: range) -> None:
+        free = -1e9
+        for number in sorted({n for i in indices if (n := replay.round_of[i + 1]) is not None}):
+            x = self.x_of(replay.clock[replay.rounds[number].start])
+            if x >= max(free, self.box.sceneBoundingRect().left()):
+                name = f"round {number + 1}"
+                free = x + ink.width(name, 11) + 10
+                ink.text(QRectF(x, 0, 200, self.theme.px(_ROUND_NAMES)), name, "muted", 11, LEFT)
+
+
+def _natural_width(replay: Replay) -> float:
+    """Seconds in view: a few rounds, and few enough that a draft pass has room for its mark."""
+    draft_pass, whole_round = typical_seconds(replay)
+    if not whole_round:
+        return max(replay.clock[-1] * 2, 0.01)
+    return min(max(draft_pass * 70, 3 * whole_round), 10 * whole_round) if draft_pass else 16 * whole_round
+
+
+class TimelinePanel(Panel):
+    def __init__(self) -> None:
+        super().__init__("Timeline")
+        self.plot = Timeline()
+        self._hint = Line(size=12, role="muted")
+        self.fit_button = QPushButton("Whole run")
+        self.fit_button.setProperty("small", True)
+        self.fit_button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.fit_button.clicked.connect(self.plot.fit)
+        self.header.addWidget(self.title)
+        self.header.addWidget(self._hint, 1)
+        self.header.addWidget(self.fit_button)
+        self.body.addWidget(self.plot, 1)
+
+    def show_frame(self, frame: Frame, theme: Theme) -> None:
+        self.title.show_text("TIMELINE", theme)
+        self._hint.show_text("Width is compute time. Scroll to zoom, drag to pan, click to jump.", theme)
+        self.plot.show_frame(frame, theme)

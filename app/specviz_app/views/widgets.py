@@ -1,0 +1,145 @@
+"""The parts that the views share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QFontMetricsF, QPainter, QPaintEvent
+from PySide6.QtWidgets import QFrame, QGraphicsItem, QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
+
+from specviz.replay.frame import Frame
+from specviz_app.theme import MARKS, Theme
+from specviz_app.views.ink import LEFT, Ink, literal, painting
+
+
+class Panel(QFrame):
+    """A card with a header row. Subclasses fill `header` and `body`, and implement `show_frame`."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setObjectName("panel")
+        self.setAccessibleName(name)
+        self.title = Line(size=12, bold=True, role="muted")
+        self.header = QHBoxLayout()
+        self.header.setSpacing(12)
+        self.body = QVBoxLayout(self)
+        self.body.setContentsMargins(12, 6, 12, 6)
+        self.body.setSpacing(2)
+        self.body.addLayout(self.header)
+
+    def show_frame(self, frame: Frame, theme: Theme) -> None:
+        raise NotImplementedError
+
+
+class Line(QWidget):
+    """One line of plain text that is elided, rather than widening its window."""
+
+    def __init__(self, *, size: float, bold: bool = False, role: str = "text") -> None:
+        super().__init__()
+        self.text = ""
+        self._theme = Theme()
+        self._size, self._bold, self._role = size, bold, role
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+
+    def show_text(self, text: str, theme: Theme) -> None:
+        if (text, theme) != (self.text, self._theme):
+            self.text, self._theme = text, theme
+            self.setToolTip(literal(text))
+            self.updateGeometry()
+            self.update()
+
+    def sizeHint(self) -> QSize:
+        metrics = QFontMetricsF(self._theme.font(self._size, bold=self._bold))
+        return QSize(int(metrics.horizontalAdvance(self.text)) + 2, self._theme.px(self._size + 7))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with painting(self, self._theme) as ink:
+            ink.text(QRectF(self.rect()), self.text, self._role, self._size, LEFT, bold=self._bold)
+
+
+class Legend(QWidget):
+    """Swatches, each with its role's mark and name."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.entries: Sequence[tuple[str, str]] = ()
+        self._theme = Theme()
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+
+    def show_entries(self, entries: Sequence[tuple[str, str]], theme: Theme) -> None:
+        if (entries, theme) != (self.entries, self._theme):
+            self.entries, self._theme = entries, theme
+            self.updateGeometry()
+            self.update()
+
+    def _widths(self) -> list[float]:
+        metrics = QFontMetricsF(self._theme.font(12))
+        return [metrics.horizontalAdvance(name) + self._theme.px(29) for _, name in self.entries]
+
+    def sizeHint(self) -> QSize:
+        return QSize(int(sum(self._widths())), self._theme.px(19))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme, x, side = self._theme, 0.0, self._theme.px(15)
+        with painting(self, theme) as ink:
+            for (role, name), width in zip(self.entries, self._widths(), strict=True):
+                swatch = QRectF(x, (self.height() - side) / 2, side, side)
+                ink.box(swatch, theme.tint(role, 0.25) if role in MARKS else theme.colour(role), radius=3)
+                ink.text(swatch, MARKS.get(role, ""), role, 12, bold=True)
+                ink.text(QRectF(x + side + theme.px(4), 0, width, self.height()), name, "muted", 12, LEFT)
+                x += width
+
+
+def styled_label(label: QLabel, text: str, theme: Theme, size: float, role: str = "text") -> None:
+    """Update a label, without the relayout that setting an equal font or colour would cost."""
+    style = f"color: {theme.ink(role).name()}; font-size: {theme.px(size)}px;"
+    if label.styleSheet() != style:
+        label.setStyleSheet(style)
+    label.setText(text)
+
+
+class _Layer(QGraphicsItem):
+    def __init__(self, plot: "Plot", draw: Callable[[Ink], None]) -> None:
+        super().__init__()
+        self._plot, self._draw = plot, draw
+        self.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
+
+    def boundingRect(self) -> QRectF:
+        return QRectF(0, 0, 1e5, 1e5)
+
+    def paint(self, painter: QPainter, *_: Any) -> None:
+        painter.save()
+        self._draw(Ink(painter, self._plot.theme))
+        painter.restore()
+
+
+class Plot(pg.PlotWidget):  # type: ignore[misc]
+    """A pyqtgraph plot that we annotate in pixels, since its own labels are always HTML.
+
+    Its items are made once and updated in place, so none is left for the garbage collector.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(enableMenu=False)
+        self.theme = Theme()
+        self.box = self.getPlotItem().getViewBox()
+        self.box.disableAutoRange()
+        self.getPlotItem().hideButtons()
+        self.getPlotItem().hideAxis("left")
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setBackground(self.theme.colour("panel"))
+        self._layers: list[_Layer] = []
+
+    def add_layer(self, draw: Callable[[Ink], None], z: float) -> None:
+        self._layers.append(_Layer(self, draw))
+        self._layers[-1].setZValue(z)
+        self.scene().addItem(self._layers[-1])
+
+    def set_theme(self, theme: Theme) -> None:
+        if theme != self.theme:
+            self.theme = theme
+            self.setBackground(theme.colour("panel"))
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, 60)

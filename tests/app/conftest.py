@@ -1,0 +1,62 @@
+import pytest
+from PySide6.QtWidgets import QApplication
+
+from specviz import Settings
+from specviz_app.collector import Collector
+from specviz_app.storage import Storage
+from specviz_app.window import Window
+
+
+@pytest.fixture
+def storage(tmp_path):
+    return Storage(tmp_path / "home")
+
+
+@pytest.fixture
+def open_window(qtbot, storage):
+    """Opens windows, and checks that each one's worker ends with it."""
+    QApplication.setStyle("Fusion")
+    collector, windows = Collector(), []
+
+    def open_one():
+        window = Window(storage, collector)
+        windows.append(window)
+        window.resize(1280, 720)
+        window.show()
+        window.activateWindow()
+        qtbot.waitUntil(window.isActiveWindow)
+        return window
+
+    yield open_one
+    for window in windows:
+        window.close()
+        qtbot.waitUntil(lambda window=window: window.session.wait(10), timeout=30_000)
+        window.deleteLater()
+    qtbot.wait(1)
+    collector.close()
+
+
+@pytest.fixture
+def window(open_window):
+    return open_window()
+
+
+@pytest.fixture
+def fill(window, pair):
+    """Fills the form with the tiny pair."""
+
+    def with_settings(**options):
+        defaults = {"target": pair.target, "draft": pair.draft, "prompt": "w5 w9", "max_new_tokens": 20}
+        window.form.show_settings(Settings(**{**defaults, "device": "cpu", **options}))
+
+    return with_settings
+
+
+@pytest.fixture
+def go_live(qtbot, window, fill):
+    def start(**options):
+        fill(**options)
+        with qtbot.waitSignal(window.session.started, timeout=60_000):
+            window.form.start.click()
+
+    return start

@@ -1,0 +1,266 @@
+"""The real window and the real worker, on tiny models, driven by keys and clicks."""
+
+import gc
+import threading
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
+
+import specviz
+from specviz import Judged, Rewound, Verified
+from specviz.models import devices
+from specviz_app.controls.model_box import FOLDER_ITEM, HUB_ITEM
+from specviz_app.messages import Produced
+from specviz_app.storage import KEPT_RUNS
+from specviz_resources import FIRST_RECORDING
+from support.tiny import generated, tiny_model
+
+Key, LEFT_BUTTON = Qt.Key, Qt.MouseButton.LeftButton
+SLOW = 60_000
+
+
+@pytest.fixture
+def press(qtbot, window):
+    def key(key, modifier=Qt.KeyboardModifier.NoModifier):
+        qtbot.keyClick(QApplication.focusWidget(), key, modifier)
+        qtbot.waitUntil(lambda: not window.playback.waiting, timeout=SLOW)
+
+    return key
+
+
+@pytest.fixture
+def click(qtbot, window):
+    return lambda name: qtbot.mouseClick(window.transport.buttons[name], LEFT_BUTTON)
+
+
+def pick(box, text):
+    box.showPopup()
+    box.hidePopup()
+    assert box.findText(text) >= 0
+    box.activated.emit(box.findText(text))
+    # The offscreen platform leaves a closed popup as the active window.
+    QApplication.processEvents()
+    box.window().activateWindow()
+    QApplication.processEvents()
+
+
+def test_a_newcomer_picks_models_types_a_prompt_and_steps_through(
+    qtbot, window, pair, press, click, storage, monkeypatch
+):
+    form, playback = window.form, window.playback
+    for box, folder in ((form.target, pair.target), (form.draft, pair.draft)):
+        monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_, folder=folder: folder)
+        pick(box, FOLDER_ITEM)
+    form.temperature.setValue(0)
+    form.options.max_new_tokens.setValue(30)
+    form.options.dtype.setCurrentText("float32")
+    qtbot.mouseClick(form.prompt.viewport(), LEFT_BUTTON)
+    form.prompt.selectAll()
+    qtbot.keyClicks(form.prompt, "w5 w9 w7")
+    with qtbot.waitSignal(window.session.started, timeout=SLOW):
+        qtbot.keyClick(form.prompt, Key.Key_Return)
+    assert (playback.cursor, playback.replay.events, window.caption.text[:4]) == (0, [], "Live")
+
+    phases = []
+    while not isinstance(playback.frame().event, Rewound):
+        press(Key.Key_Right)
+        phases.append(playback.frame().round.phase)
+        assert len(playback.replay.events) == playback.cursor == len(phases), "one step computes one event"
+    assert phases[:7] == [None, None, "draft", "draft", "draft", "draft", "verify"]
+    assert phases[7:] == ["judge"] * (len(phases) - 9) + ["commit", "rewind"]
+
+    narration, cursor = window.stepper.round.narration.text(), playback.cursor
+    press(Key.Key_Left)
+    click("back")
+    assert (playback.cursor, playback.frame().round.phase) == (cursor - 2, "judge")
+    click("step")
+    press(Key.Key_PageDown)
+    assert window.stepper.round.narration.text() == narration
+
+    press(Key.Key_N)
+    assert isinstance(playback.frame().event, Judged)
+    assert "is rejected" in window.stepper.round.narration.text()
+    press(Key.Key_Right, Qt.KeyboardModifier.ShiftModifier)
+    assert isinstance(playback.frame().event, Rewound)
+
+    click("run")
+    qtbot.waitUntil(lambda: not playback.can_advance, timeout=SLOW)
+    assert [token.id for token in playback.replay.tokens] == generated(tiny_model(), [5, 9, 7], 30)
+    assert window.stepper.text.text.toPlainText() == "w5 w9 w7" + playback.replay.stopped.text
+    assert "float32" in window.status.engine.text
+    assert list(specviz.read_trace(storage.recent_runs()[0]).events) == playback.replay.events
+    press(Key.Key_Home)
+    assert playback.cursor == 0
+
+
+def test_steps_pressed_faster_than_they_are_computed_all_count(qtbot, window, go_live):
+    go_live()
+    for _ in range(7):
+        window.playback.step()
+    qtbot.waitUntil(lambda: not window.playback.waiting)
+    assert isinstance(window.playback.frame().event, Verified)
+
+
+def test_play_keeps_a_small_lookahead_and_stop_keeps_the_run(qtbot, window, go_live, click):
+    go_live(max_new_tokens=100)
+    playback = window.playback
+    window.transport.pace.setCurrentText("10×")
+    qtbot.keyClick(QApplication.focusWidget(), Key.Key_Space)
+    qtbot.waitUntil(lambda: playback.cursor >= 5, timeout=SLOW)
+    assert window.transport.buttons["play"].text() == "Pause"
+    click("play")
+    assert not playback.playing
+    assert len(playback.replay.events) <= playback.cursor + 3
+    click("stop")
+    qtbot.waitUntil(lambda: not playback.can_advance)
+    assert playback.frame().event.reason == "cancelled"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"prompt": " "}, "prompt is empty"),
+        ({"prompt": "w5 " * 200}, "too long"),
+        ({"target": "test/<b>absent</b>"}, "<b>absent</b>"),
+        ({"draft": "test/absent"}, "was not found"),
+        ({"seed": -4}, "seed is -4"),
+        ({"seed": "many"}, "whole number"),
+    ],
+)
+def test_bad_input_gets_one_message_and_the_run_goes_on(qtbot, window, hub, go_live, fill, options, message):
+    go_live()
+    replay = window.playback.replay
+    fill(**options)
+    typed = window.form.settings(strict=False)
+    window.form.start.click()
+    qtbot.waitUntil(lambda: message in window.banner.label.text(), timeout=SLOW)
+    assert window.banner.isVisible()
+    assert window.form.settings(strict=False) == typed
+    window.playback.run()
+    qtbot.waitUntil(lambda: replay.stopped is not None, timeout=SLOW)
+    assert (window.playback.replay, replay.stopped.reason) == (replay, "length")
+
+
+def test_a_download_shows_its_size_first_and_can_be_cancelled(qtbot, window, hub, fill, monkeypatch):
+    fill()
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_: (" test/target ", True))
+    pick(window.form.target, HUB_ITEM)
+    banner = window.banner
+    hub.weights_allowed.clear()
+
+    def start_download():
+        window.form.start.click()
+        qtbot.waitUntil(banner.download.isVisible, timeout=SLOW)
+        assert "test/target (" in banner.label.text()
+        assert banner.download.text().endswith(" kB")
+        assert "test/target/model.safetensors" not in hub.downloads
+        qtbot.mouseClick(banner.download, LEFT_BUTTON)
+
+    start_download()
+    qtbot.waitUntil(lambda: hub.weights_requested.is_set() and banner.bar.isVisible(), timeout=SLOW)
+    qtbot.mouseClick(banner.cancel, LEFT_BUTTON)
+    assert (banner.isVisible(), window.session.path) == (False, FIRST_RECORDING)
+
+    hub.downloads.clear()
+    with qtbot.waitSignal(window.session.started, timeout=SLOW):
+        start_download()
+        hub.weights_allowed.set()
+    window.form.draft.showPopup()
+    window.form.draft.hidePopup()
+    assert window.form.draft.findData("test/target") == window.form.draft.findText("DOWNLOADED") + 1
+
+
+def test_the_window_warns_when_a_gpu_goes_unused(qtbot, window, go_live, monkeypatch):
+    monkeypatch.setattr(devices, "installed_gpu", lambda: "GeForce")
+    go_live()
+    qtbot.waitUntil(lambda: window.banner.isVisible() and "GPU" in window.banner.label.text())
+
+
+def test_a_run_goes_on_when_it_cannot_be_autosaved(qtbot, window, go_live, tmp_path):
+    (tmp_path / "home").write_text("a file where the folder should be")
+    go_live()
+    window.playback.run()
+    qtbot.waitUntil(lambda: not window.playback.can_advance, timeout=SLOW)
+    assert window.playback.replay.stopped.reason == "length"
+    assert "not being autosaved" in window.banner.label.text()
+
+
+def test_only_old_autosaves_are_pruned(storage):
+    own = storage.new_run_path().with_name("mine.specviz")
+    own.touch()
+    for _ in range(KEPT_RUNS + 5):
+        (newest := storage.new_run_path()).touch()
+    assert (len(storage.recent_runs()), own.exists(), newest.exists()) == (KEPT_RUNS, True, True)
+
+
+def test_events_of_a_replaced_run_are_dropped(qtbot, window, go_live):
+    go_live(max_new_tokens=100)
+    window.playback.run()
+    window.files.open([FIRST_RECORDING])
+    window.session.shut_down()
+    qtbot.waitUntil(lambda: window.session.wait(10), timeout=SLOW)
+    qtbot.wait(20)
+    assert tuple(window.playback.replay.events) == specviz.read_trace(FIRST_RECORDING).events
+
+
+MOVES = ["step", "back", "round", "round back", "rejection", "start", "end", "play", "run", "stop", "next"]
+
+
+@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.sampled_from([*MOVES, "restart", "wait"]), max_size=12))
+def test_any_sequence_of_controls_leaves_the_window_consistent(qtbot, window, go_live, moves):
+    go_live()
+    for move in moves:
+        if move == "restart":
+            window.form.start.click()
+        elif move == "wait":
+            qtbot.wait(15)
+        else:
+            window.transport.commands[move].trigger()
+    qtbot.waitUntil(lambda: not window.session.starting, timeout=SLOW)
+    window.playback.run()
+    qtbot.waitUntil(lambda: not window.playback.can_advance, timeout=SLOW)
+    replay = window.playback.replay
+    assert replay.stopped.reason in ("length", "cancelled")
+    assert window.stepper.text.text.toPlainText() == "w5 w9" + replay.stopped.text
+
+
+def test_g2_qt_objects_die_on_the_gui_thread_while_the_worker_allocates(qtbot, window, go_live, pair):
+    go_live(max_new_tokens=120, k=16, temperature=1)
+    threads = set()
+
+    def watch(*_):
+        threads.add(threading.current_thread())
+
+    gc.callbacks.append(watch)
+    try:
+        window.playback.run()
+        for rebuild in range(200):
+            litter = QObject()
+            litter.cycle = litter
+            window.stepper.probabilities.logits.toggle()
+            if rebuild % 20 == 0:
+                qtbot.wait(1)
+        # Letting go of the draft makes the worker ask for a collection.
+        go_live(draft="none")
+    finally:
+        gc.callbacks.remove(watch)
+    assert threads == {threading.main_thread()}
+
+
+def test_g7_big_numbers_and_dicts_cross_threads_intact(qtbot, window, go_live):
+    replies = []
+    window.session._worker.replied.connect(replies.append)
+    go_live(seed=2**62 + 1)
+    window.playback.next_round()
+    qtbot.waitUntil(lambda: not window.playback.waiting)
+    assert window.playback.replay.header.settings.seed == 2**62 + 1
+    assert window.playback.replay.header.labels == {5: " w5", 9: " w9"}
+    labels = [reply.event.labels for reply in replies if isinstance(reply, Produced)]
+    assert {type(token) for each in labels for token in each} == {int}
+    with qtbot.waitSignal(window.session.download_needed) as sent:
+        window.session.download_needed.emit({"big": 2**33})
+    assert (sent.args, window.banner.download.text()) == ([{"big": 2**33}], "Download 8.6 GB")

@@ -1,0 +1,266 @@
+from itertools import combinations
+
+import pytest
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent, QHelpEvent, QTextDocument, QWheelEvent
+from PySide6.QtWidgets import QApplication, QFileDialog, QTextBrowser, QToolTip
+
+from specviz import Verified, read_trace
+from specviz.replay.replay import Place
+from specviz.trace.files import write_trace
+from specviz_app import presets
+from specviz_app.controls.guide import show_guide
+from specviz_app.views.ink import Ink
+from specviz_resources import FIRST_RECORDING
+from support.tables import constant, hashed, replayed, scripted, weather
+
+LEFT_BUTTON = Qt.MouseButton.LeftButton
+
+
+@pytest.fixture
+def show(qtbot, window):
+    def at(replay, cursor):
+        window.playback.load(replay, live=False)
+        window.playback.jump(cursor)
+        qtbot.wait(1)
+
+    return at
+
+
+@pytest.fixture
+def painted(window, monkeypatch):
+    """Every string that the window paints by itself."""
+
+    def strings():
+        seen, text = [], Ink.text
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                Ink, "text", lambda *args, **options: seen.append(args[2]) or text(*args, **options)
+            )
+            window.grab()
+        return seen
+
+    return strings
+
+
+def as_shown(rich_text):
+    document = QTextDocument()
+    document.setHtml(rich_text)
+    return document.toPlainText()
+
+
+def drop(window, *paths):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(path) for path in paths])
+    modifiers = Qt.KeyboardModifier.NoModifier
+    window.dropEvent(QDropEvent(QPointF(9, 9), Qt.DropAction.CopyAction, data, LEFT_BUTTON, modifiers))
+
+
+def test_the_weather_round_shows_its_guesses_verdicts_and_cuts(window, show, painted):
+    show(weather(), 10)
+    expected = {"·is", "·nice", "·today", "one pass scores all 4 prefixes at once", "↻ ·not"}
+    expected |= {"✓ accepted", "✕ rejected", "– never judged", "5 → 3 (−2)", "4 → 3 (−1)"}
+    assert expected <= set(painted())
+    assert "table-driven" in window.caption.text
+    assert [as_shown(label.text()) for label in window.status.figures] == [
+        "tokens per target pass 2.00 (2/1)",
+        "accepted/drafted 33.3% (1/3)",
+        "α, accepted/judged 50.0% (1/2)",
+    ]
+
+
+def test_pending_tokens_appear_in_the_text_and_only_real_text_is_copied(window, show):
+    text = window.stepper.text.text
+    show(weather(), 4)
+    assert text.toPlainText() == "The weather is nice"
+    window.playback.jump(9)
+    assert text.toPlainText() == "The weather is nice today not"
+    text.selectAll()
+    text.copy()
+    assert QApplication.clipboard().text() == "The weather is not"
+    QApplication.clipboard().clear()
+    window.playback.jump(0)
+    assert text.toPlainText() == "The weather"
+
+
+def test_a_token_clicked_in_one_view_is_selected_in_all(qtbot, window, show):
+    show(weather(), 99)
+    text, diagram = window.stepper.text.text, window.stepper.round.diagram
+    rect, _ = next(text.chips(text.spans[1]))
+    qtbot.mouseClick(text.viewport(), LEFT_BUTTON, pos=rect.center().toPoint())
+    assert window.playback.frame().place == Place(0, 1)
+    assert window.stepper.probabilities.title.text.endswith("weather is")
+    assert window.stepper.probabilities.evidence.reasoning.own == "·not"
+    qtbot.mouseClick(diagram, LEFT_BUTTON, pos=diagram.round_layout().cells[2].card.center().toPoint())
+    assert window.stepper.probabilities.title.text.endswith("is nice")
+    qtbot.keyClick(diagram, Qt.Key.Key_Up)
+    assert window.playback.frame().place == Place(0, 1)
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_the_bars_have_the_pixels_of_their_probabilities(window, show, theme):
+    window.choose_theme(theme)
+    replay = replayed(constant([0.6, 0.3, 0.1]), constant([0.2, 0.1, 0.7]), temperature=1)
+    show(replay, next(i for i, event in enumerate(replay.events, 1) if isinstance(event, Verified)))
+    chart = window.stepper.probabilities.chart
+    image, unit = chart.grab().toImage(), chart.pixel(1, 0).x() - chart.pixel(0, 0).x()
+
+    def filled(role, y):
+        row = round(chart.pixel(0, y).y())
+        return sum(image.pixelColor(x, row) == window.theme.colour(role) for x in range(image.width()))
+
+    for row, (p, q) in enumerate([(0.6, 0.2), (0.3, 0.1), (0.1, 0.7)]):
+        assert filled("target", row + 0.29) == pytest.approx(p * unit, abs=6)
+        assert filled("draft", row + 0.71) == pytest.approx(q * unit, abs=6)
+    assert filled("residual", 0.5) == pytest.approx(2 * filled("residual", 1.5), abs=8)
+    assert [bar.text for bar in chart.bars if bar.role == "residual"] == ["0.67", "0.33"]
+    assert chart.rows[-1].label == "other"
+    window.stepper.probabilities.logits.click()
+    assert [bar.text for bar in chart.bars[:2]] == ["−0.51", "−1.61"]
+
+
+def test_the_timeline_zooms_pans_and_jumps(qtbot, window):
+    plot, replay = window.stepper.timeline.plot, window.playback.replay
+    qtbot.mouseClick(window.stepper.timeline.fit_button, LEFT_BUTTON)
+    index = [i for i, event in enumerate(replay.events) if isinstance(event, Verified)][5]
+    point = QPoint(round(plot.x_of((replay.clock[index] + replay.clock[index + 1]) / 2)), plot.height() // 2)
+    qtbot.mouseClick(plot.viewport(), LEFT_BUTTON, pos=point)
+    assert window.playback.cursor == index + 1
+
+    buttons, keys, phase = (
+        Qt.MouseButton.NoButton,
+        Qt.KeyboardModifier.NoModifier,
+        Qt.ScrollPhase.NoScrollPhase,
+    )
+    wheel = QWheelEvent(point, plot.mapToGlobal(point), QPoint(), QPoint(0, 480), buttons, keys, phase, False)
+    QApplication.sendEvent(plot.viewport(), wheel)
+    start, end = plot.span
+    assert end - start < replay.clock[-1] / 2
+    qtbot.mousePress(plot.viewport(), LEFT_BUTTON, pos=point)
+    for shift in (20, 60, 100):
+        qtbot.wait(20)
+        qtbot.mouseMove(plot.viewport(), point - QPoint(shift, 0))
+    qtbot.mouseRelease(plot.viewport(), LEFT_BUTTON, pos=point - QPoint(100, 0))
+    assert plot.span[0] > start
+    assert window.playback.cursor == index + 1
+
+
+@pytest.mark.parametrize("k", range(1, 17))
+def test_a_round_fits_a_projector_without_overlap(window, show, k):
+    replay = replayed(hashed(), hashed(1), k=k, max_new_tokens=20)
+    show(replay, replay.rounds[0].end)
+    diagram = window.stepper.round.diagram
+    layout = diagram.round_layout()
+    boxes = [box for cell in layout.cells for box in (cell.draft, cell.card, cell.verdict)] + layout.caches
+    assert (window.width(), window.height(), len(layout.cells)) == (1280, 720, k + 1)
+    assert all(diagram.visibleRegion().boundingRect().toRectF().contains(box) for box in boxes)
+    assert not any(a.intersects(b) for a, b in combinations(boxes, 2))
+    assert min(cell.draft.width() for cell in layout.cells) >= 70
+
+
+@pytest.mark.parametrize(
+    ("token", "shown"),
+    [("<s>", "<s>"), ("<br>", "<br>"), ("&lt;", "&lt;"), ("\n", "↵"), ("\t", "⇥"), ("שלום", "שלום")],
+)
+def test_g3_tokens_stay_text_in_labels_charts_and_tooltips(window, show, painted, token, shown):
+    script = [0, 1, 1, 1]
+    show(replayed(scripted(script, 2), scripted(script, 2), words=["a", token], k=2, max_new_tokens=3), 4)
+    assert shown in as_shown(window.stepper.round.narration.text())
+    assert painted().count(shown) >= 3
+    chart, diagram = window.stepper.probabilities.chart, window.stepper.round.diagram
+    places = (
+        (chart.viewport(), chart.pixel(0.2, 0.5)),
+        (diagram, diagram.round_layout().cells[0].card.center()),
+    )
+    for widget, point in places:
+        QApplication.sendEvent(widget, QHelpEvent(QEvent.Type.ToolTip, point.toPoint(), QPoint(9, 9)))
+        assert shown in as_shown(QToolTip.text())
+    window.playback.to_end()
+    assert window.stepper.text.text.toPlainText() == "a" + token * 3
+
+
+def test_every_step_of_the_recording_draws_the_same_forwards_and_back(window):
+    playback, text, forwards = window.playback, window.stepper.text.text, []
+    for _ in range(45):
+        forwards.append((text.toPlainText(), window.stepper.round.grab().toImage()))
+        playback.step()
+    for expected in reversed(forwards):
+        playback.back()
+        assert (text.toPlainText(), window.stepper.round.grab().toImage()) == expected
+
+
+def test_a_run_is_saved_and_opens_again_when_dropped(qtbot, window, show, tmp_path, monkeypatch):
+    replay = weather()
+    show(replay, 3)
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "mine"), ""))
+    qtbot.keyClick(window, Qt.Key.Key_S, Qt.KeyboardModifier.ControlModifier)
+    window.files.open([FIRST_RECORDING])
+    with qtbot.waitSignal(window.files.window_needed) as second:
+        drop(window, tmp_path / "mine.specviz", FIRST_RECORDING)
+    assert (window.playback.replay.events, second.args) == (replay.events, [FIRST_RECORDING])
+    assert window.windowTitle() == "mine.specviz – specviz"
+
+
+def test_a_damaged_trace_gets_a_message_and_the_run_on_show_stays(window, tmp_path):
+    window.playback.jump(7)
+    (tmp_path / "bad.specviz").write_bytes(FIRST_RECORDING.read_bytes().replace(b'"judged"', b'"jugded"'))
+    drop(window, tmp_path / "bad.specviz")
+    assert "damaged at line" in window.banner.label.text()
+    assert (window.session.path, window.playback.cursor) == (FIRST_RECORDING, 7)
+
+
+def test_recent_runs_lists_the_autosaves(window, storage):
+    replay = weather()
+    write_trace(path := storage.new_run_path(), replay.header, replay.events)
+    window.files.recent.aboutToShow.emit()
+    window.files.recent.actions()[0].trigger()
+    assert tuple(window.playback.replay.events) == read_trace(path).events
+
+
+def test_settings_are_remembered(window, open_window, fill):
+    fill(
+        prompt="a\n<b>",
+        k=7,
+        rule="coupled",
+        top_p=0.9,
+        stop=("\n\n", "a\\n"),
+        seed=2**40,
+        draft_temperature=0,
+    )
+    window.choose_theme("dark")
+    window.transport.pace.setCurrentText("4×")
+    window.close()
+    again = open_window()
+    assert again.form.settings() == window.form.settings()
+    assert again.form.settings().stop == ("\n\n", "a\\n")
+    assert (again.theme.dark, again.transport.pace.currentText()) == (True, "4×")
+
+
+def test_damaged_settings_are_set_aside(open_window, tmp_path):
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home" / "preferences.json").write_text("{oops")
+    assert "damaged" in open_window().banner.label.text()
+    assert (tmp_path / "home" / "preferences.damaged").read_text() == "{oops"
+
+
+@pytest.mark.parametrize(("free", "size"), [(16e9, "1.7B"), (6e9, "360M")])
+def test_the_default_pair_depends_on_free_memory(monkeypatch, free, size):
+    monkeypatch.setattr(presets.psutil, "virtual_memory", lambda: type("Memory", (), {"available": free}))
+    settings = presets.default_settings()
+    assert settings.target == f"HuggingFaceTB/SmolLM2-{size}-Instruct"
+    assert settings.draft == "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def test_a_preset_fills_both_models_and_says_if_it_is_untested(window):
+    action = window.form.presets.menu().actions()[-1]
+    action.trigger()
+    assert "untested" in action.text()
+    assert (window.form.settings().target, window.form.draft.currentText()) == (
+        "Qwen/Qwen3-8B",
+        "Qwen3-0.6B (untested)",
+    )
+
+
+def test_the_guide_answers_the_three_questions(window):
+    show_guide(window)
+    assert window.findChild(QTextBrowser).toPlainText().count("?\n") == 3

@@ -1,0 +1,63 @@
+"""Starts the real application, brings it to the state named on the command line, and closes it."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+from PySide6.QtCore import QTimer
+
+from specviz import Settings
+from specviz_app import command, startup
+
+state, target, draft, report = sys.argv[1:]
+open_window = startup.Desktop.open
+
+
+def stuck(*_):
+    """Stands in for a load that takes a long time and cannot be interrupted."""
+    reached.append(True)
+    time.sleep(600)
+
+
+def drive(desktop, paths):
+    window = open_window(desktop, paths)
+    session, playback = window.session, window.playback
+    if state == "replaying":
+        playback.run()
+    else:
+        session.download_needed.connect(session.allow_download)
+        session.started.connect(playback.run if state == "running" else playback.next_round)
+        session.start(Settings(target=target, draft=draft, prompt="w5", max_new_tokens=10**5, device="cpu"))
+
+    def check():
+        ready = {
+            "downloading": Path(report + ".stalled").exists(),
+            "loading": bool(reached),
+            "running": playback.live and playback.cursor > 30,
+            "paused": playback.live and playback.cursor > 0 and not playback.waiting,
+            "replaying": True,
+        }
+        if ready[state]:
+            timer.stop()
+            window.grab()
+            heavy = [name for name in ("torch", "transformers") if name in sys.modules]
+            Path(report).write_text(f"{time.time()} {playback.cursor} {len(heavy)}")
+            window.close()
+
+    timer = QTimer(window, interval=20)
+    timer.timeout.connect(check)
+    timer.start()
+    return window
+
+
+reached = []
+if state == "loading":
+    from specviz.engine import Engine
+
+    Engine.prepare = stuck
+if os.environ.get("WITHOUT_STREAMS"):
+    sys.stdout = sys.stderr = None
+startup.Desktop.open = drive
+sys.argv = ["specviz"]
+command.main()
