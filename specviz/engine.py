@@ -10,6 +10,7 @@ from specviz.decoding.rules import rule_for
 from specviz.decoding.run import Run, start_run
 from specviz.errors import Cancelled
 from specviz.models.hub import Downloader, Source, locate
+from specviz.models.preload import preload_torch
 from specviz.models.progress import Progress, Report
 from specviz.trace.settings import NO_DRAFT, Settings, checked
 
@@ -34,6 +35,7 @@ class Engine:
 
     @cached_property
     def _pool(self) -> "Pool":
+        preload_torch()
         from specviz.models.pool import Pool, silence_transformers
 
         if self._quiet:

@@ -46,25 +46,21 @@ class Theme:
     """Views grow with the window; at 1 they fit a 1280×720 projector."""
 
     def colour(self, role: str) -> QColor:
-        return QColor(_COLOURS[_ALIASES.get(role, role)][self.dark])
+        return _tint(self.dark, role, 1)
 
     def ink(self, role: str) -> QColor:
         """The role's colour, with the contrast that text needs."""
-        darker = None if self.dark else _DARKER_AS_TEXT.get(_ALIASES.get(role, role))
-        return QColor(darker) if darker else self.colour(role)
+        return _ink(self.dark, role)
 
     def tint(self, role: str, strength: float = 0.18) -> QColor:
         """The role's colour, washed towards the panel's."""
-        colour, panel = self.colour(role), self.colour("panel")
-        pairs = (colour.red(), panel.red()), (colour.green(), panel.green()), (colour.blue(), panel.blue())
-        red, green, blue = (round(mine * strength + back * (1 - strength)) for mine, back in pairs)
-        return QColor(red, green, blue)
+        return _tint(self.dark, role, strength)
 
     def px(self, length: float) -> int:
         return round(length * self.scale)
 
     def font(self, size: float, *, bold: bool = False, mono: bool = False) -> QFont:
-        return _font(self.px(size), bold, mono)
+        return pixel_font(self.px(size), bold, mono)
 
     def palette(self) -> QPalette:
         palette = QPalette(self.colour("panel"), self.colour("window"))
@@ -103,7 +99,7 @@ class Theme:
 
 
 @cache
-def _font(pixels: int, bold: bool, mono: bool) -> QFont:
+def pixel_font(pixels: int, bold: bool, mono: bool) -> QFont:
     font = QFontDatabase.systemFont(QFontDatabase.SystemFont.GeneralFont)
     if mono:
         fixed = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
@@ -111,3 +107,17 @@ def _font(pixels: int, bold: bool, mono: bool) -> QFont:
     font.setPixelSize(pixels)
     font.setBold(bold)
     return font
+
+
+@cache
+def _tint(dark: bool, role: str, strength: float) -> QColor:
+    colour, panel = QColor(_COLOURS[_ALIASES.get(role, role)][dark]), QColor(_COLOURS["panel"][dark])
+    pairs = (colour.red(), panel.red()), (colour.green(), panel.green()), (colour.blue(), panel.blue())
+    red, green, blue = (round(mine * strength + back * (1 - strength)) for mine, back in pairs)
+    return QColor(red, green, blue)
+
+
+@cache
+def _ink(dark: bool, role: str) -> QColor:
+    darker = None if dark else _DARKER_AS_TEXT.get(_ALIASES.get(role, role))
+    return QColor(darker) if darker else _tint(dark, role, 1)

@@ -134,11 +134,17 @@ def reasoning(replay: Replay, column: Column) -> Reasoning:
 
 
 def top_tokens(replay: Replay, column: Column, count: int) -> list[Row]:
-    """The target's likeliest tokens. The guess and the target's choice push others out if they must."""
-    rows = [row for row in chart_rows(replay, column, 1000)[:-1] if row.target is not None]
+    """The target's likeliest tokens. Its own choice, then the guess, push others out if they must."""
+    if column.position is None or column.position.target is None:
+        return []
+    fates = {token.id: token.fate for token in (column.guess, column.extra) if token}
+    scores = dict(zip(column.position.tokens, column.position.target.probs, strict=True))
+    likeliest = sorted((t for t in scores if scores[t] or t in fates), key=lambda t: -scores[t])
     chosen = column.extra.id if column.extra else None
-    ranked = sorted(rows, key=lambda row: (row.token != chosen, row is not rows[0], row.fate is None))
-    return [row for row in rows if row in ranked[:count] and (row.target or row.fate)]
+    shown = sorted(likeliest, key=lambda t: (t != chosen, t != likeliest[0], t not in fates))[:count]
+    return [
+        Row(t, visible(replay.label(t)), fates.get(t), scores[t], None, None) for t in likeliest if t in shown
+    ]
 
 
 def logit_lengths(rows: Sequence[Row]) -> list[tuple[float | None, float | None]]:

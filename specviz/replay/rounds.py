@@ -26,7 +26,7 @@ PHASES: dict[type, Phase] = {
     Committed: "commit",
     Rewound: "rewind",
 }
-_CONTEXT = 8
+_CONTEXT = 5
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """How tokens and numbers are spelt on screen."""
 
 import unicodedata
+from functools import lru_cache
 
 from specviz.trace.events import RatioEvidence
 from specviz.trace.header import Header
@@ -9,6 +10,7 @@ _SIGNS = {" ": "·", "\n": "↵", "\t": "⇥", "\r": "␍"}
 _INVISIBLE = ("Cc", "Cf", "Cs", "Zl", "Zp")
 
 
+@lru_cache(maxsize=4096)
 def visible(text: str, *, spaces: bool = True) -> str:
     """The text on one line, with a sign for each character that would not show."""
 
@@ -22,7 +24,9 @@ def visible(text: str, *, spaces: bool = True) -> str:
 
 def isolated(text: str) -> str:
     """Keep right-to-left text from reordering the words and numbers around it."""
-    right_to_left = any(unicodedata.bidirectional(char) in ("R", "AL") for char in text)
+    right_to_left = not text.isascii() and any(
+        unicodedata.bidirectional(char) in ("R", "AL") for char in text
+    )
     return f"\u2068{text}\u2069" if right_to_left else text
 
 

@@ -124,7 +124,7 @@ class BarChart(Plot):
     def _paint_highlights(self, ink: Ink) -> None:
         for index, row in enumerate(self.rows):
             if row.fate:
-                ink.box(self._row_rect(index).adjusted(0, 0.5, 0, -0.5), self.theme.tint(row.fate, 0.14))
+                ink.fill(self._row_rect(index).adjusted(0, 0.5, 0, -0.5), self.theme.tint(row.fate, 0.14))
         for x in {bar.x for bar in self.bars}:
             top, bottom = self.pixel(x, 0), self.pixel(x, len(self.rows))
             ink.line(top.x(), top.y(), bottom.x(), bottom.y(), "line", 1)

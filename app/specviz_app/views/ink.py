@@ -3,15 +3,15 @@
 import html
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QPaintDevice, QPainter, QPen
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPaintDevice, QPainter, QPen, QStaticText, QTextOption
 
-from specviz_app.theme import Theme
+from specviz_app.theme import Theme, pixel_font
 
-LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-CENTRE = Qt.AlignmentFlag.AlignCenter
-RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+LEFT, CENTRE, RIGHT = 0.0, 0.5, 1.0
+_NO_PEN, _NO_BRUSH = Qt.PenStyle.NoPen, Qt.BrushStyle.NoBrush
 
 
 def literal(text: str) -> str:
@@ -23,12 +23,33 @@ def inset(rect: QRectF, x: float, y: float = 0) -> QRectF:
     return rect.adjusted(x, y, -x, -y)
 
 
+# A step redraws about 150 strings, and most were on screen a step earlier, so their layout is kept.
+@lru_cache(maxsize=4096)
+def _width(text: str, pixels: int, bold: bool, mono: bool) -> float:
+    return QFontMetricsF(pixel_font(pixels, bold, mono)).horizontalAdvance(text)
+
+
+@lru_cache(maxsize=2048)
+def _laid_out(
+    text: str, pixels: int, bold: bool, mono: bool, room: int | None, keep_end: bool
+) -> tuple[QStaticText, QFont, float, float]:
+    font = pixel_font(pixels, bold, mono)
+    metrics = QFontMetricsF(font)
+    if room is not None:
+        mode = Qt.TextElideMode.ElideLeft if keep_end else Qt.TextElideMode.ElideRight
+        text = metrics.elidedText(text, mode, room)
+    static, option = QStaticText(text), QTextOption()
+    option.setTextDirection(Qt.LayoutDirection.LeftToRight)
+    static.setTextFormat(Qt.TextFormat.PlainText)
+    static.setTextOption(option)
+    return static, font, metrics.horizontalAdvance(text), metrics.height()
+
+
 class Ink:
     def __init__(self, painter: QPainter, theme: Theme) -> None:
         self.painter = painter
         self.theme = theme
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
 
     def box(
         self,
@@ -37,20 +58,30 @@ class Ink:
         outline: QColor | None = None,
         *,
         dashed: bool = False,
-        width: float = 1.2,
+        width: float = 1,
         radius: float = 5,
     ) -> None:
-        style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
-        self.painter.setPen(Qt.PenStyle.NoPen if outline is None else QPen(outline, width, style))
-        self.painter.setBrush(Qt.BrushStyle.NoBrush if fill is None else fill)
+        if outline is None:
+            self.painter.setPen(_NO_PEN)
+        else:
+            self.painter.setPen(
+                QPen(outline, width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
+            )
+            # On the pixel grid an outline is crisp.
+            rect = inset(QRectF(rect.toRect()), width / 2, width / 2)
+        self.painter.setBrush(_NO_BRUSH if fill is None else fill)
         self.painter.drawRoundedRect(rect, radius * self.theme.scale, radius * self.theme.scale)
+
+    def fill(self, rect: QRectF, colour: QColor) -> None:
+        """A square-cornered box, several times cheaper than a rounded one."""
+        self.painter.fillRect(rect.toRect(), colour)
 
     def line(self, x1: float, y1: float, x2: float, y2: float, role: str, width: float = 1.5) -> None:
         self.painter.setPen(QPen(self.theme.colour(role), width))
-        self.painter.drawLine(QPointF(x1, y1), QPointF(x2, y2))
+        self.painter.drawLine(QLineF(x1, y1, x2, y2))
 
     def width(self, text: str, size: float, *, bold: bool = False, mono: bool = False) -> float:
-        return QFontMetricsF(self.theme.font(size, bold=bold, mono=mono)).horizontalAdvance(text)
+        return _width(text, self.theme.px(size), bold, mono)
 
     def text(
         self,
@@ -58,7 +89,7 @@ class Ink:
         text: str,
         role: str = "text",
         size: float = 13,
-        align: Qt.AlignmentFlag = CENTRE,
+        align: float = CENTRE,
         *,
         bold: bool = False,
         mono: bool = False,
@@ -67,20 +98,22 @@ class Ink:
         smallest: float | None = None,
     ) -> None:
         """One line. If it is too long it shrinks as far as `smallest`, and is then elided."""
-        needed = self.width(text, size, bold=bold, mono=mono)
-        while smallest and size > smallest and needed > rect.width():
-            size -= 1
-            needed = self.width(text, size, bold=bold, mono=mono)
-        font = self.theme.font(size, bold=bold, mono=mono)
-        if needed > rect.width():
-            mode = Qt.TextElideMode.ElideLeft if keep_end else Qt.TextElideMode.ElideRight
-            text = QFontMetricsF(font).elidedText(text, mode, rect.width())
+        if not text:
+            return
+        room, pixels = rect.width(), self.theme.px(size)
+        while (crowded := _width(text, pixels, bold, mono) > room) and pixels > self.theme.px(
+            smallest or size
+        ):
+            pixels -= 1
+        static, font, width, height = _laid_out(
+            text, pixels, bold, mono, int(room) if crowded else None, keep_end
+        )
+        x, y = round(rect.x() + (room - width) * align), round(rect.y() + (rect.height() - height) / 2)
         self.painter.setFont(font)
         self.painter.setPen(self.theme.ink(role))
-        flags = int(align) | Qt.TextFlag.TextSingleLine.value | Qt.TextFlag.TextDontClip.value
-        drawn = self.painter.drawText(rect, flags, text)
+        self.painter.drawStaticText(QPointF(x, y), static)
         if struck:
-            self.line(drawn.left(), drawn.center().y() + 1, drawn.right(), drawn.center().y() + 1, role, 1)
+            self.line(x, y + height / 2 + 1, x + width, y + height / 2 + 1, role, 1)
 
 
 @contextmanager

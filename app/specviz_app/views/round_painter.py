@@ -68,7 +68,7 @@ class RoundPainter:
             ink.text(rect, f"pass {index + 1}", "muted", 12)
             return
         latest = self._state.phase == "draft" and index == self._state.focus
-        ink.box(rect, theme.tint("draft"), theme.colour("draft"), width=2.5 if latest else 1.2)
+        ink.box(rect, theme.tint("draft"), theme.colour("draft"), width=3 if latest else 1)
         label, size = self._label(column.guess.id), 13 if self._layout.wrapped else 15
         if roomy:
             ink.text(inset(rect, self._px(5)), str(index + 1), "draft", 11, LEFT)
@@ -83,10 +83,10 @@ class RoundPainter:
         inner = inset(rect, self._px(3 if rect.width() < self._px(110) else 5))
         if not layout.wrapped and column.context:
             heading = QRectF(inner.left(), rect.top() + 1, inner.width(), layout.context_height)
-            prefixes = [
-                prefix_text(self._frame.replay, column.context[i:]) for i in range(len(column.context))
-            ]
-            prefix = next((text for text in prefixes if ink.width(text, 12) < inner.width()), prefixes[-1])
+            for start in range(len(column.context)):
+                prefix = prefix_text(self._frame.replay, column.context[start:])
+                if ink.width(prefix, 12) < inner.width():
+                    break
             ink.text(heading, prefix, "muted", 12, LEFT, keep_end=True)
         for number, row in enumerate(top_tokens(self._frame.replay, column, layout.rows)):
             top = rect.top() + layout.context_height + number * layout.row_height
@@ -101,7 +101,7 @@ class RoundPainter:
         bar = QRectF(
             rect.left(), rect.top(), (rect.width() - numbered * number_width) * probability, rect.height()
         )
-        ink.box(bar, self._theme.tint("target", 0.3 if reached else 0.13), radius=2)
+        ink.fill(bar, self._theme.tint("target", 0.3 if reached else 0.13))
         role, label = "text" if reached else "muted", row.label
         if row.fate in ("correction", "bonus", "plain"):
             role = row.fate
@@ -127,7 +127,7 @@ class RoundPainter:
             self._row_name(
                 cell.extra, {"correction": "Correction", "bonus": "Bonus"}.get(role, "Token"), role
             )
-            self._ink.box(cell.extra, self._theme.tint(role), self._theme.colour(role), width=1.6)
+            self._ink.box(cell.extra, self._theme.tint(role), self._theme.colour(role), width=2)
             text = f"{MARKS[role]} {self._label(column.extra.id)}"
             self._ink.text(inset(cell.extra, 2), text, "text", 14, mono=True, smallest=10)
 
@@ -158,7 +158,7 @@ class RoundPainter:
         if cache.earlier:
             # Not to scale, but a cache that lags behind the other is visibly shorter.
             earlier.setWidth(earlier.width() - px(5) * min(2, longest - cache.earlier) * (not cache.guesses))
-            ink.box(earlier, theme.tint(cache.model, 0.25), radius=3)
+            ink.fill(earlier, theme.tint(cache.model, 0.25))
             wordy = earlier.width() > px(160)
             text = counted(cache.earlier, "earlier position") if wordy else f"{cache.earlier} earlier"
             ink.text(inset(earlier, px(5)), text, "text", 12, LEFT, smallest=10)
@@ -172,7 +172,7 @@ class RoundPainter:
             if cut:
                 ink.box(box, None, theme.colour("rejected"), dashed=True, radius=3)
             else:
-                ink.box(box, theme.tint(cache.model, 0.25), radius=3)
+                ink.fill(box, theme.tint(cache.model, 0.25))
             # Cells too narrow for a token carry the number of the pass that drafted it.
             text = self._label(token) if step > px(58) else str(index + 1)
             ink.text(

@@ -146,7 +146,7 @@ class TokenText(QTextEdit):
                 xs = [x + self._theme.px(3.5) * space for x, space in zip(xs, spaced, strict=True)]
             width = self._theme.px(15) if breaks else max(xs) - min(xs)
             rect = QRectF(min(xs), line.y(), width, line.height()).translated(layout.position())
-            yield rect.translated(0, -self.verticalScrollBar().value()).adjusted(0.7, -1, -0.2, 1), breaks
+            yield rect.translated(0, -self.verticalScrollBar().value()).adjusted(1, -1, -0.5, 1), breaks
             position = block.position() + end + breaks
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -160,9 +160,10 @@ class TokenText(QTextEdit):
 
     def _paint_chip(self, ink: Ink, token: Token, rect: QRectF, *, marked: bool) -> None:
         theme, fate = self._theme, token.fate
-        fill = None if fate == "unjudged" else theme.tint(fate, 0.12 if fate == "rejected" else 0.22)
-        outline = theme.colour(fate) if fate in ("pending", "rejected", "unjudged") else None
-        ink.box(rect, fill, outline, dashed=fate != "rejected", radius=3, width=1)
+        if fate != "unjudged":
+            ink.fill(rect, theme.tint(fate, 0.12 if fate == "rejected" else 0.22))
+        if token.piece is None:
+            ink.box(rect, None, theme.colour(fate), dashed=fate in ("pending", "unjudged"), radius=2)
         if token.place == self._place:
             ink.line(rect.left() + 1, rect.bottom() + 1, rect.right() - 1, rect.bottom() + 1, "text", 2.5)
         if marked:

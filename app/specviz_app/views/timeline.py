@@ -124,9 +124,7 @@ class Timeline(Plot):
             ):
                 lane, left = lanes[each.model], self.x_of(each.start)
                 rect = QRectF(left, lane.top(), max(1, self.x_of(each.end) - left - 1), lane.height())
-                ink.painter.fillRect(
-                    rect, self.theme.tint(each.model, 1 if each.cursor <= frame.cursor else 0.2)
-                )
+                ink.fill(rect, self.theme.tint(each.model, 1 if each.cursor <= frame.cursor else 0.2))
         else:
             for each in passes(frame.replay, frame.cursor, indices):
                 self._paint_pass(ink, frame, each, lanes[each.model])
@@ -140,7 +138,9 @@ class Timeline(Plot):
         rect = QRectF(left, lane.top(), max(1, right - left - 1), lane.height())
         strength = 0.14 if not done else 0.35 if each.prefill else 0.5 if each.model == "draft" else 1
         selected = each.model == "draft" and each.place is not None and each.place == frame.place
-        ink.box(rect, theme.tint(each.model, strength), theme.colour("text") if selected else None, radius=2)
+        ink.fill(rect, theme.tint(each.model, strength))
+        if selected:
+            ink.box(rect, None, theme.colour("text"), radius=0)
         texts = [MARKS[each.fate]] if each.fate else []
         if each.prefill:
             texts = ["reads the prompt", "prompt"]
