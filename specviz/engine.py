@@ -6,15 +6,18 @@ from functools import cached_property
 from threading import Event as Flag
 from typing import TYPE_CHECKING
 
+from specviz.analysis.pass_costs import measure_pass_costs
 from specviz.decoding.rules import rule_for
 from specviz.decoding.run import Run, start_run
 from specviz.errors import Cancelled
 from specviz.models.hub import Downloader, Source, locate
 from specviz.models.preload import preload_torch
 from specviz.models.progress import Progress, Report
+from specviz.replay.costs import PassCosts
 from specviz.trace.settings import NO_DRAFT, Settings, checked
 
 if TYPE_CHECKING:
+    from specviz.models.loading import LoadedModel
     from specviz.models.pool import Plan, Pool
 
 
@@ -53,6 +56,26 @@ class Engine:
             raise Cancelled
         return plan
 
-    def start(self, plan: "Plan", report: Report, cancel: Flag) -> Run:
+    def holds(self, plan: "Plan") -> bool:
+        """Whether the plan's models, and no others, are loaded."""
+        return self._pool.holds(plan)
+
+    def load(self, plan: "Plan", report: Report, cancel: Flag) -> list["LoadedModel"]:
         """Load what the plan needs, and release every other model."""
-        return start_run(plan.settings, self._pool.load(plan, report, cancel), cancel)
+        return self._pool.load(plan, report, cancel)
+
+    def start(self, plan: "Plan", report: Report, cancel: Flag) -> Run:
+        return start_run(plan.settings, plan.setup(self.load(plan, report, cancel)), cancel)
+
+    def measure_pass_costs(self, plan: "Plan", report: Report, cancel: Flag) -> PassCosts:
+        target = self.load(plan, report, cancel)[0]
+        title = " · ".join(
+            [target.info.name, str(plan.device), str(plan.dtype).removeprefix("torch."), target.info.path]
+        )
+
+        def advance(done: int, total: int) -> None:
+            if cancel.is_set():
+                raise Cancelled
+            report(Progress("Timing the target's passes…", done, total))
+
+        return measure_pass_costs(target.new_cache(), title, plan.settings.k + 1, advance)

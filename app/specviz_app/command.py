@@ -6,7 +6,7 @@ from pathlib import Path
 
 from specviz_app.display import display_problem
 
-_COMMANDS = ("run", "inspect")
+_COMMANDS = ("run", "inspect", "bench")
 
 
 def _wants_window(arguments: list[str]) -> bool:
@@ -35,5 +35,6 @@ def main() -> int:
         desktop.run()
 
     from specviz.cli.main import main as run_command
+    from specviz_app.bench import bench_window
 
-    return run_command(arguments)
+    return run_command(arguments, bench_window)

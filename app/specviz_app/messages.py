@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from threading import Event as Flag
 
 from specviz.models.progress import Progress
+from specviz.replay.costs import PassCosts
 from specviz.trace.events import Event
 from specviz.trace.header import Header
 from specviz.trace.settings import Settings
@@ -16,6 +17,8 @@ class Start:
     run: int
     settings: Settings
     may_download: bool
+    measure: bool = False
+    """Time the target's passes instead of starting a run."""
     cancel: Flag = field(default_factory=Flag)
 
 
@@ -52,6 +55,12 @@ class Started:
 
 
 @dataclass(frozen=True)
+class Measured:
+    run: int
+    costs: PassCosts
+
+
+@dataclass(frozen=True)
 class Warned:
     run: int
     message: str
@@ -63,4 +72,4 @@ class Produced:
     event: Event
 
 
-Reply = NeedsDownload | Working | Failed | Started | Warned | Produced
+Reply = NeedsDownload | Working | Failed | Started | Measured | Warned | Produced

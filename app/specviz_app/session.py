@@ -14,6 +14,7 @@ from specviz_app.collector import Collector
 from specviz_app.messages import (
     Demand,
     Failed,
+    Measured,
     NeedsDownload,
     Produced,
     Reply,
@@ -35,6 +36,8 @@ class Session(QObject):
     settled = Signal()
     """A start is over, one way or another."""
     started = Signal()
+    measured = Signal(object)
+    """A `PassCosts`."""
     failed = Signal(str)
     warned = Signal(str)
 
@@ -66,9 +69,9 @@ class Session(QObject):
         if replay := self.playback.replay:
             write_trace(path, replay.header, replay.events)
 
-    def start(self, settings: Settings, *, may_download: bool = False) -> None:
+    def start(self, settings: Settings, *, may_download: bool = False, measure: bool = False) -> None:
         """The run on show stays there, and can go on, until the new one is known to be sound."""
-        request = Start(next(self._run_ids), checked(settings), may_download)
+        request = Start(next(self._run_ids), checked(settings), may_download, measure)
         self.cancel_start()
         self.playback.pause()
         self._starting = request
@@ -78,7 +81,7 @@ class Session(QObject):
 
     def allow_download(self) -> None:
         if self._starting:
-            self.start(self._starting.settings, may_download=True)
+            self.start(self._starting.settings, may_download=True, measure=self._starting.measure)
 
     def cancel_start(self) -> None:
         if self._starting:
@@ -141,6 +144,9 @@ class Session(QObject):
             case Failed():
                 self.cancel_start()
                 self.failed.emit(reply.message)
+            case Measured():
+                self.cancel_start()
+                self.measured.emit(reply.costs)
             case Started():
                 self._live, self._starting, self._demanded, self.path = self._starting, None, 0, None
                 self.playback.load(Replay(reply.header), live=True)

@@ -16,6 +16,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QVBoxLayout, QWidget
 
 from specviz.errors import SpecvizError
+from specviz.replay.costs import PassCosts
 from specviz.replay.wording import describe_run
 from specviz_app.collector import Collector
 from specviz_app.controls.banner import Banner
@@ -27,6 +28,7 @@ from specviz_app.presets import default_settings
 from specviz_app.session import Session
 from specviz_app.storage import Storage
 from specviz_app.theme import Theme
+from specviz_app.views.costs import CostsDialog
 from specviz_app.views.status import StatusBar
 from specviz_app.views.stepper import Stepper
 from specviz_app.views.widgets import Line
@@ -44,6 +46,7 @@ class Window(QMainWindow):
         self.playback = self.session.playback
         file_menu, run_menu, view_menu = (self.menuBar().addMenu(name) for name in ("&File", "&Run", "&View"))
         add_action(run_menu, "Start a &new run", self._start, "Ctrl+Return")
+        add_action(run_menu, "&Measure the cost of a pass…", partial(self._start, measure=True))
         add_action(run_menu, "&Copy this run's settings to the form", self._reuse_settings)
 
         self.files = FileMenu(self.session, storage, file_menu, self)
@@ -53,6 +56,7 @@ class Window(QMainWindow):
         self.stepper = Stepper()
         self.status = StatusBar()
         self.caption = Line(size=12, role="muted")
+        self.costs: CostsDialog | None = None
         self._lay_out()
         self._connect()
         self._fill_menus(file_menu, view_menu)
@@ -87,6 +91,8 @@ class Window(QMainWindow):
         session.download_needed.connect(banner.ask_download)
         session.settled.connect(banner.hide)
         session.settled.connect(self.transport.refresh)
+        session.measured.connect(self._show_costs)
+        self.stepper.timeline.costs_button.clicked.connect(lambda: self._start(measure=True))
         session.failed.connect(banner.show_error)
         session.warned.connect(banner.show_warning)
         # A text field would take the arrow keys for itself.
@@ -153,15 +159,22 @@ class Window(QMainWindow):
         QApplication.setPalette(self.theme.palette())
         self.setStyleSheet(self.theme.style_sheet())
         self.banner.set_theme(self.theme)
+        if self.costs and self.costs.costs:
+            self.costs.show_costs(self.costs.costs, self.theme)
         self._refresh()
 
-    def _start(self) -> None:
+    def _start(self, *, measure: bool = False) -> None:
         self._remember()
         try:
-            self.session.start(self.form.settings())
+            self.session.start(self.form.settings(), measure=measure)
         except SpecvizError as error:
             self.session.cancel_start()
             self.banner.show_error(str(error))
+
+    def _show_costs(self, costs: PassCosts) -> None:
+        self.costs = self.costs or CostsDialog(self)
+        self.costs.show_costs(costs, self.theme)
+        self.costs.show()
 
     def _reuse_settings(self) -> None:
         if self.playback.replay:

@@ -14,7 +14,17 @@ from specviz.models.progress import Progress
 from specviz.trace.events import Event, Stopped
 from specviz.trace.files import TraceWriter
 from specviz_app.collector import Collector
-from specviz_app.messages import Demand, Failed, NeedsDownload, Produced, Start, Started, Warned, Working
+from specviz_app.messages import (
+    Demand,
+    Failed,
+    Measured,
+    NeedsDownload,
+    Produced,
+    Start,
+    Started,
+    Warned,
+    Working,
+)
 from specviz_app.storage import Storage
 
 if TYPE_CHECKING:
@@ -103,6 +113,14 @@ class Worker(QThread):
                 gc.freeze()
             self._collector.importing = False
         self._imported = True
+
+        if request.measure:
+            if not self._engine.holds(plan):
+                self._finish_job()
+            self.replied.emit(
+                Measured(request.run, self._engine.measure_pass_costs(plan, report, request.cancel))
+            )
+            return
 
         # Only now that the new run has passed its checks does the old one give way.
         self._finish_job()

@@ -1,4 +1,4 @@
-"""`specviz run` and `specviz inspect`."""
+"""The commands `run`, `inspect` and `bench`."""
 
 import io
 import signal
@@ -7,25 +7,29 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Option
 
 from specviz._version import __version__
 from specviz.cli import output
+from specviz.cli.bench import WindowBench, run_bench
 from specviz.cli.prompt_file import read_prompt
 from specviz.errors import SpecvizError
-from specviz.models.progress import Progress, size_text
+from specviz.models.progress import Progress
 from specviz.replay.replay import Replay
 from specviz.trace.events import Committed
 from specviz.trace.files import check_writable, read_trace, recorded
-from specviz.trace.settings import Settings
+from specviz.trace.settings import NO_DRAFT, Settings
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 _Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+_Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
+_Dtype = Annotated[str, Option(help="auto, float32, bfloat16 or float16.")]
+_Stock = Annotated[bool, Option("--stock", help="Use transformers' layers as they are, untuned.")]
 
 
 def _version(wanted: bool) -> None:
@@ -62,8 +66,9 @@ def run(
     stop: Annotated[list[str] | None, Option(help="End the text before this string. Repeatable.")] = None,
     seed: Annotated[int, Option(help="Fixes every random draw.")] = 0,
     max_new_tokens: Annotated[int, Option(help="End the text after this many tokens.")] = 128,
-    device: Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
-    dtype: Annotated[str, Option(help="auto, float32, bfloat16 or float16.")] = "auto",
+    device: _Device = "auto",
+    dtype: _Dtype = "auto",
+    stock: _Stock = False,
     out: Annotated[Path | None, Option(metavar="TRACE", help="Record the run in this file.")] = None,
     json: _Json = False,
 ) -> None:
@@ -88,6 +93,7 @@ def run(
         max_new_tokens=max_new_tokens,
         device=device,
         dtype=dtype,
+        stock=stock,
     )
     replay = _decode(settings, out)
     if json:
@@ -112,15 +118,45 @@ def inspect(trace: Annotated[Path, typer.Argument(help="A .specviz file.")], jso
         output.print_run(replay, rounds=True)
 
 
+@app.command()
+def bench(
+    context: typer.Context,
+    target: Annotated[str, Option(metavar="MODEL")] = "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+    draft: Annotated[str, Option(metavar="MODEL")] = "HuggingFaceTB/SmolLM2-135M-Instruct",
+    k: Annotated[int, Option("-k", help="Tokens drafted in a round.")] = 4,
+    max_new_tokens: Annotated[int, Option(help="Tokens for each prompt.")] = 48,
+    device: _Device = "auto",
+    dtype: _Dtype = "auto",
+    stock: _Stock = False,
+    repeats: Annotated[int, Option(min=1, help="Times through the six prompts.")] = 1,
+    only: Annotated[Literal["engine", "window"] | None, Option(help="Run one part alone.")] = None,
+    json: _Json = False,
+) -> None:
+    """Measure speed and memory on this machine, beside transformers."""
+    if draft == NO_DRAFT:
+        raise SpecvizError("The benchmark measures speculation, so it needs a draft model.")
+    settings = Settings(
+        target=target,
+        draft=draft,
+        prompt="(each of the bundled ones)",
+        k=k,
+        max_new_tokens=max_new_tokens,
+        device=device,
+        dtype=dtype,
+        stock=stock,
+    )
+    run_bench(
+        settings, repeats, None if only == "engine" else context.obj, engine=only != "window", as_json=json
+    )
+
+
 def _decode(settings: Settings, out: Path | None) -> Replay:
-    from specviz.engine import Engine, find_models
+    from specviz.engine import Engine
 
     if out:
         check_writable(out)
     cancel = threading.Event()
-    sources = find_models(settings, cancel)
-    for name, size in {source.name: source.download_bytes for source in sources if source.missing}.items():
-        output.tell(f"{name} is a download of {size_text(size)}. Ctrl+C cancels.")
+    sources = output.announced_sources(settings)
     with output.progress_line() as report:
         engine = Engine(quiet=True)
         plan = engine.prepare(settings, sources, report, cancel)
@@ -147,13 +183,13 @@ def _ctrl_c_sets(cancel: threading.Event) -> Iterator[None]:
         signal.signal(signal.SIGINT, previous)
 
 
-def main(arguments: Sequence[str]) -> int:
+def main(arguments: Sequence[str], window_bench: WindowBench | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A Windows pipe cannot encode most of what a model writes.
             stream.reconfigure(errors="backslashreplace")
     try:
-        app(list(arguments), prog_name="specviz")
+        app(list(arguments), prog_name="specviz", obj=window_bench)
     except SpecvizError as error:
         output.tell(f"specviz: {error}")
         return BAD_INPUT

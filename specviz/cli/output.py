@@ -3,8 +3,10 @@
 import json
 import re
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
@@ -13,7 +15,12 @@ from specviz.models import progress
 from specviz.replay.replay import Replay
 from specviz.replay.report import report
 from specviz.replay.rounds import round_state
+from specviz.replay.speed import speed
 from specviz.replay.wording import counted, duration_text, visible
+from specviz.trace.settings import Settings
+
+if TYPE_CHECKING:
+    from specviz.models.hub import Source
 
 _MARKS = {"accepted": "✓", "rejected": "✕", "unjudged": "–", "correction": "↻", "bonus": "+", "plain": ""}
 
@@ -25,6 +32,16 @@ def _inert(text: str) -> str:
 
 def tell(message: str) -> None:
     print(_inert(message), file=sys.stderr)
+
+
+def announced_sources(settings: Settings) -> list["Source"]:
+    """Find the models, and say how much there is to download before any of it is."""
+    from specviz.engine import find_models
+
+    sources = find_models(settings, threading.Event())
+    for name, size in {source.name: source.download_bytes for source in sources if source.missing}.items():
+        tell(f"{name} is a download of {progress.size_text(size)}. Ctrl+C cancels.")
+    return sources
 
 
 @contextmanager
@@ -73,6 +90,14 @@ def print_run(replay: Replay, *, rounds: bool) -> None:
         f"prefill {duration_text(result['prefill_seconds'])}, "
         f"decoding {duration_text(result['decode_seconds'])}",
         *(f"{figure.name}: {figure.value} ({figure.fraction})" for figure in replay.metrics.figures()),
+    ]
+    if pace := speed(replay.metrics, header.settings.k):
+        lines.append(
+            f"speed-up over plain decoding: measured {pace.measured:.2f}×, predicted {pace.predicted:.2f}×"
+        )
+        lines.append(pace.explanation)
+    lines += [
+        f"{role} path: {result[f'{role}_path']}" for role in ("target", "draft") if result[f"{role}_path"]
     ]
     print(_inert("\n".join(lines)))
 

@@ -37,6 +37,11 @@ class CachedModel(Protocol):
         """Cut the cache back to `length` positions."""
 
 
+class BatchableModel(CachedModel, Protocol):
+    def batched(self, size: int, room: int) -> CachedModel:
+        """For timing: `size` copies of this sequence, fed alike, with room for `room` more positions."""
+
+
 class Vocabulary(Protocol):
     def decode(self, tokens: Sequence[int]) -> str:
         """The tokens as text, without special tokens."""

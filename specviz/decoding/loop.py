@@ -11,7 +11,7 @@ from specviz.decoding.interfaces import CachedModel, feed
 from specviz.decoding.randomness import Draws
 from specviz.decoding.rules.base import Rule
 from specviz.decoding.sampling import Prediction, Proposal, Sampler
-from specviz.decoding.steps import DraftPass, Step, TargetPass
+from specviz.decoding.steps import DraftPass, RoundBegins, Step, TargetPass
 from specviz.decoding.text import Text
 from specviz.trace.events import Committed, Cut, Judged, Model, Noted, Origin, Prefilled, Rewound
 from specviz.trace.settings import Settings
@@ -68,7 +68,14 @@ class Loop:
             if self._draft_room() == 0 and not told:
                 told = True
                 yield Noted(message="The draft's context is full, so the run goes on by plain decoding.")
-            yield from self.round(Draws(self.settings.seed, number, len(self.text.tokens)))
+            draws = Draws(self.settings.seed, number, len(self.text.tokens))
+            yield RoundBegins(draws)
+            yield from self.round(draws)
+
+    def plain_pass(self, draws: Draws) -> None:
+        """Between rounds: do what plain decoding would do here, then undo it. It is there to be timed."""
+        self._verify([])[0].sample(draws.target(0))
+        self.target.rewind(len(self.text.tokens) - 1)
 
     def caches(self) -> dict[Model, CachedModel]:
         draft = self.drafter.model

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from specviz.decoding.interfaces import Vocabulary
 from specviz.decoding.loop import Loop
-from specviz.decoding.steps import DraftPass, Step, TargetPass
+from specviz.decoding.randomness import Draws
+from specviz.decoding.steps import DraftPass, RoundBegins, TargetPass
 from specviz.decoding.summary import Summariser
 from specviz.errors import Cancelled, SpecvizError, first_line
 from specviz.trace.events import (
@@ -27,7 +28,9 @@ _log = logging.getLogger(__name__)
 
 
 class Recorder:
-    def __init__(self, loop: Loop, vocabulary: Vocabulary) -> None:
+    def __init__(self, loop: Loop, vocabulary: Vocabulary, *, time_plain_passes: bool) -> None:
+        self._time_plain_passes = time_plain_passes
+        self._plain_seconds: float | None = None
         self._loop = loop
         self._vocabulary = vocabulary
         self._summariser = Summariser(loop.settings.temperature == 0, loop.rule.uses_residual)
@@ -47,6 +50,10 @@ class Recorder:
             started = perf_counter()
             for step in self._loop.steps():
                 seconds = perf_counter() - started
+                if isinstance(step, RoundBegins):
+                    self._plain_seconds = self._time_plain_pass(step.draws)
+                    started = perf_counter() - seconds
+                    continue
                 event = replace(self._event(step), seconds=round(seconds, 7))
                 self._lengths = {name: model.length for name, model in self._loop.caches().items()}
                 yield event
@@ -62,7 +69,15 @@ class Recorder:
         assert ending
         yield Stopped(reason=ending[0], message=ending[1], text=self._loop.text.final())
 
-    def _event(self, step: Step) -> Event:
+    def _time_plain_pass(self, draws: Draws) -> float | None:
+        """Often at first, for an early figure; then seldom, since each one makes the user wait."""
+        if not self._time_plain_passes or (draws.round % 32 and draws.round not in (1, 4, 12)):
+            return None
+        started = perf_counter()
+        self._loop.plain_pass(draws)
+        return round(perf_counter() - started, 7) or None
+
+    def _event(self, step: DraftPass | TargetPass | Event) -> Event:
         if isinstance(step, DraftPass):
             return self._drafted(step)
         if isinstance(step, TargetPass):
@@ -85,7 +100,9 @@ class Recorder:
         positions = tuple(self._position(step, node) for node in range(len(step.predictions)))
         fed, cache = self._growth("target")
         labels = self.new_labels(token for position in positions for token in position.tokens)
-        return Verified(positions=positions, fed=fed, cache=cache, labels=labels)
+        return Verified(
+            positions=positions, fed=fed, cache=cache, labels=labels, plain_seconds=self._plain_seconds
+        )
 
     def _position(self, step: TargetPass, node: int) -> Position:
         proposal = step.proposals[node] if node < len(step.proposals) else None

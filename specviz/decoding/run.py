@@ -39,6 +39,7 @@ class Setup:
     dtype: str
     chat: bool = False
     libraries: Mapping[str, str] = field(default_factory=dict)
+    time_plain_passes: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,18 +50,23 @@ class Run:
     events: Generator[Event, None, None]
 
 
-def start_run(settings: Settings, setup: Setup, cancel: Flag) -> Run:
+def make_loop(settings: Settings, setup: Setup, cancel: Flag) -> Loop:
     target, draft = setup.target, setup.draft
     rule = rule_for(settings)
     drafter: Drafter = NoDrafter()
     if draft:
         drafter = ModelDrafter(draft.model, Sampler(settings, "draft"), target.model.width)
     text = Text(setup.prompt_ids, settings, setup.vocabulary, setup.end_tokens, target.model.context)
-    recorder = Recorder(Loop(settings, target.model, drafter, rule, text, cancel), setup.vocabulary)
+    return Loop(settings, target.model, drafter, rule, text, cancel)
+
+
+def start_run(settings: Settings, setup: Setup, cancel: Flag) -> Run:
+    target, draft, loop = setup.target, setup.draft, make_loop(settings, setup, cancel)
+    recorder = Recorder(loop, setup.vocabulary, time_plain_passes=setup.time_plain_passes and bool(draft))
     header = Header(
         # The settings may name folders, and a trace holds no local paths.
         settings=replace(settings, target=target.info.name, draft=draft.info.name if draft else NO_DRAFT),
-        rule=rule.info,
+        rule=loop.rule.info,
         target=target.info,
         draft=draft.info if draft else None,
         device=setup.device,

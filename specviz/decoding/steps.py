@@ -3,9 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from specviz.decoding.randomness import Draws
 from specviz.decoding.rules.base import Ruling
 from specviz.decoding.sampling import Prediction, Proposal
 from specviz.trace.events import Event
+
+
+@dataclass(frozen=True)
+class RoundBegins:
+    draws: Draws
 
 
 @dataclass(frozen=True)
@@ -23,4 +29,4 @@ class TargetPass:
     """Known already, so that the summary can keep the tokens that were chosen."""
 
 
-Step = DraftPass | TargetPass | Event
+Step = RoundBegins | DraftPass | TargetPass | Event

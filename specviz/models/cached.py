@@ -1,14 +1,20 @@
 """A transformers model with a KV cache that is really extended and really cut."""
 
+import copy
 import inspect
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import torch
 from transformers import DynamicCache
 
 from specviz.decoding.interfaces import Floats
 from specviz.models.devices import memory_guard
+
+
+def cache_argument(module: Any) -> str:
+    """transformers is renaming this argument, one model at a time."""
+    return "cache" if "cache" in inspect.signature(module.forward).parameters else "past_key_values"
 
 
 class TransformersModel:
@@ -19,10 +25,9 @@ class TransformersModel:
         self.width: int = module.config.get_text_config(decoder=True).vocab_size
         self._module = module
         self._device = module.device
-        arguments = inspect.signature(module.forward).parameters
-        self._trims_logits = "logits_to_keep" in arguments
-        # transformers is renaming this argument, one model at a time.
-        self._cache_argument = "cache" if "cache" in arguments else "past_key_values"
+        self._batch = 1
+        self._trims_logits = "logits_to_keep" in inspect.signature(module.forward).parameters
+        self._cache_argument = cache_argument(module)
         self._cache = DynamicCache(config=module.config)
         # Without this, sliding-window and convolution layers forget what a rewind needs.
         self._cache.activate_past_recording()  # type: ignore[no-untyped-call]
@@ -34,7 +39,7 @@ class TransformersModel:
     def extend(self, tokens: Sequence[int], keep: int) -> Floats:
         with torch.inference_mode(), memory_guard():
             output = self._module(
-                input_ids=torch.tensor([tokens], device=self._device),
+                input_ids=torch.tensor([tokens] * self._batch, device=self._device),
                 use_cache=True,
                 **{self._cache_argument: self._cache},
                 **({"logits_to_keep": keep} if self._trims_logits else {}),
@@ -48,3 +53,10 @@ class TransformersModel:
         if self.length:
             with torch.inference_mode():
                 self._cache.crop(length - self.length)
+
+    def batched(self, size: int, room: int) -> Self:
+        wide = copy.copy(self)
+        with torch.inference_mode(), memory_guard():
+            wide._batch, wide._cache = size, copy.deepcopy(self._cache)
+            wide._cache.reorder_cache(torch.zeros(size, dtype=torch.long, device=self._device))  # type: ignore[arg-type]
+        return wide

@@ -1,20 +1,28 @@
 """Loads one model: first what can be known without its weights, then the weights."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
+from specviz.decoding.interfaces import BatchableModel
 from specviz.decoding.run import Player
 from specviz.errors import SpecvizError, first_line
 from specviz.models.cached import TransformersModel
 from specviz.models.devices import memory_guard
 from specviz.models.hub import Source
 from specviz.models.tokenizer import Tokenizer
+from specviz.models.tuned.packing import linear_bytes
+from specviz.models.tuned.traced import TracedModel
+from specviz.models.tuned.tuning import Tuning, load_tuned
 from specviz.trace.header import ModelInfo
+
+_log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -46,31 +54,63 @@ class Blueprint:
         self.tokenizer = Tokenizer(source)
 
 
+def read_module(source: Source, device: torch.device, dtype: torch.dtype) -> Any:
+    """The model as transformers gives it."""
+    with _explained(f"Cannot load “{source.name}”: {{}}. Download it again, or choose another model."):
+        loaded: Any = AutoModelForCausalLM.from_pretrained(
+            source.folder,
+            dtype=dtype,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
+        module, loading = loaded
+        if loading["missing_keys"]:
+            # transformers would fill them with random numbers and carry on.
+            raise ValueError(f"its weights lack {min(loading['missing_keys'])}")
+        return module.to(device).eval().requires_grad_(False)
+
+
 class LoadedModel:
-    def __init__(self, blueprint: Blueprint, device: torch.device, dtype: torch.dtype) -> None:
-        source = blueprint.source
+    def __init__(
+        self,
+        blueprint: Blueprint,
+        device: torch.device,
+        dtype: torch.dtype,
+        tune: bool,
+        advance: Callable[[int, int], None],
+    ) -> None:
+        source, self._context = blueprint.source, blueprint.context
+        read = partial(read_module, source, device)
+        self._module: Any = None
+        self._tuning = Tuning("stock, as asked" if not tune else f"stock, as always on {device.type}")
+        if tune and device.type == "cpu":
+            try:
+                with memory_guard():
+                    self._module, self._tuning = load_tuned(read, source.folder, dtype, advance)
+                    self._prove_rewind()
+            except SpecvizError:
+                raise
+            except Exception as error:
+                _log.debug("The tuned path failed", exc_info=True)
+                self._module, self._tuning = None, Tuning(f"stock, as tuning failed: {first_line(error)}")
+        if self._module is None:
+            self._module = read(dtype)
+            with _explained(f"The cache of “{source.name}” cannot be rewound ({{}}). Choose another model."):
+                self._prove_rewind()
+
+        packed = self._tuning.packing.packed_bytes if self._tuning.packing else 0
+        self.size = packed + sum(parameter.nbytes for parameter in self._module.parameters())
+        self.read_bytes = packed + linear_bytes(self._module)
+        """What every pass has to read: the weights of the linear layers, as they are stored."""
         self.info = ModelInfo(
             name=source.name,
             revision=source.revision,
             parameters=blueprint.parameters,
             context=blueprint.context,
+            tuned=bool(self._tuning.packing or self._tuning.recording),
+            path=self._tuning.description,
         )
-        self.size = blueprint.parameters * dtype.itemsize
-        with _explained(f"Cannot load “{source.name}”: {{}}. Download it again, or choose another model."):
-            loaded: Any = AutoModelForCausalLM.from_pretrained(
-                source.folder,
-                dtype=dtype,
-                use_safetensors=True,
-                trust_remote_code=False,
-                output_loading_info=True,
-            )
-            module, loading = loaded
-            if loading["missing_keys"]:
-                # transformers would fill them with random numbers and carry on.
-                raise ValueError(f"its weights lack {min(loading['missing_keys'])}")
-            self._module = module.to(device).eval()
-        with _explained(f"The cache of “{source.name}” cannot be rewound ({{}}). Choose another model."):
-            self._prove_rewind()
 
     @property
     def end_tokens(self) -> frozenset[int]:
@@ -79,12 +119,17 @@ class LoadedModel:
             ids = getattr(self._module.config.get_text_config(decoder=True), "eos_token_id", None)
         return frozenset([ids] if isinstance(ids, int) else ids or ())
 
+    def new_cache(self) -> BatchableModel:
+        if self._tuning.recording:
+            return TracedModel(self._tuning.recording, self._context)
+        return TransformersModel(self._module, self._context)
+
     def player(self) -> Player:
-        return Player(TransformersModel(self._module, self.info.context), self.info)
+        return Player(self.new_cache(), self.info)
 
     def _prove_rewind(self) -> None:
         """A cache can claim to be croppable and still be wrong. These passes are also the warm-up."""
-        model = self.player().model
+        model = self.new_cache()
         kept = [token % model.width for token in (5, 11, 7, 13)]
         model.extend(kept[:2], 1)
         model.extend([kept[2], 1, 2], 1)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from threading import Event as Flag
 
@@ -19,6 +20,7 @@ from specviz.models.progress import Progress, Report
 from specviz.trace.settings import Settings
 
 _Identity = tuple[Path, int]
+_Key = tuple[Blueprint, torch.device, torch.dtype, bool]
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,21 @@ class Plan:
     dtype: torch.dtype
     warning: str | None
 
+    def setup(self, models: Sequence[LoadedModel]) -> Setup:
+        target, *drafts = models
+        return Setup(
+            target=target.player(),
+            draft=drafts[0].player() if drafts else None,
+            vocabulary=self.blueprints[0].tokenizer,
+            prompt_ids=self.prompt_ids,
+            end_tokens=target.end_tokens,
+            device=str(self.device),
+            dtype=devices.dtype_name(self.dtype),
+            chat=self.chat,
+            libraries={"torch": str(torch.__version__), "transformers": transformers.__version__},
+            time_plain_passes=True,
+        )
+
 
 def silence_transformers() -> None:
     """For our own programs, whose messages say all there is to say."""
@@ -47,11 +64,15 @@ def _identity(source: Source) -> _Identity:
     return source.folder, max((file.stat().st_mtime_ns for file in files if file.is_file()), default=0)
 
 
+def _keys(plan: Plan) -> list[_Key]:
+    return [(blueprint, plan.device, plan.dtype, not plan.settings.stock) for blueprint in plan.blueprints]
+
+
 class Pool:
     def __init__(self, collect_garbage: Callable[[], object]) -> None:
         self._collect_garbage = collect_garbage
         self._blueprints: dict[_Identity, Blueprint] = {}
-        self._loaded: dict[tuple[Blueprint, torch.device, torch.dtype], LoadedModel] = {}
+        self._loaded: dict[_Key, LoadedModel] = {}
 
     def plan(self, settings: Settings, sources: Sequence[Source]) -> Plan:
         device = devices.choose_device(settings.device)
@@ -75,30 +96,29 @@ class Pool:
         dtype = devices.choose_dtype(settings.dtype, device, parameters, devices.free_bytes(device) + held)
         return Plan(settings, blueprints, prompt_ids, chat, device, dtype, devices.unused_gpu_warning(device))
 
-    def load(self, plan: Plan, report: Report, cancel: Flag) -> Setup:
-        keys = [(blueprint, plan.device, plan.dtype) for blueprint in plan.blueprints]
+    def holds(self, plan: Plan) -> bool:
+        return set(_keys(plan)) == self._loaded.keys()
+
+    def load(self, plan: Plan, report: Report, cancel: Flag) -> list[LoadedModel]:
+        """The plan's models, the target first. Every other model is released."""
+        keys = _keys(plan)
         if self._loaded.keys() - keys:
             self._loaded = {key: model for key, model in self._loaded.items() if key in keys}
             self._collect_garbage()
             devices.release_memory()
-        for key in keys:
-            if key not in self._loaded:
-                report(Progress(f"Loading {key[0].source.name}…"))
-                self._loaded[key] = LoadedModel(*key)
+
+        def advance(message: str, done: int = 0, total: int = 0) -> None:
             if cancel.is_set():
                 raise Cancelled
-        target, *drafts = (self._loaded[key] for key in keys)
-        return Setup(
-            target=target.player(),
-            draft=drafts[0].player() if drafts else None,
-            vocabulary=plan.blueprints[0].tokenizer,
-            prompt_ids=plan.prompt_ids,
-            end_tokens=target.end_tokens,
-            device=str(plan.device),
-            dtype=devices.dtype_name(plan.dtype),
-            chat=plan.chat,
-            libraries={"torch": str(torch.__version__), "transformers": transformers.__version__},
-        )
+            report(Progress(message, done, total))
+
+        for key in keys:
+            if key not in self._loaded:
+                name = key[0].source.name
+                advance(f"Loading {name}…")
+                self._loaded[key] = LoadedModel(*key, partial(advance, f"Tuning {name} for this CPU…"))
+        advance("Ready.")
+        return [self._loaded[key] for key in keys]
 
     def _read(self, sources: Sequence[Source]) -> list[Blueprint]:
         identities = [_identity(source) for source in sources]

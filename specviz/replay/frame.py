@@ -7,6 +7,7 @@ from specviz.replay.metrics import Metrics
 from specviz.replay.narration import Sentence, narrate, narrate_selection
 from specviz.replay.replay import Place, Replay, Token
 from specviz.replay.rounds import Column, RoundState, before_first_round, round_state
+from specviz.replay.speed import Speed, speed
 from specviz.trace.events import Event
 from specviz.trace.labels import is_partial
 
@@ -26,6 +27,10 @@ class Frame:
     """The text is `replay.tokens[:settled]`, then `tail`."""
     tail: tuple[Token, ...]
     metrics: Metrics
+
+    @property
+    def speed(self) -> Speed | None:
+        return speed(self.metrics, self.replay.header.settings.k)
 
     @property
     def column(self) -> Column:

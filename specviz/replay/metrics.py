@@ -16,6 +16,12 @@ class Metrics:
     drafted: int = 0
     accepted: int = 0
     rejections: int = 0
+    seconds: float = 0
+    """Compute time in those rounds, of which the next two are parts."""
+    draft_seconds: float = 0
+    verify_seconds: float = 0
+    plain_passes: tuple[float, ...] = ()
+    """The times of the plain passes measured so far."""
 
     @property
     def accepted_per_drafted(self) -> float | None:

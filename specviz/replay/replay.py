@@ -103,6 +103,8 @@ class Replay:
             case Judged():
                 span.rejections += not event.accepted
             case Committed():
+                events, plain = self.events[span.start :], self.metrics.plain_passes
+                verified = next(e for e in events if isinstance(e, Verified))
                 self.tokens += committed_tokens(event, len(self.rounds) - 1)
                 self.metrics = span.metrics_after = Metrics(
                     rounds=self.metrics.rounds + 1,
@@ -110,6 +112,11 @@ class Replay:
                     drafted=self.metrics.drafted + len(span.drafted),
                     accepted=self.metrics.accepted + len(event.path),
                     rejections=self.metrics.rejections + span.rejections,
+                    seconds=self.clock[-1] - self.clock[self.rounds[0].start],
+                    draft_seconds=self.metrics.draft_seconds
+                    + sum(e.seconds for e in events if isinstance(e, Drafted)),
+                    verify_seconds=self.metrics.verify_seconds + verified.seconds,
+                    plain_passes=(*plain, verified.plain_seconds) if verified.plain_seconds else plain,
                 )
             case Rewound():
                 self._open = False

@@ -6,6 +6,7 @@ import msgspec
 
 from specviz.replay.replay import Replay
 from specviz.replay.rounds import round_state
+from specviz.replay.speed import speed
 from specviz.trace.events import Noted, Prefilled
 
 
@@ -13,6 +14,7 @@ def report(replay: Replay) -> dict[str, Any]:
     header, stopped, metrics = replay.header, replay.stopped, replay.metrics
     assert stopped
     prefill = sum((event.seconds for event in replay.events if isinstance(event, Prefilled)), 0.0)
+    pace = speed(metrics, header.settings.k)
     rounds = []
     for index in range(metrics.rounds):
         state = round_state(replay, index, len(replay.events))
@@ -39,6 +41,11 @@ def report(replay: Replay) -> dict[str, Any]:
         "accepted_per_drafted": metrics.accepted_per_drafted,
         "alpha": metrics.alpha,
         "tokens_per_pass": metrics.tokens_per_pass,
+        "plain_pass_seconds": pace and pace.plain_pass,
+        "measured_speedup": pace and pace.measured,
+        "predicted_speedup": pace and pace.predicted,
+        "target_path": header.target.path,
+        "draft_path": header.draft and header.draft.path,
         "lossless": header.rule.lossless,
         "device": header.device,
         "dtype": header.dtype,

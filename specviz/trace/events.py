@@ -107,6 +107,8 @@ class Verified(_Event, frozen=True, kw_only=True):
     positions: tuple[Position, ...]
     fed: Count
     cache: Count
+    plain_seconds: Annotated[float, Meta(ge=1e-7, le=1e7)] | None = None
+    """In some rounds: the time of a one-token pass, made off the clock just before the round."""
 
 
 class Judged(_Event, frozen=True, kw_only=True):

@@ -18,6 +18,9 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     parameters: int | None = None
     context: int | None = None
     table_driven: bool = False
+    tuned: bool = False
+    path: str = ""
+    """How its passes ran, and why not on a faster path, in words."""
 
 
 class RuleInfo(Struct, frozen=True, kw_only=True):

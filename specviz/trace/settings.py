@@ -33,6 +33,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     max_new_tokens: int = 128
     device: str = "auto"
     dtype: str = "auto"
+    stock: bool = False
 
 
 def checked(settings: Settings) -> Settings:

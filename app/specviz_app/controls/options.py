@@ -54,6 +54,7 @@ class OptionsDialog(QDialog):
         self.device, self.dtype = QComboBox(editable=True), QComboBox()
         self.device.addItems(DEVICES)
         self.dtype.addItems(DTYPES)
+        self.tuned = QCheckBox("Use the tuned path on a CPU, where it proves right and faster")
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         buttons.rejected.connect(self.reject)
         form = QFormLayout(self)
@@ -70,6 +71,7 @@ class OptionsDialog(QDialog):
             ("St&op strings", self.stop),
             ("&Device", self.device),
             ("Dt&ype", self.dtype),
+            ("", self.tuned),
         ):
             form.addRow(label, field)
         form.addRow(buttons)
@@ -87,6 +89,7 @@ class OptionsDialog(QDialog):
         self.stop.setPlainText("\n".join(stop.translate(str.maketrans(_ESCAPES)) for stop in settings.stop))
         self.device.setCurrentText(settings.device)
         self.dtype.setCurrentText(settings.dtype)
+        self.tuned.setChecked(not settings.stock)
 
     def chosen_seed(self) -> int:
         try:
@@ -109,4 +112,5 @@ class OptionsDialog(QDialog):
             "stop": tuple(_unescaped(line) for line in self.stop.toPlainText().split("\n") if line),
             "device": self.device.currentText().strip(),
             "dtype": self.dtype.currentText(),
+            "stock": not self.tuned.isChecked(),
         }

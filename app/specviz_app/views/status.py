@@ -30,5 +30,10 @@ class StatusBar(QStatusBar):
         header = frame.replay.header
         promise = f"{header.rule.title} ({'lossless' if header.rule.lossless else 'LOSSY'})"
         promise = promise if header.draft else "Plain decoding"
-        self.engine.show_text(f"{promise} · {header.device} · {header.dtype}", theme)
-        self.engine.setToolTip(literal(header.rule.promise))
+        models = [model for model in (header.target, header.draft) if model]
+        tuned = {model.tuned for model in models}
+        path = "partly tuned" if len(tuned) > 1 else "tuned" if True in tuned else "stock"
+        self.engine.show_text(f"{promise} · {header.device} · {header.dtype} · {path}", theme)
+        self.engine.setToolTip(
+            literal("\n".join([header.rule.promise, *(f"{m.name}: {m.path}" for m in models)]))
+        )

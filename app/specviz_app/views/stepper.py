@@ -28,7 +28,7 @@ class Stepper(QSplitter):
         middle.addWidget(self.probabilities)
         for part in (self.text, middle, self.timeline):
             self.addWidget(part)
-        for splitter, shares in ((middle, [6750, 3250]), (self, [1900, 6250, 1850])):
+        for splitter, shares in ((middle, [6750, 3250]), (self, [1800, 6050, 2150])):
             splitter.setHandleWidth(6)
             splitter.setChildrenCollapsible(False)
             splitter.setSizes(shares)

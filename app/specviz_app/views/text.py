@@ -24,6 +24,7 @@ from specviz_app.views.ink import Ink, painting
 from specviz_app.views.widgets import Legend, Line, Panel
 
 _SIZE, _LINE = 17, 34
+_PARAGRAPH = 1000
 
 
 @dataclass(frozen=True)
@@ -91,12 +92,17 @@ class TokenText(QTextEdit):
         cursor.beginEditBlock()
         cursor.movePosition(QTextCursor.MoveOperation.End)
         if keep < len(self.spans):
-            cursor.setPosition(self.spans[keep].start, QTextCursor.MoveMode.KeepAnchor)
+            cursor.setPosition(
+                self.spans[keep - 1].end if keep else self.spans[0].start, QTextCursor.MoveMode.KeepAnchor
+            )
             cursor.removeSelectedText()
         del self.spans[keep:]
         tokens = [*replay.tokens[keep : frame.settled], *frame.tail]
         ordinary = self._format("text")
         for token, text in zip(tokens, token_texts(replay, tokens), strict=True):
+            # Qt lays out a whole paragraph again for each change, so a very long one is shown in parts.
+            if self.spans and text and cursor.positionInBlock() > _PARAGRAPH * (1 if text[0] == " " else 2):
+                cursor.insertBlock()
             start = cursor.position()
             if text is None:
                 dropped = token.fate in ("rejected", "unjudged")

@@ -1,6 +1,7 @@
 """The draft's and the target's passes, in compute time."""
 
 from bisect import bisect_right
+from math import ceil
 from typing import Any
 
 from PySide6.QtCore import QRectF, Qt, Signal
@@ -11,11 +12,13 @@ from specviz.replay.passes import Pass, events_between, passes, typical_seconds
 from specviz.replay.replay import Replay
 from specviz.replay.wording import counted, duration_text
 from specviz_app.theme import MARKS, Theme
-from specviz_app.views.ink import LEFT, Ink
+from specviz_app.views.ink import LEFT, Ink, inset, literal
 from specviz_app.views.widgets import Line, Panel, Plot
 
 _GUTTER, _ROUND_NAMES = 96, 14
 _DETAILED_EVENTS = 600
+_LANE_NAMES = {"draft": "Draft", "target": "Target", "plain": "Plain decoding"}
+_HINT = "Width is compute time. Scroll to zoom, drag to pan, click to jump."
 
 
 class Timeline(Plot):
@@ -28,7 +31,6 @@ class Timeline(Plot):
         self.box.setLimits(xMin=0, minXRange=1e-4, xMax=1e7)
         self._axis = self.getPlotItem().getAxis("bottom")
         self._axis.tickStrings = lambda values, *_: [f"{value:g} s" for value in values]
-        self._axis.setStyle(maxTickLevel=0, tickLength=3, tickTextOffset=1)
         self._frame: Frame | None = None
         self._zoomed = False
         self.box.sigRangeChangedManually.connect(self._on_manual_range)
@@ -45,12 +47,10 @@ class Timeline(Plot):
         previous, self._frame = self._frame, frame
         if previous is None or theme != self.theme:
             self.set_theme(theme)
-            self._axis.setPen(theme.colour("line"))
-            self._axis.setTextPen(theme.colour("muted"))
-            self._axis.setTickFont(theme.font(11))
-            self._axis.setHeight(theme.px(17))
+            self.style_axis("bottom", 11)
+            self._axis.setHeight(theme.px(18))
             self.getPlotItem().layout.setContentsMargins(theme.px(_GUTTER), 0, 0, 0)
-            self.setMinimumHeight(theme.px(66))
+            self.setMinimumHeight(theme.px(84))
         if previous is None or previous.replay is not frame.replay:
             self._zoomed = False
             self._follow(frame, 0)
@@ -61,7 +61,7 @@ class Timeline(Plot):
     def fit(self) -> None:
         if self._frame:
             self._zoomed = True
-            self.box.setXRange(0, self._frame.replay.clock[-1] * 1.02 or 1, padding=0)
+            self.box.setXRange(0, self._frame.replay.clock[-1] * 1.15 or 1, padding=0)
 
     def zoom(self, factor: float) -> None:
         if self._frame:
@@ -72,8 +72,8 @@ class Timeline(Plot):
         """Keep the cursor in view, and pick the zoom until the user does."""
         width = self.span[1] - self.span[0] if self._zoomed else _natural_width(frame.replay)
         now = frame.replay.clock[frame.cursor]
-        if now > start + 0.98 * width:
-            start = now - 0.6 * width
+        if now > start + 0.78 * width:
+            start = now - 0.5 * width
         elif now < start + 0.02 * width:
             start = max(0, now - 0.4 * width)
         self.box.setXRange(start, start + width, padding=0)
@@ -89,10 +89,10 @@ class Timeline(Plot):
 
     def _lanes(self) -> dict[str, QRectF]:
         area = self.box.sceneBoundingRect().adjusted(0, self.theme.px(_ROUND_NAMES), 0, -2)
-        height = area.height() / 2
+        height = area.height() / 3
         return {
             name: QRectF(area.left(), area.top() + i * height, area.width(), height - 2)
-            for i, name in enumerate(("draft", "target"))
+            for i, name in enumerate(("draft", "target", "plain"))
         }
 
     def x_of(self, seconds: float) -> float:
@@ -104,33 +104,56 @@ class Timeline(Plot):
         if frame is None:
             return
         for name, lane in lanes.items():
-            ink.text(
-                QRectF(0, lane.top(), lane.left(), lane.height()),
-                name.capitalize(),
-                name,
-                13,
-                LEFT,
-                bold=True,
+            gutter, role = (
+                QRectF(0, lane.top(), lane.left() - 4, lane.height()),
+                "muted" if name == "plain" else name,
             )
+            if name != "plain" or frame.replay.header.draft:
+                ink.text(gutter, _LANE_NAMES[name], role, 13, LEFT, bold=True, smallest=10)
         ink.painter.setClipRect(self.box.sceneBoundingRect())
         indices = events_between(frame.replay, *self.span)
         if len(indices) > _DETAILED_EVENTS:
-            # Passes are now thinner than a pixel, so one event for each pixel looks the same.
-            (start, end), pixels = self.span, int(lanes["draft"].width())
-            times = (start + (end - start) * x / pixels for x in range(pixels))
-            sampled = {bisect_right(frame.replay.clock, time) - 1 for time in times}
-            for each in passes(
-                frame.replay, frame.cursor, sorted(i for i in sampled if i in indices), detailed=False
-            ):
-                lane, left = lanes[each.model], self.x_of(each.start)
-                rect = QRectF(left, lane.top(), max(1, self.x_of(each.end) - left - 1), lane.height())
-                ink.fill(rect, self.theme.tint(each.model, 1 if each.cursor <= frame.cursor else 0.2))
+            self._paint_overview(ink, frame, indices, lanes)
         else:
             for each in passes(frame.replay, frame.cursor, indices):
                 self._paint_pass(ink, frame, each, lanes[each.model])
             self._paint_round_names(ink, frame.replay, indices)
+        self._paint_plain(ink, frame, lanes["plain"])
         x = self.x_of(frame.replay.clock[frame.cursor])
-        ink.line(x, 0, x, lanes["target"].bottom() + 4, "text", 2)
+        ink.line(x, self.theme.px(_ROUND_NAMES - 3), x, lanes["target"].bottom() + 1, "text", 2)
+
+    def _paint_overview(self, ink: Ink, frame: Frame, indices: range, lanes: dict[str, QRectF]) -> None:
+        """Passes are now too thin to tell apart, so one event for every few pixels looks the same."""
+        (start, end), samples = self.span, max(1, int(lanes["draft"].width() / 4))
+        times = (start + (end - start) * x / samples for x in range(samples))
+        sampled = sorted(
+            {i for time in times if (i := bisect_right(frame.replay.clock, time) - 1) in indices}
+        )
+        for each in passes(frame.replay, frame.cursor, sampled, detailed=False):
+            lane, left = lanes[each.model], self.x_of(each.start)
+            rect = QRectF(left, lane.top(), max(3, self.x_of(each.end) - left - 1), lane.height())
+            ink.fill(rect, self.theme.tint(each.model, 1 if each.cursor <= frame.cursor else 0.2))
+
+    def _paint_plain(self, ink: Ink, frame: Frame, lane: QRectF) -> None:
+        """The race: how many of the measured plain passes fit into the time that the rounds took."""
+        if frame.speed is None:
+            return
+        start, each = frame.replay.clock[frame.replay.rounds[0].start], frame.speed.plain_pass
+        count, colour = int(frame.metrics.seconds / each), self.theme.tint("muted", 0.25)
+        left, width = self.x_of(start), self.x_of(start + each) - self.x_of(start)
+        end = min(left + count * width, lane.right() + 9)
+        if width < 4:
+            left = max(left, lane.left())
+            ink.fill(QRectF(left, lane.top(), max(0, end - left), lane.height()), colour)
+        else:
+            for index in range(max(0, int((lane.left() - left) / width)), ceil((end - left) / width - 1e-6)):
+                x = left + index * width
+                rect = QRectF(x, lane.top(), width - 1, lane.height()).intersected(inset(lane, -9))
+                ink.fill(rect, colour)
+                ink.text(rect, "+1" if width > self.theme.px(22) else "", "muted", 11)
+        text = f"{counted(count, 'token')} in the same time, against {frame.metrics.tokens}"
+        if lane.left() < end < lane.right():
+            ink.text(QRectF(end + 8, lane.top(), 1000, lane.height()), text, "text", 12, LEFT, bold=True)
 
     def _paint_pass(self, ink: Ink, frame: Frame, each: Pass, lane: QRectF) -> None:
         theme, done = self.theme, each.cursor <= frame.cursor
@@ -170,24 +193,44 @@ def _natural_width(replay: Replay) -> float:
     draft_pass, whole_round = typical_seconds(replay)
     if not whole_round:
         return max(replay.clock[-1] * 2, 0.01)
-    return min(max(draft_pass * 70, 3 * whole_round), 10 * whole_round) if draft_pass else 16 * whole_round
+    return min(max(draft_pass * 90, 5 * whole_round), 10 * whole_round) if draft_pass else 16 * whole_round
 
 
 class TimelinePanel(Panel):
     def __init__(self) -> None:
         super().__init__("Timeline")
         self.plot = Timeline()
-        self._hint = Line(size=12, role="muted")
-        self.fit_button = QPushButton("Whole run")
-        self.fit_button.setProperty("small", True)
-        self.fit_button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.plot.setToolTip(_HINT)
+        self.speed = Line(size=13, bold=True)
+        self.explanation = Line(size=12, role="muted")
+        self.costs_button, self.fit_button = QPushButton("Cost of a pass…"), QPushButton("Whole run")
+        self.costs_button.setToolTip("Time the chosen target's passes on this machine")
         self.fit_button.clicked.connect(self.plot.fit)
         self.header.addWidget(self.title)
-        self.header.addWidget(self._hint, 1)
-        self.header.addWidget(self.fit_button)
+        self.header.addWidget(self.speed)
+        self.header.addWidget(self.explanation, 1)
+        for button in (self.costs_button, self.fit_button):
+            button.setProperty("small", True)
+            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            self.header.addWidget(button)
         self.body.addWidget(self.plot, 1)
 
     def show_frame(self, frame: Frame, theme: Theme) -> None:
+        speed = frame.speed
         self.title.show_text("TIMELINE", theme)
-        self._hint.show_text("Width is compute time. Scroll to zoom, drag to pan, click to jump.", theme)
+        self.speed.setVisible(speed is not None)
+        self.explanation.show_text(speed.explanation if speed else _HINT, theme)
+        if speed:
+            self.speed.show_text(
+                f"Speed-up: measured {speed.measured:.2f}×, predicted {speed.predicted:.2f}×", theme
+            )
+            self.speed.setToolTip(
+                literal(
+                    f"Measured: the rounds' time against {duration_text(speed.plain_pass)} a token, "
+                    "the median of "
+                    f"{counted(speed.samples, 'plain pass')} timed between rounds on the same path. "
+                    "Predicted: "
+                    "Leviathan's formula, from α and the pass times. Both leave out reading the prompt."
+                )
+            )
         self.plot.show_frame(frame, theme)

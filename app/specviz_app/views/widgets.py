@@ -8,13 +8,12 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QGraphicsItem, QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
 
-from specviz.replay.frame import Frame
 from specviz_app.theme import MARKS, Theme
 from specviz_app.views.ink import LEFT, Ink, literal, painting
 
 
 class Panel(QFrame):
-    """A card with a header row. Subclasses fill `header` and `body`, and implement `show_frame`."""
+    """A card with a header row. Subclasses fill `header` and `body`."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -27,9 +26,6 @@ class Panel(QFrame):
         self.body.setContentsMargins(12, 6, 12, 6)
         self.body.setSpacing(2)
         self.body.addLayout(self.header)
-
-    def show_frame(self, frame: Frame, theme: Theme) -> None:
-        raise NotImplementedError
 
 
 class Line(QWidget):
@@ -140,6 +136,13 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         if theme != self.theme:
             self.theme = theme
             self.setBackground(theme.colour("panel"))
+
+    def style_axis(self, side: str, size: float) -> None:
+        axis = self.getAxis(side)
+        axis.setPen(self.theme.colour("line"))
+        axis.setTextPen(self.theme.colour("muted"))
+        axis.setTickFont(self.theme.font(size))
+        axis.setStyle(maxTickLevel=0, tickLength=3, tickTextOffset=2)
 
     def sizeHint(self) -> QSize:
         return QSize(200, 60)

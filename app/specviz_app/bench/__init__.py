@@ -1,0 +1,68 @@
+"""The window's part of `specviz bench`. Each measurement runs in a fresh process."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from statistics import median
+from time import perf_counter
+
+import msgspec
+
+from specviz.bench.figures import Figure
+from specviz.errors import SpecvizError
+from specviz.models.progress import Progress, Report
+from specviz.trace.settings import Settings
+from specviz_app.display import display_problem
+
+_BARE = (
+    "import pyqtgraph as pg; app = pg.mkQApp(); window = pg.PlotWidget(); "
+    "window.resize(1440, 900); window.show()"
+)
+_OURS = (
+    "import specviz_app.command, specviz_app.startup as s; desktop = s.Desktop(); "
+    "app, window = desktop.app, desktop.open([])"
+)
+_UNTIL_PAINTED = """
+while not window.windowHandle().isExposed():
+    app.processEvents()
+window.repaint()
+import os
+os._exit(0)
+"""
+
+
+def bench_window(settings: Settings, repeats: int, report: Report) -> list[Figure]:
+    with tempfile.TemporaryDirectory() as home:
+        environment = {**os.environ, "SPECVIZ_HOME": home}
+        if display_problem():
+            environment["QT_QPA_PLATFORM"] = "offscreen"
+
+        def python(*arguments: str) -> bytes:
+            ended = subprocess.run([sys.executable, "-P", *arguments], env=environment, capture_output=True)
+            if ended.returncode:
+                reason = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+                raise SpecvizError(f"The window's benchmark failed: {reason} (`--only engine` skips it.)")
+            return ended.stdout
+
+        report(Progress("Timing the window's start…", 0, 3, log=True))
+        times: dict[str, list[float]] = {_BARE: [], _OURS: []}
+        for code in [*times] * 5:
+            started = perf_counter()
+            python("-c", code + _UNTIL_PAINTED)
+            times[code].append(perf_counter() - started)
+        bare, ours = map(median, times.values())
+        detail = f"{ours:.2f} s / {bare:.2f} s" + ", offscreen" * (
+            environment.get("QT_QPA_PLATFORM") == "offscreen"
+        )
+        figures = [
+            Figure(
+                "start_up", "Start-up / a bare pyqtgraph window's", ours / bare, "×", ("at most", 2), detail
+            )
+        ]
+
+        report(Progress("Timing a long trace…", 1, 3, log=True))
+        figures += msgspec.json.decode(python("-m", "specviz_app.bench.long_trace"), type=list[Figure])
+        report(Progress("Timing live runs with and without the window…", 2, 3, log=True))
+        live = python("-m", "specviz_app.bench.live", msgspec.json.encode(settings).decode(), str(repeats))
+        return figures + msgspec.json.decode(live, type=list[Figure])

@@ -1,0 +1,93 @@
+"""Opens and steps through traces of 1,000 and 10,000 tokens, and prints the figures as JSON."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from itertools import cycle
+from pathlib import Path
+from statistics import quantiles
+from time import perf_counter
+
+import psutil
+from msgspec.structs import replace
+
+from specviz.bench.figures import Figure, print_for_parent
+from specviz.replay.replay import Replay
+from specviz.trace.events import Committed, Drafted, Event, Model, Rewound, Verified
+from specviz.trace.files import read_trace, write_trace
+from specviz_app.startup import Desktop
+from specviz_resources import FIRST_RECORDING
+
+_STEPS = 100
+
+
+def write_long_trace(path: Path, tokens: int) -> None:
+    """The bundled recording's rounds over and over, as one paragraph: the worst case for the text view."""
+    trace = read_trace(FIRST_RECORDING)
+    write_trace(path, trace.header, list(_repeated(Replay(trace.header, trace.events), tokens)))
+
+
+def _repeated(replay: Replay, tokens: int) -> Iterator[Event]:
+    yield from replay.events[: replay.rounds[0].start]
+    caches, written = dict(replay.rounds[0].caches_before), 0
+    for number, span in enumerate(cycle(spans := [span for span in replay.rounds if span.drafted])):
+        if written >= tokens:
+            return
+        shift = written - span.tokens_before
+        for event in replay.events[span.start : span.end]:
+            if isinstance(event, Drafted | Verified):
+                model: Model = "draft" if isinstance(event, Drafted) else "target"
+                event = replace(event, cache=event.cache + shift, fed=event.cache + shift - caches[model])
+                caches[model] = event.cache
+                if isinstance(event, Verified) and number >= len(spans):
+                    event = replace(event, plain_seconds=None)
+            elif isinstance(event, Committed):
+                written += len(event.tokens)
+            elif isinstance(event, Rewound):
+                cuts = [
+                    replace(cut, before=cut.before + shift, after=cut.after + shift) for cut in event.cuts
+                ]
+                caches.update({cut.model: cut.after for cut in cuts})
+                event = replace(event, cuts=tuple(cuts))
+            yield event
+
+
+def main() -> None:
+    desktop = Desktop()
+    window = desktop.open([])
+    steps: dict[int, list[float]] = {1_000: [], 10_000: []}
+    opening = 0.0
+    with tempfile.TemporaryDirectory() as folder:
+        for tokens in steps:
+            write_long_trace(Path(folder, str(tokens)), tokens)
+        for tokens in [*steps] * 4:
+            started = perf_counter()
+            window.session.open(Path(folder, str(tokens)))
+            desktop.app.processEvents()
+            opening = max(opening, perf_counter() - started)
+            window.playback.to_end()
+            window.playback.jump(window.playback.cursor - _STEPS - 1)
+            settled = perf_counter() + 0.5
+            while perf_counter() < settled:
+                desktop.app.processEvents()
+            for _ in range(_STEPS):
+                started = perf_counter()
+                window.playback.step()
+                # Once for the layouts and the plots' scenes, and once for the repaints that they ask for.
+                desktop.app.processEvents()
+                desktop.app.processEvents()
+                steps[tokens].append(1000 * (perf_counter() - started))
+    short, long = (quantiles(times, n=20)[-1] for times in steps.values())
+    size, memory = f"{window.width()}×{window.height()}", psutil.Process().memory_info().rss / 1e6
+    figures = [
+        Figure("long_open", "Opening 10,000 tokens", opening, "s", ("at most", 2), "the slowest of four"),
+        Figure("long_memory", "Memory with 10,000 tokens open", memory, "MB", ("at most", 500)),
+        Figure("long_step", "A step with its repaint there, p95", long, "ms", ("at most", 16), size),
+        Figure("long_step_ratio", "That step / one among 1,000 tokens", long / short, "×", ("at most", 1.5)),
+    ]
+    print_for_parent(figures)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Measurements of models, through the same interfaces that decoding uses. Internal."""

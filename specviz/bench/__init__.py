@@ -1,0 +1,1 @@
+"""`specviz bench`: speed figures as ratios of interleaved runs. Internal."""

@@ -1,0 +1,202 @@
+"""Times the engine beside transformers, taking turns prompt by prompt."""
+
+import json
+import platform
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean, median
+from threading import Event as Flag
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+import psutil
+from msgspec.structs import replace
+
+from specviz.analysis.pass_costs import time_pass
+from specviz.bench.figures import Figure, Goal
+from specviz.decoding.run import start_run
+from specviz.engine import Engine, find_models
+from specviz.errors import SpecvizError
+from specviz.models.hub import Source
+from specviz.models.progress import Progress, Report, size_text
+from specviz.replay.replay import Replay
+from specviz.replay.wording import duration_text
+from specviz.trace.events import Verified
+from specviz.trace.files import recorded
+from specviz.trace.settings import Settings
+from specviz_resources import BENCH_PROMPTS
+
+if TYPE_CHECKING:
+    from specviz.models.loading import LoadedModel
+    from specviz.models.pool import Plan
+
+METHODS = ("specviz", "specviz_plain", "transformers_assisted", "transformers_plain")
+
+
+@dataclass(frozen=True)
+class _Timed:
+    tokens: list[int]
+    seconds: float
+    """Wall-clock time, prefill and recording included."""
+    compute_seconds: float = 0
+    baseline_seconds: float = 0
+    """The plain passes that were timed for the timeline's third lane, which `seconds` leaves out."""
+
+    @property
+    def rate(self) -> float:
+        return len(self.tokens) / self.seconds
+
+
+@dataclass(frozen=True)
+class EngineBench:
+    setup: dict[str, Any]
+    rates: dict[str, dict[str, float]]
+    """Tokens a second, by prompt and then by method."""
+    figures: list[Figure]
+
+
+def _peak_memory() -> int:
+    if sys.platform == "win32":
+        return int(psutil.Process().memory_info().peak_wset)
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def _ours(plan: "Plan", models: Sequence["LoadedModel"]) -> _Timed:
+    with tempfile.TemporaryDirectory() as folder:
+        started = perf_counter()
+        run = start_run(plan.settings, plan.setup(models), Flag())
+        events = list(recorded(Path(folder, "bench"), run.header, run.events))
+        seconds = perf_counter() - started
+    replay = Replay(run.header, events)
+    if replay.stopped and replay.stopped.reason == "error":
+        raise SpecvizError(replay.stopped.message)
+    baseline = sum(event.plain_seconds or 0 for event in events if isinstance(event, Verified))
+    return _Timed([token.id for token in replay.tokens], seconds - baseline, replay.clock[-1], baseline)
+
+
+def _pass_figures(plan: "Plan", target: "LoadedModel", draft: "LoadedModel") -> list[Figure]:
+    from specviz.models.reference import MemoryReader
+
+    large, small = target.new_cache(), draft.new_cache()
+    for model in (large, small):
+        model.extend(plan.prompt_ids, 1)
+    read = MemoryReader(draft.read_bytes, plan.device)
+    turns = [(time_pass(large, 1), time_pass(small, 1), time_pass(large, 5), read()) for _ in range(25)]
+    one, guess, five, reading = map(median, zip(*turns, strict=True))
+    return [
+        Figure(
+            "five_positions",
+            "5-position target pass / 1-position pass",
+            five / one,
+            goal=("at most", 1.2),
+            detail=f"{duration_text(five)} / {duration_text(one)}",
+        ),
+        Figure(
+            "draft_pass",
+            "Draft pass / reading its weights",
+            guess / reading,
+            goal=("at most", 2),
+            detail=f"{duration_text(guess)} / {duration_text(reading)} for {size_text(draft.read_bytes)}",
+        ),
+    ]
+
+
+def _run_figures(runs: list[dict[str, _Timed]], float32: bool) -> list[Figure]:
+    def against(method: str, name: str, goal: float | None) -> Figure:
+        ratios = [run["specviz"].rate / run[method].rate for run in runs]
+        spread = f"{min(ratios):.2f} to {max(ratios):.2f} by prompt"
+        wanted: Goal | None = None if goal is None else ("at least", goal)
+        return Figure(f"over_{method}", f"Speed / {name}", geometric_mean(ratios), "×", wanted, spread)
+
+    ours = [run["specviz"] for run in runs]
+    compute = sum(run.compute_seconds for run in ours)
+    recording = sum(run.seconds for run in ours) / compute - 1
+    baseline = sum(run.baseline_seconds for run in ours) / compute
+    same = sum(run["specviz"].tokens == run["transformers_plain"].tokens for run in runs)
+    return [
+        against("transformers_assisted", "transformers' assisted generation", 3 if float32 else 2),
+        against("transformers_plain", "transformers' plain generation", None),
+        against("specviz_plain", "our own plain decoding", 1.7),
+        Figure(
+            "same_text",
+            "Runs with exactly transformers' greedy text",
+            100 * same / len(runs),
+            "%",
+            ("at least", 100) if float32 else None,
+            f"{same} of {len(runs)}",
+        ),
+        Figure("recording", "Recording events, on top of compute", 100 * recording, "%", ("at most", 5)),
+        Figure("plain_lane", "Timing the plain lane, on top of compute", 100 * baseline, "%"),
+    ]
+
+
+def bench_engine(settings: Settings, sources: Sequence[Source], repeats: int, report: Report) -> EngineBench:
+    prompts: dict[str, str] = json.loads(BENCH_PROMPTS.read_bytes())
+    engine = Engine(quiet=True)
+    plans: dict[str, Plan] = {}
+    for kind, prompt in prompts.items():
+        plans[kind] = first = engine.prepare(replace(settings, prompt=prompt), sources, report, Flag())
+        sources = find_models(settings, Flag())
+    target, draft = engine.load(first, report, Flag())
+    _ours(first, [target, draft])
+    weights = sum(blueprint.parameters for blueprint in set(first.blueprints)) * first.dtype.itemsize
+    detail = f"{size_text(weights)} of weights, stored in {size_text(sum(m.size for m in {target, draft}))}"
+    limit = round(1.3 * weights / 1e9 + 1, 1)
+    memory = Figure(
+        "peak_memory", "Peak memory, loading included", _peak_memory() / 1e9, "GB", ("at most", limit), detail
+    )
+    report(Progress("Timing single passes…"))
+    passes = _pass_figures(first, target, draft)
+
+    from specviz.models.reference import Reference
+
+    report(Progress("Loading the same models for transformers…"))
+    reference = Reference(first)
+    reference.generate(first.prompt_ids, 4, assisted=True)
+
+    def theirs(plan: "Plan", assisted: bool) -> _Timed:
+        started = perf_counter()
+        tokens = reference.generate(plan.prompt_ids, settings.max_new_tokens, assisted=assisted)
+        return _Timed(tokens, perf_counter() - started)
+
+    methods: dict[str, Callable[[Plan], _Timed]] = {
+        "specviz": lambda plan: _ours(plan, [target, draft]),
+        "specviz_plain": lambda plan: _ours(plan, [target]),
+        "transformers_assisted": lambda plan: theirs(plan, True),
+        "transformers_plain": lambda plan: theirs(plan, False),
+    }
+    kinds = list(plans) * repeats
+    runs: list[dict[str, _Timed]] = [{} for _ in kinds]
+    for turn, kind in enumerate(kinds):
+        # The order alternates, so that a machine that drifts favours no method.
+        for done, method in enumerate(METHODS[:: -1 if turn % 2 else 1], turn * len(METHODS)):
+            report(
+                Progress(f"Timing {method} on the {kind} prompt…", done, len(kinds) * len(METHODS), log=True)
+            )
+            runs[turn][method] = methods[method](plans[kind])
+
+    described = first.setup([target, draft])
+    return EngineBench(
+        setup={
+            "target": target.info.name,
+            "draft": draft.info.name,
+            "target_path": target.info.path,
+            "draft_path": draft.info.path,
+            "k": settings.k,
+            "max_new_tokens": settings.max_new_tokens,
+            "device": described.device,
+            "dtype": described.dtype,
+            "machine": f"{platform.system()} {platform.machine()}, {psutil.cpu_count(logical=False)} cores",
+            **described.libraries,
+        },
+        rates={
+            kind: {m: geometric_mean(run[m].rate for run in runs[i :: len(plans)]) for m in METHODS}
+            for i, kind in enumerate(plans)
+        },
+        figures=[*_run_figures(runs, described.dtype == "float32"), *passes, memory],
+    )

@@ -1,0 +1,37 @@
+"""One line of the benchmark's table."""
+
+import json
+from typing import Any, Literal
+
+import msgspec
+
+Goal = tuple[Literal["at least", "at most"], float]
+
+
+class Figure(msgspec.Struct, frozen=True):
+    key: str
+    name: str
+    value: float
+    unit: str = "×"
+    goal: Goal | None = None
+    detail: str = ""
+
+    @property
+    def met(self) -> bool | None:
+        if self.goal is None:
+            return None
+        return self.value >= self.goal[1] if self.goal[0] == "at least" else self.value <= self.goal[1]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "value": self.value,
+            "unit": self.unit,
+            "met": self.met,
+            "detail": self.detail,
+        }
+
+
+def print_for_parent(figures: list[Figure]) -> None:
+    """For a measurement that runs in a process of its own."""
+    print(json.dumps(msgspec.to_builtins(figures)), flush=True)

@@ -1,0 +1,86 @@
+"""Puts a model on the fastest path that proves right, and says which that is."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+
+from specviz.decoding.interfaces import CachedModel
+from specviz.errors import SpecvizError, first_line
+from specviz.models.cached import TransformersModel
+from specviz.models.tuned import checks
+from specviz.models.tuned.packing import Packing, pack_weights
+from specviz.models.tuned.traced import Recording, TracedModel, Untraceable, record
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    description: str
+    packing: Packing | None = None
+    recording: Recording | None = None
+
+
+def load_tuned(
+    read: Callable[[torch.dtype], Any], folder: Path, dtype: torch.dtype, advance: Callable[[int, int], None]
+) -> tuple[Any, Tuning]:
+    """`read` loads the stock model in a dtype."""
+    module = _read_compactly(read, folder, dtype)
+    widen = module.dtype != dtype
+    packing = pack_weights(module, dtype, advance)
+    if widen:
+        module.float()
+        module.config.dtype = dtype
+    elif packing:
+        # What is left of the weights would otherwise keep the whole checkpoint mapped.
+        for parameter in module.parameters():
+            parameter.data = parameter.data.clone()
+
+    weights = (
+        f"packed weights ({packing.title})" if packing else "stock weights (packing is absent or no faster)"
+    )
+    try:
+        return module, Tuning(f"{weights}, traced pass", packing, _proven_recording(module))
+    except SpecvizError:
+        raise
+    except Exception as error:
+        _log.debug("Not traced", exc_info=True)
+        return module, Tuning(f"{weights}, not traced: {first_line(error)}", packing)
+
+
+def _read_compactly(read: Callable[[torch.dtype], Any], folder: Path, dtype: torch.dtype) -> Any:
+    """Leave a 16-bit checkpoint as it is for now, rather than build a float32 copy only to pack it."""
+    stored = set()
+    for path in folder.glob("model*.safetensors"):
+        with safe_open(path, "pt") as file:
+            stored |= {file.get_slice(name).get_dtype() for name in file.keys()}  # noqa: SIM118
+    if dtype != torch.float32 or stored not in ({"BF16"}, {"F16"}):
+        return read(dtype)
+    module = read(torch.bfloat16 if stored == {"BF16"} else torch.float16)
+    # A constant that the model worked out in 16 bits (Gemma's embedding scale) is not float32's.
+    rounded = any(buffer.dtype == module.dtype for buffer in module.buffers())
+    return read(dtype) if rounded else module
+
+
+def _exercise(model: CachedModel) -> torch.Tensor:
+    """Logits from passes of other lengths than the recorded one, with a rewind between them."""
+    tokens = [token % model.width for token in (5, 11, 7, 13, 3, 17, 2, 19)]
+    logits = [model.extend(tokens[:6], 1), model.extend(tokens[3:], 5)]
+    model.rewind(7)
+    logits.append(model.extend(tokens[:1], 1))
+    return torch.cat([torch.from_numpy(rows) for rows in logits])
+
+
+def _proven_recording(module: Any) -> Recording:
+    recording = record(module)
+    traced, stock = TracedModel(recording, None), TransformersModel(module, None)
+    if not checks.agrees(_exercise(traced), _exercise(stock), module.dtype, 1e-4):
+        raise Untraceable("the traced pass gave other logits")
+    if not checks.is_faster(lambda: traced.extend([0], 1), lambda: stock.extend([0], 1)):
+        raise Untraceable("tracing is no faster")
+    return recording

@@ -1,0 +1,55 @@
+"""Whether speculation paid in this run: the measured speed-up, the predicted one, and why."""
+
+from dataclasses import dataclass
+from statistics import median
+
+from specviz.replay.metrics import Metrics
+
+
+def expected_tokens(alpha: float, k: int) -> float:
+    """Tokens per round if each guess is accepted with chance α (Leviathan et al., equation 1)."""
+    return k + 1 if alpha == 1 else (1 - alpha ** (k + 1)) / (1 - alpha)
+
+
+def predicted_speedup(alpha: float, k: int, draft_cost: float, verify_cost: float) -> float:
+    """Both costs are in plain target passes. The paper takes the second as 1; we measure it."""
+    return expected_tokens(alpha, k) / (k * draft_cost + verify_cost)
+
+
+@dataclass(frozen=True)
+class Speed:
+    """For the rounds alone: reading the prompt is left out on both sides."""
+
+    plain_pass: float
+    samples: int
+    measured: float
+    predicted: float
+    explanation: str
+
+
+def speed(metrics: Metrics, k: int) -> Speed | None:
+    alpha, gives = metrics.alpha, metrics.tokens_per_pass
+    if not (metrics.plain_passes and metrics.verify_seconds and metrics.seconds and gives) or alpha is None:
+        return None
+    plain = median(metrics.plain_passes)
+    draft_cost = metrics.draft_seconds / metrics.drafted / plain
+    verify_cost = metrics.verify_seconds / metrics.rounds / plain
+    costs = metrics.seconds / metrics.rounds / plain
+
+    explanation = f"A round costs {costs:.1f} plain passes and gives {gives:.1f} tokens."
+    if gives < costs:
+        drafting = metrics.draft_seconds / metrics.rounds / plain
+        if alpha < 0.5:
+            cause = f"only {alpha:.0%} of judged guesses are accepted"
+        elif drafting >= verify_cost - 1:
+            cause = f"a draft pass costs {draft_cost:.0%} of a target pass"
+        else:
+            cause = f"checking the guesses costs {verify_cost:.1f} plain passes"
+        explanation = f"Speculation loses, mostly since {cause}. {explanation}"
+    return Speed(
+        plain_pass=plain,
+        samples=len(metrics.plain_passes),
+        measured=gives / costs,
+        predicted=predicted_speedup(alpha, k, draft_cost, verify_cost),
+        explanation=explanation,
+    )
