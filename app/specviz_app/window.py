@@ -55,7 +55,7 @@ class Window(QMainWindow):
         self.banner = Banner()
         self.stepper = Stepper()
         self.status = StatusBar()
-        self.caption = Line(size=12, role="muted")
+        self.caption = Line(size=12, role="muted", stretches=True)
         self.costs: CostsDialog | None = None
         self._lay_out()
         self._connect()

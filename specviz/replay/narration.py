@@ -33,10 +33,6 @@ Sentence = tuple[str | Phrase, ...]
 _TARGET, _DRAFT = Phrase("target", "target"), Phrase("draft", "draft")
 
 
-def plain_text(sentence: Sentence) -> str:
-    return "".join(part if isinstance(part, str) else part.text for part in sentence)
-
-
 def narrate(replay: Replay, event: Event | None, state: RoundState) -> Sentence:
     match event:
         case Prefilled():

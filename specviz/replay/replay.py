@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from specviz.replay.metrics import Metrics
 from specviz.trace.events import (
@@ -69,6 +69,7 @@ class Replay:
         """The latest round begun after each number of events."""
         self.caches: dict[Model, int] = {"target": 0, "draft": 0} if header.draft else {"target": 0}
         self.metrics = Metrics()
+        self.memo: dict[tuple[int, int], Any] = {}
         self._labels = {**header.labels, PROMPT: "⟨prompt⟩"}
         self._open = False
         for event in events:

@@ -85,7 +85,18 @@ def before_first_round(replay: Replay, cursor: int) -> RoundState:
 
 def round_state(replay: Replay, index: int, cursor: int) -> RoundState:
     span = replay.rounds[index]
-    events = replay.events[span.start : min(cursor, span.end)]
+    end = min(cursor, span.end)
+    # The timeline asks for the same few rounds at every step.
+    if (index, end) not in replay.memo:
+        if len(replay.memo) > 256:
+            replay.memo.clear()
+        replay.memo[index, end] = _round_state(replay, index, replay.events[span.start : end])
+    state: RoundState = replay.memo[index, end]
+    return state
+
+
+def _round_state(replay: Replay, index: int, events: list[Event]) -> RoundState:
+    span = replay.rounds[index]
     nodes = [node for event in events if isinstance(event, Drafted) for node in event.nodes]
     verdicts = {event.node: event for event in events if isinstance(event, Judged)}
     verified = next((event for event in events if isinstance(event, Verified)), None)

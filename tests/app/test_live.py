@@ -72,17 +72,17 @@ def test_a_newcomer_picks_models_types_a_prompt_and_steps_through(
     assert phases[:7] == [None, None, "draft", "draft", "draft", "draft", "verify"]
     assert phases[7:] == ["judge"] * (len(phases) - 9) + ["commit", "rewind"]
 
-    narration, cursor = window.stepper.round.narration.text(), playback.cursor
+    narration, cursor = window.stepper.round.narration.html, playback.cursor
     press(Key.Key_Left)
     click("back")
     assert (playback.cursor, playback.frame().round.phase) == (cursor - 2, "judge")
     click("step")
     press(Key.Key_PageDown)
-    assert window.stepper.round.narration.text() == narration
+    assert window.stepper.round.narration.html == narration
 
     press(Key.Key_N)
     assert isinstance(playback.frame().event, Judged)
-    assert "is rejected" in window.stepper.round.narration.text()
+    assert "is rejected" in window.stepper.round.narration.html
     press(Key.Key_Right, Qt.KeyboardModifier.ShiftModifier)
     assert isinstance(playback.frame().event, Rewound)
 
@@ -264,3 +264,18 @@ def test_g7_big_numbers_and_dicts_cross_threads_intact(qtbot, window, go_live):
     with qtbot.waitSignal(window.session.download_needed) as sent:
         window.session.download_needed.emit({"big": 2**33})
     assert (sent.args, window.banner.download.text()) == ([{"big": 2**33}], "Download 8.6 GB")
+
+
+def test_the_cost_of_a_pass_is_measured_and_charted_and_the_run_goes_on(qtbot, window, go_live):
+    go_live(k=3)
+    window.playback.next_round()
+    with qtbot.waitSignal(window.session.measured, timeout=SLOW) as measured:
+        window.stepper.timeline.costs_button.click()
+    (costs,) = measured.args
+    positions, milliseconds = window.costs.positions.lines[0].getData()
+    assert (positions[0], positions[-1], window.costs.isVisible()) == (1, 32, True)
+    assert list(milliseconds) == [1000 * seconds for seconds in costs.by_positions.values()]
+    assert "checking 3 guesses" in window.costs.batch.verdict.html
+    window.playback.run()
+    qtbot.waitUntil(lambda: not window.playback.can_advance, timeout=SLOW)
+    assert window.playback.replay.stopped.reason == "length"

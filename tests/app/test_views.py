@@ -62,7 +62,7 @@ def test_the_weather_round_shows_its_guesses_verdicts_and_cuts(window, show, pai
     expected |= {"✓ accepted", "✕ rejected", "– never judged", "5 → 3 (−2)", "4 → 3 (−1)"}
     assert expected <= set(painted())
     assert "table-driven" in window.caption.text
-    assert [as_shown(label.text()) for label in window.status.figures] == [
+    assert [as_shown(label.html) for label in window.status.figures] == [
         "tokens per target pass 2.00 (2/1)",
         "accepted/drafted 33.3% (1/3)",
         "α, accepted/judged 50.0% (1/2)",
@@ -86,7 +86,7 @@ def test_pending_tokens_appear_in_the_text_and_only_real_text_is_copied(window, 
 def test_a_token_clicked_in_one_view_is_selected_in_all(qtbot, window, show):
     show(weather(), 99)
     text, diagram = window.stepper.text.text, window.stepper.round.diagram
-    rect, _ = next(text.chips(text.spans[1]))
+    rect, _ = text.chips(text.spans[1])[0]
     qtbot.mouseClick(text.viewport(), LEFT_BUTTON, pos=rect.center().toPoint())
     assert window.playback.frame().place == Place(0, 1)
     assert window.stepper.probabilities.title.text.endswith("weather is")
@@ -122,6 +122,7 @@ def test_the_bars_have_the_pixels_of_their_probabilities(window, show, theme):
 def test_the_timeline_zooms_pans_and_jumps(qtbot, window):
     plot, replay = window.stepper.timeline.plot, window.playback.replay
     qtbot.mouseClick(window.stepper.timeline.fit_button, LEFT_BUTTON)
+    plot.grab()
     index = [i for i, event in enumerate(replay.events) if isinstance(event, Verified)][5]
     point = QPoint(round(plot.x_of((replay.clock[index] + replay.clock[index + 1]) / 2)), plot.height() // 2)
     qtbot.mouseClick(plot.viewport(), LEFT_BUTTON, pos=point)
@@ -165,7 +166,7 @@ def test_a_round_fits_a_projector_without_overlap(window, show, k):
 def test_g3_tokens_stay_text_in_labels_charts_and_tooltips(window, show, painted, token, shown):
     script = [0, 1, 1, 1]
     show(replayed(scripted(script, 2), scripted(script, 2), words=["a", token], k=2, max_new_tokens=3), 4)
-    assert shown in as_shown(window.stepper.round.narration.text())
+    assert shown in as_shown(window.stepper.round.narration.html)
     assert painted().count(shown) >= 3
     chart, diagram = window.stepper.probabilities.chart, window.stepper.round.diagram
     places = (
@@ -264,3 +265,40 @@ def test_a_preset_fills_both_models_and_says_if_it_is_untested(window):
 def test_the_guide_answers_the_three_questions(window):
     show_guide(window)
     assert window.findChild(QTextBrowser).toPlainText().count("?\n") == 3
+
+
+@pytest.mark.parametrize("k", [3, 12])
+def test_repainting_only_what_changed_leaves_the_same_picture(qtbot, window, show, k):
+    show(replayed(hashed(), hashed(1), k=k, temperature=1, max_new_tokens=60), 0)
+    moves = (
+        [window.playback.step] * 45
+        + [window.playback.back] * 12
+        + [lambda: window.playback.select_beside(1)] * 3
+    )
+    for move in moves:
+        move()
+        qtbot.wait(2)
+        on_screen = window.screen().grabWindow(window.winId()).toImage()
+        assert on_screen == window.grab().toImage().convertToFormat(on_screen.format()), (
+            window.playback.cursor
+        )
+
+
+def test_a_long_paragraph_is_shown_in_parts_and_copied_whole(window, show):
+    replay = replayed(hashed(), hashed(1), max_new_tokens=700)
+    text = window.stepper.text.text
+    show(replay, len(replay.events))
+    text.selectAll()
+    assert text.document().blockCount() > 1
+    assert text.createMimeDataFromSelection().text() == " t0" + replay.stopped.text
+    window.playback.to_start()
+    assert text.toPlainText() == " t0"
+
+
+def test_the_timeline_races_plain_decoding(window, painted):
+    window.playback.jump(window.playback.replay.rounds[3].end)
+    frame = window.playback.frame()
+    plain = int(frame.metrics.tokens / frame.speed.measured)
+    assert f"{plain} tokens in the same time, against {frame.metrics.tokens}" in painted()
+    assert f"measured {frame.speed.measured:.2f}×, predicted" in window.stepper.timeline.speed.text
+    assert window.status.engine.text.endswith("cpu · float32 · tuned")

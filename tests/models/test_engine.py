@@ -42,13 +42,14 @@ def assert_agrees_with_transformers(result, target, draft, k, limit):
     assert [r["accepted"] for r in result["rounds"]] == expected
 
 
+@pytest.mark.parametrize("stock", [False, True])
 @pytest.mark.parametrize("device", ["cpu", *GPUS])
 @pytest.mark.parametrize(("kind", "extra"), [("llama", {}), ("gpt2", {}), ("mistral", {"sliding_window": 8})])
-def test_d1_greedy_output_and_accepted_counts_equal_transformers(tmp_path, kind, extra, device):
+def test_d1_greedy_output_and_accepted_counts_equal_transformers(tmp_path, kind, extra, device, stock):
     target, draft = tiny_model(kind, **extra), tiny_model(kind, noise=0.03, **extra)
     folders, engine = (save(tmp_path / "t", target), save(tmp_path / "d", draft)), Engine(quiet=True)
     for k, prompt in product([1, 4, 8], ["w5", "w5 w9 w7 w30"]):
-        result = run(*folders, engine, k=k, prompt=prompt, max_new_tokens=40, device=device)
+        result = run(*folders, engine, k=k, prompt=prompt, max_new_tokens=40, device=device, stock=stock)
         assert_agrees_with_transformers(result, target, draft, k, 40)
         assert 0 < result["alpha"] < 1
 
@@ -185,7 +186,7 @@ def test_a_cache_that_rewinds_wrongly_is_refused_at_load(pair, monkeypatch):
 
     monkeypatch.setattr(TransformersModel, "rewind", spoiling)
     with pytest.raises(SpecvizError, match="cannot be rewound"):
-        run(pair.target, "none")
+        run(pair.target, "none", stock=True)
 
 
 def test_weights_that_cannot_fit_are_refused_before_they_load(pair, monkeypatch):
@@ -196,14 +197,14 @@ def test_weights_that_cannot_fit_are_refused_before_they_load(pair, monkeypatch)
 
 def test_running_out_of_memory_mid_run_keeps_the_text(pair, monkeypatch):
     engine, calls = Engine(quiet=True), iter(range(100))
-    whole = run(pair.target, "none", engine)["token_ids"]
+    whole = run(pair.target, "none", engine, stock=True)["token_ids"]
     forward = torch.nn.Embedding.forward
 
     def greedy_for_memory(self, ids):
         return torch.empty(2**60) if next(calls) == 4 else forward(self, ids)
 
     monkeypatch.setattr(torch.nn.Embedding, "forward", greedy_for_memory)
-    result = run(pair.target, "none", engine)
+    result = run(pair.target, "none", engine, stock=True)
     assert (result["stop_reason"], result["token_ids"]) == ("error", whole[:3])
     assert result["stop_message"].startswith("Out of memory. Choose smaller")
 
@@ -220,6 +221,17 @@ def test_models_are_reused_between_runs_and_released_when_they_change(pair, monk
     for draft in (pair.draft, pair.draft, "none"):
         run(pair.target, draft, engine)
     assert [module() is not None for module in loaded] == [True, False]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+def test_gpu_memory_is_released_when_the_draft_goes(pair):
+    engine = Engine(quiet=True)
+    run(pair.target, pair.draft, engine, device="cuda")
+    gc.collect()
+    with_draft = torch.cuda.memory_allocated()
+    run(pair.target, "none", engine, device="cuda")
+    gc.collect()
+    assert torch.cuda.memory_allocated() < with_draft
 
 
 def test_a_folder_that_was_saved_over_is_loaded_again(tmp_path):

@@ -3,12 +3,15 @@ import pytest
 from specviz import read_trace
 from specviz.replay.chart import chart_note, chart_rows, reasoning, top_tokens
 from specviz.replay.frame import frame_at
-from specviz.replay.narration import plain_text
 from specviz.replay.replay import Place, Replay
 from specviz.replay.wording import probability_text, ratio_texts, visible
 from specviz.trace.events import RatioEvidence
 from specviz_resources import FIRST_RECORDING
 from support.tables import weather
+
+
+def plain_text(sentence):
+    return "".join(getattr(part, "text", part) for part in sentence)
 
 
 @pytest.fixture(scope="module")

@@ -47,14 +47,16 @@ class BarChart(Plot):
             for role in ("target", "draft", "residual")
         }
         for item in self._items.values():
-            self.addItem(item)
+            self.addItem(item, ignoreBounds=True)
         self.add_layer(self._paint_highlights, -1000)
         self.add_layer(self._paint_labels, 1000)
 
     def show_frame(self, frame: Frame, theme: Theme, *, logits: bool) -> None:
+        shown = self._frame and (self._frame.column, self._frame.replay, self._logits, self.theme)
         self._frame, self._logits = frame, logits
-        self.set_theme(theme)
-        self._arrange()
+        if shown != (frame.column, frame.replay, logits, theme):
+            self.set_theme(theme)
+            self._arrange()
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
@@ -76,7 +78,9 @@ class BarChart(Plot):
         names, number = min(px(132), self.width() * 0.36), px(52 if self._logits else 36)
         free = max(20.0, self.width() - names - number * (2 if residual else 1) - 2)
         unit = free * (0.72 if residual else 1)
-        self.box.setRange(xRange=(-names / unit, (self.width() - names) / unit), yRange=(0, slots), padding=0)
+        view = [[-names / unit, (self.width() - names) / unit], [0, slots]]
+        if view != self.box.targetRange():
+            self.box.setRange(xRange=view[0], yRange=view[1], padding=0)
         self.bars = (
             self._logit_bars() if self._logits else self._probability_bars(1 + number / unit, free / unit - 1)
         )
@@ -111,10 +115,6 @@ class BarChart(Plot):
                     Bar(role, 0, y, length, "−∞" if logit is None else f"{logit:.2f}".replace("-", "−"))
                 )
         return bars
-
-    def pixel(self, x: float, y: float) -> QPointF:
-        point: QPointF = self.box.mapViewToScene(QPointF(x, y))
-        return point
 
     def _row_rect(self, index: int) -> QRectF:
         return QRectF(

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtWidgets import QDialog, QHBoxLayout, QLabel, QVBoxLayout, QWidget
+from PySide6.QtCore import QRectF
+from PySide6.QtWidgets import QDialog, QHBoxLayout, QVBoxLayout, QWidget
 
 from specviz.replay.costs import FREE, PassCosts
 from specviz.replay.wording import counted, duration_text
 from specviz_app.theme import Theme
 from specviz_app.views.ink import LEFT, Ink
-from specviz_app.views.widgets import Line, Panel, Plot, styled_label
+from specviz_app.views.widgets import Line, Panel, Paragraph, Plot
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,7 @@ class CostChart(Panel):
         self.plot.add_layer(self._paint_free_zone, -1000)
         self.plot.add_layer(self._paint_key, 1000)
         self.lines = [self.plot.plot([], [], antialias=True) for _ in range(2)]
-        self.verdict = QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
-        self.verdict.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.verdict = Paragraph(size=16, lines=2)
         self._curves: Sequence[_Curve] = ()
         self._free = 0
         self.header.addWidget(self.title)
@@ -48,8 +47,7 @@ class CostChart(Panel):
     def show_curves(self, curves: Sequence[_Curve], free: int, verdict: str, theme: Theme) -> None:
         self._curves, self._free = curves, free
         self.title.show_text(self._name, theme)
-        styled_label(self.verdict, verdict, theme, 16)
-        self.verdict.setMinimumHeight(theme.px(62))
+        self.verdict.show_html(verdict, theme)
         self.plot.set_theme(theme)
         for side in ("left", "bottom"):
             self.plot.style_axis(side, 13)
@@ -72,7 +70,7 @@ class CostChart(Panel):
     def _paint_free_zone(self, ink: Ink) -> None:
         if self._free:
             zone = self.plot.box.sceneBoundingRect()
-            zone.setRight(self.plot.box.mapViewToScene(QPointF(self._free + 0.4, 0)).x())
+            zone.setRight(self.plot.x_of(self._free + 0.4))
             ink.fill(zone, ink.theme.tint("accepted"))
 
     def _paint_key(self, ink: Ink) -> None:

@@ -2,14 +2,14 @@
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPaintEvent
-from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLabel, QSizePolicy, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 
 from specviz.replay.chart import Reasoning, chart_note, prefix_text, reasoning
 from specviz.replay.frame import Frame
 from specviz_app.theme import MARKS, Theme
 from specviz_app.views.bars import BarChart
 from specviz_app.views.ink import LEFT, RIGHT, Ink, inset, painting
-from specviz_app.views.widgets import Legend, Panel, styled_label
+from specviz_app.views.widgets import Legend, Panel, Paragraph
 
 _LOGITS_NOTE = (
     "Only the gaps between one model's logits matter, so each model's highest is drawn full length."
@@ -23,8 +23,10 @@ class EvidenceView(QWidget):
         self._theme = Theme()
 
     def show_reasoning(self, shown: Reasoning, theme: Theme) -> None:
-        self.reasoning, self._theme = shown, theme
         self.setFixedHeight(theme.px(80))
+        if (shown, theme) == (self.reasoning, self._theme):
+            return
+        self.reasoning, self._theme = shown, theme
         self.setAccessibleName(f"{shown.headline} {shown.detail}")
         self.update()
 
@@ -87,17 +89,15 @@ class EvidenceView(QWidget):
 
 class ProbabilitiesPanel(Panel):
     def __init__(self) -> None:
-        super().__init__("Probabilities")
+        super().__init__("Probabilities", title_stretches=True)
         self.chart = BarChart()
         self.evidence = EvidenceView()
         self.logits = QCheckBox("Raw logits")
         self.logits.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.note = QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
-        self.note.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Minimum)
-        self._legend = Legend()
+        self.note = Paragraph(size=12, lines=2, role="muted")
+        self._legend = Legend(stretches=True)
         key = QHBoxLayout()
-        key.addWidget(self._legend)
-        key.addStretch()
+        key.addWidget(self._legend, 1)
         key.addWidget(self.logits)
         self.header.addWidget(self.title, 1)
         self.body.addLayout(key)
@@ -115,6 +115,5 @@ class ProbabilitiesPanel(Panel):
         names = {"target": "target p", "draft": "draft q", "residual": "residual"}
         roles = [role for role in names if any(bar.role == role for bar in self.chart.bars)]
         self._legend.show_entries([(role, role if logits else names[role]) for role in roles], theme)
-        styled_label(self.note, _LOGITS_NOTE if logits else chart_note(replay, column), theme, 12, "muted")
-        self.note.setMinimumHeight(theme.px(31))
+        self.note.show_html(_LOGITS_NOTE if logits else chart_note(replay, column), theme)
         self.evidence.show_reasoning(reasoning(replay, column), theme)

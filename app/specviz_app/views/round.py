@@ -2,13 +2,13 @@
 
 import html
 
-from PySide6.QtCore import QEvent, QPointF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QHelpEvent, QMouseEvent, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QSizePolicy, QToolTip, QWidget
+from PySide6.QtWidgets import QFrame, QScrollArea, QToolTip, QWidget
 
 from specviz.replay.chart import prefix_text, top_tokens
 from specviz.replay.frame import Frame
-from specviz.replay.narration import Sentence, plain_text
+from specviz.replay.narration import Sentence
 from specviz.replay.replay import Place
 from specviz.replay.rounds import PHASES
 from specviz.replay.wording import probability_text, visible
@@ -16,8 +16,8 @@ from specviz.trace.events import Prefilled, Stopped
 from specviz_app.theme import FATE_NAMES, Theme
 from specviz_app.views.ink import literal, painting
 from specviz_app.views.round_layout import RoundLayout
-from specviz_app.views.round_painter import RoundPainter
-from specviz_app.views.widgets import Panel, styled_label
+from specviz_app.views.round_painter import RoundPainter, changed_areas
+from specviz_app.views.widgets import Panel, Paragraph
 
 
 class RoundDiagram(QWidget):
@@ -27,13 +27,19 @@ class RoundDiagram(QWidget):
         super().__init__()
         self.setAccessibleName("Round diagram")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self._frame: Frame | None = None
         self._theme = Theme()
 
     def show_frame(self, frame: Frame, theme: Theme) -> None:
+        before, restyled = self._frame, theme != self._theme
         self._frame, self._theme = frame, theme
         self._fit()
-        self.update()
+        if before is None or restyled or before.replay is not frame.replay:
+            self.update()
+            return
+        for rect in changed_areas(before, frame, self.round_layout()):
+            self.update(rect.toAlignedRect())
 
     def round_layout(self) -> RoundLayout:
         assert self._frame
@@ -51,9 +57,9 @@ class RoundDiagram(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with painting(self, self._theme) as ink:
-            ink.painter.fillRect(self.rect(), self._theme.colour("panel"))
+            ink.painter.fillRect(event.rect(), self._theme.colour("panel"))
             if self._frame:
-                RoundPainter(ink, self._frame, self.round_layout()).paint()
+                RoundPainter(ink, self._frame, self.round_layout()).paint(event.region())
 
     def _place_at(self, point: QPointF) -> Place | None:
         if self._frame is None or self._frame.round.index is None:
@@ -87,14 +93,46 @@ class RoundDiagram(QWidget):
         return "\n".join(lines)
 
 
+class _Phases(QWidget):
+    """The five phases in order, with the current one lit."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: tuple[str | None, Theme] | None = None
+
+    def show_phase(self, phase: str | None, theme: Theme) -> None:
+        if (phase, theme) != self._shown:
+            self._shown = phase, theme
+            self.setFixedSize(theme.px(335), theme.px(19))
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._shown is None:
+            return
+        (current, theme), step = self._shown, self.width() / len(PHASES)
+        with painting(self, theme) as ink:
+            for index, phase in enumerate(PHASES.values()):
+                rect = QRectF(index * step, 0, step, self.height()).adjusted(theme.px(7), 0, 0, 0)
+                if phase == current:
+                    ink.box(rect, theme.colour("text"), radius=4)
+                ink.text(
+                    rect,
+                    phase.capitalize(),
+                    "panel" if phase == current else "muted",
+                    13,
+                    bold=True,
+                    smallest=11,
+                )
+                if index:
+                    ink.text(QRectF(index * step - 2, 0, theme.px(7) + 4, self.height()), "›", "muted", 12)
+
+
 class RoundPanel(Panel):
     def __init__(self) -> None:
         super().__init__("Round")
         self.diagram = RoundDiagram()
-        self.narration = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
-        self.narration.setAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop)
-        self.narration.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Minimum)
-        self._phases = QLabel(textFormat=Qt.TextFormat.RichText)
+        self.narration = Paragraph(size=16, lines=2)
+        self._phases = _Phases()
         scroll = QScrollArea(widgetResizable=True)
         scroll.setFrameShape(QFrame.Shape.NoFrame)
         scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -106,10 +144,8 @@ class RoundPanel(Panel):
 
     def show_frame(self, frame: Frame, theme: Theme) -> None:
         self.title.show_text(_title(frame), theme)
-        styled_label(self._phases, _phases(frame, theme), theme, 12, "muted")
-        styled_label(self.narration, _coloured(frame.narration, theme), theme, 16)
-        self.narration.setMinimumHeight(theme.px(43))
-        self.narration.setAccessibleName(plain_text(frame.narration))
+        self._phases.show_phase(None if frame.looking_back else PHASES.get(type(frame.event)), theme)
+        self.narration.show_html(_coloured(frame.narration, theme), theme)
         self.diagram.show_frame(frame, theme)
 
 
@@ -122,15 +158,6 @@ def _title(frame: Frame) -> str:
     return f"{title}  ·  the run has ended" if isinstance(frame.event, Stopped) else title
 
 
-def _phases(frame: Frame, theme: Theme) -> str:
-    current = None if frame.looking_back else PHASES.get(type(frame.event))
-    lit = f"background: {theme.colour('text').name()}; color: {theme.colour('panel').name()}"
-    return " › ".join(
-        f'<b style="{lit if phase == current else ""}">&nbsp;{phase.upper()}&nbsp;</b>'
-        for phase in PHASES.values()
-    )
-
-
 def _coloured(sentence: Sentence, theme: Theme) -> str:
     parts = [
         html.escape(part)
@@ -138,4 +165,4 @@ def _coloured(sentence: Sentence, theme: Theme) -> str:
         else f'<b style="color: {theme.ink(part.role).name()}">{html.escape(part.text)}</b>'
         for part in sentence
     ]
-    return f'<p dir="ltr">{"".join(parts)}</p>'
+    return "".join(parts)

@@ -1,6 +1,7 @@
 """Paints one round: the draft's passes, the target's one pass, the verdicts and the caches."""
 
 from PySide6.QtCore import QRectF
+from PySide6.QtGui import QRegion
 
 from specviz.replay.chart import Row, prefix_text, top_tokens
 from specviz.replay.frame import Frame
@@ -11,22 +12,44 @@ from specviz_app.views.ink import LEFT, RIGHT, Ink, inset
 from specviz_app.views.round_layout import Band, Cell, RoundLayout
 
 
+def changed_areas(before: Frame, after: Frame, layout: RoundLayout) -> list[QRectF]:
+    """Most steps change a column or two, and the cards are the dearest part to paint."""
+
+    def outline(frame: Frame) -> object:
+        state = frame.round
+        return state.index, state.scored, len(state.columns), bool(state.committed)
+
+    def look(frame: Frame, index: int) -> object:
+        latest = frame.round.phase == "draft" and index == frame.round.focus
+        return frame.round.columns[index], index == frame.selected, latest
+
+    if outline(before) != outline(after):
+        return [QRectF(0, 0, 1e5, 1e5)]
+    cells = [cell for index, cell in enumerate(layout.cells) if look(before, index) != look(after, index)]
+    areas = [cell.whole.united(cell.card).adjusted(-1, -1, 1, 1) for cell in cells]
+    if before.round.caches != after.round.caches:
+        areas.append(QRectF(0, layout.caches[0].top() - 4, 1e5, 1e5))
+    return areas
+
+
 class RoundPainter:
     def __init__(self, ink: Ink, frame: Frame, layout: RoundLayout) -> None:
         self._ink, self._theme, self._px = ink, ink.theme, ink.theme.px
         self._frame, self._state, self._layout = frame, frame.round, layout
         self._guessing = len(frame.round.columns) > 1
 
-    def paint(self) -> None:
+    def paint(self, region: QRegion) -> None:
         for number, band in enumerate(self._layout.bands):
             self._band(band, first=number == 0)
         for index, (cell, column) in enumerate(zip(self._layout.cells, self._state.columns, strict=True)):
             self._guess(cell.draft, column, index)
-            self._card(cell.card, column, selected=index == self._frame.selected)
+            if region.intersects(cell.card.toRect()):
+                self._card(cell.card, column, selected=index == self._frame.selected)
             self._verdict(cell, column)
         # The draft's cache goes above the target's, as its passes do.
         for rect, cache in zip(self._layout.caches, reversed(self._state.caches), strict=True):
-            self._cache(rect, cache)
+            if region.intersects(rect.adjusted(-rect.left(), -3, 0, 3).toRect()):
+                self._cache(rect, cache)
 
     def _label(self, token: int) -> str:
         return visible(self._frame.replay.label(token))

@@ -1,31 +1,28 @@
 """The status bar: the three acceptance figures, and what the run on show ran on."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QStatusBar
+from PySide6.QtWidgets import QStatusBar
 
 from specviz.replay.frame import Frame
 from specviz_app.theme import Theme
 from specviz_app.views.ink import literal
-from specviz_app.views.widgets import Line, styled_label
+from specviz_app.views.widgets import Line, Paragraph
 
 
 class StatusBar(QStatusBar):
     def __init__(self) -> None:
         super().__init__(sizeGripEnabled=False)
         self.setContentsMargins(10, 0, 10, 2)
-        self.figures = [QLabel(textFormat=Qt.TextFormat.RichText) for _ in range(3)]
+        self.figures = [Paragraph(size=14, lines=1) for _ in range(3)]
         self.engine = Line(size=12, role="muted")
         for label in self.figures:
-            label.setContentsMargins(0, 0, 14, 0)
-            label.setMinimumWidth(1)
-            self.addWidget(label)
+            self.addWidget(label, 1)
         self.addPermanentWidget(self.engine)
 
     def show_frame(self, frame: Frame, theme: Theme) -> None:
         for label, figure in zip(self.figures, frame.metrics.figures(), strict=True):
             counts = f' <span style="color: {theme.colour("muted").name()}">({figure.fraction})</span>'
             text = f"{figure.name} <b>{figure.value}</b>{counts if frame.metrics.rounds else ''}"
-            styled_label(label, text, theme, 14)
+            label.show_html(text, theme)
             label.setToolTip(literal(figure.meaning))
         header = frame.replay.header
         promise = f"{header.rule.title} ({'lossless' if header.rule.lossless else 'LOSSY'})"

@@ -10,6 +10,7 @@ from PySide6.QtGui import (
     QMouseEvent,
     QPaintEvent,
     QResizeEvent,
+    QTextBlock,
     QTextBlockFormat,
     QTextCharFormat,
     QTextCursor,
@@ -18,7 +19,7 @@ from PySide6.QtWidgets import QFrame, QTextEdit
 
 from specviz.replay.frame import Frame, token_texts
 from specviz.replay.replay import Place, Replay, Token
-from specviz.replay.wording import visible
+from specviz.replay.wording import isolated, visible
 from specviz_app.theme import FATE_NAMES, MARKS, Theme
 from specviz_app.views.ink import Ink, painting
 from specviz_app.views.widgets import Legend, Line, Panel
@@ -27,11 +28,13 @@ _SIZE, _LINE = 17, 34
 _PARAGRAPH = 1000
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Span:
     token: Token
     start: int
     end: int
+    boxes: list[tuple[QRectF, bool]] | None = None
+    """Where it lies in the document, kept until the lines may have broken differently."""
 
 
 class TokenText(QTextEdit):
@@ -61,8 +64,13 @@ class TokenText(QTextEdit):
         if (frame.settled, frame.tail) != (self._settled, self._tail):
             self._rewrite(frame)
             self._scroll_to_end()
+            self.viewport().update()
+        elif frame.place != self._place:
+            for span in self._visible():
+                if span.token.place in (frame.place, self._place):
+                    for rect, _ in self.chips(span):
+                        self.viewport().update(rect.adjusted(-3, 0, 3, 4).toAlignedRect())
         self._place = frame.place
-        self.viewport().update()
 
     def _reset(self, replay: Replay, theme: Theme) -> None:
         self._replay, self._theme, self.spans, self._settled, self._tail = replay, theme, [], 0, ()
@@ -97,6 +105,7 @@ class TokenText(QTextEdit):
             )
             cursor.removeSelectedText()
         del self.spans[keep:]
+        self._forget_boxes(cursor.block())
         tokens = [*replay.tokens[keep : frame.settled], *frame.tail]
         ordinary = self._format("text")
         for token, text in zip(tokens, token_texts(replay, tokens), strict=True):
@@ -116,6 +125,13 @@ class TokenText(QTextEdit):
         cursor.endEditBlock()
         self._settled, self._tail = frame.settled, frame.tail
 
+    def _forget_boxes(self, edited: QTextBlock) -> None:
+        """An edit at the end can move the last word to another line, or all of a right-to-left run."""
+        text = edited.text()
+        reach = len(text) - text.rstrip().rfind(" ") if isolated(text[-200:]) == text[-200:] else len(text)
+        for span in self._between(edited.position() + edited.length() - 2 * reach - 2, 2**31):
+            span.boxes = None
+
     def _scroll_to_end(self) -> None:
         self.document().size()  # Finishes the layout, which sets the scroll bar's range.
         self.verticalScrollBar().setValue(self.verticalScrollBar().maximum())
@@ -125,13 +141,18 @@ class TokenText(QTextEdit):
         return self.spans[first : bisect_right(self.spans, end, key=lambda span: span.start)]
 
     def _visible(self) -> Sequence[_Span]:
-        margin, view = self._theme.px(_LINE), self.viewport()
+        margin, view = self._theme.px(6), self.viewport()
         first = self.cursorForPosition(QPoint(0, -margin)).position()
-        last = self.cursorForPosition(QPoint(view.width(), view.height() + margin)).position()
+        last = self.cursorForPosition(QPoint(view.width(), view.height() + 2 * margin)).position()
         return self._between(first, last)
 
-    def chips(self, span: _Span) -> Iterator[tuple[QRectF, bool]]:
+    def chips(self, span: _Span) -> list[tuple[QRectF, bool]]:
         """A token's box on each line that it touches, and whether that part is only a line break."""
+        span.boxes = span.boxes or list(self._measure(span))
+        scrolled = self.verticalScrollBar().value()
+        return [(rect.translated(0, -scrolled), breaks) for rect, breaks in span.boxes]
+
+    def _measure(self, span: _Span) -> Iterator[tuple[QRectF, bool]]:
         position = span.start
         while position < span.end:
             block = self.document().findBlock(position)
@@ -152,14 +173,19 @@ class TokenText(QTextEdit):
                 xs = [x + self._theme.px(3.5) * space for x, space in zip(xs, spaced, strict=True)]
             width = self._theme.px(15) if breaks else max(xs) - min(xs)
             rect = QRectF(min(xs), line.y(), width, line.height()).translated(layout.position())
-            yield rect.translated(0, -self.verticalScrollBar().value()).adjusted(1, -1, -0.5, 1), breaks
+            yield rect.adjusted(1, -1, -0.5, 1), breaks
             position = block.position() + end + breaks
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        dirty = QRectF(event.rect()).adjusted(-20, -4, 20, self._theme.px(12))
         with painting(self.viewport(), self._theme) as ink:
             for span in self._visible():
-                for part, (rect, breaks) in enumerate(self.chips(span)):
-                    self._paint_chip(ink, span.token, rect, marked=part == 0)
+                chips = self.chips(span)
+                if len(chips) == 1 and not dirty.intersects(chips[0][0]):
+                    continue
+                widest = max((rect for rect, _ in chips), key=QRectF.width, default=None)
+                for rect, breaks in chips:
+                    self._paint_chip(ink, span.token, rect, marked=rect is widest)
                     if breaks:
                         ink.text(rect, "↵", "muted", 13)
         super().paintEvent(event)
@@ -179,6 +205,8 @@ class TokenText(QTextEdit):
     def resizeEvent(self, event: QResizeEvent) -> None:
         at_end = self.verticalScrollBar().value() == self.verticalScrollBar().maximum()
         super().resizeEvent(event)
+        for span in self.spans:
+            span.boxes = None
         if at_end:
             self._scroll_to_end()
 

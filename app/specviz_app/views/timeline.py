@@ -4,7 +4,7 @@ from bisect import bisect_right
 from math import ceil
 from typing import Any
 
-from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtCore import QRect, QRectF, Qt, Signal
 from PySide6.QtWidgets import QPushButton
 
 from specviz.replay.frame import Frame
@@ -45,7 +45,8 @@ class Timeline(Plot):
 
     def show_frame(self, frame: Frame, theme: Theme) -> None:
         previous, self._frame = self._frame, frame
-        if previous is None or theme != self.theme:
+        restyled = previous is None or theme != self.theme
+        if restyled:
             self.set_theme(theme)
             self.style_axis("bottom", 11)
             self._axis.setHeight(theme.px(18))
@@ -56,7 +57,17 @@ class Timeline(Plot):
             self._follow(frame, 0)
         elif previous.cursor != frame.cursor:
             self._follow(frame, self.span[0])
-        self.viewport().update()
+        self.viewport().update(self._changed_area(None if restyled else previous, frame))
+
+    def _changed_area(self, before: Frame | None, after: Frame) -> QRect:
+        """Within one round, only that round's passes change. A change of range repaints by itself."""
+        whole, index = self.viewport().rect(), after.round.index
+        if before is None or index is None or before.looking_back or after.looking_back:
+            return QRect(whole)
+        if (before.replay, before.round.index, before.metrics) != (after.replay, index, after.metrics):
+            return QRect(whole)
+        left = self.x_of(after.replay.clock[after.replay.rounds[index].start]) - 3
+        return QRect(whole.adjusted(int(max(0, min(left, whole.width()))), 0, 0, 0))
 
     def fit(self) -> None:
         if self._frame:
@@ -76,7 +87,8 @@ class Timeline(Plot):
             start = now - 0.5 * width
         elif now < start + 0.02 * width:
             start = max(0, now - 0.4 * width)
-        self.box.setXRange(start, start + width, padding=0)
+        if (start, start + width) != self.span:
+            self.box.setXRange(start, start + width, padding=0)
 
     def _on_manual_range(self, *_: object) -> None:
         self._zoomed = True
@@ -95,10 +107,6 @@ class Timeline(Plot):
             for i, name in enumerate(("draft", "target", "plain"))
         }
 
-    def x_of(self, seconds: float) -> float:
-        (start, end), area = self.span, self.box.sceneBoundingRect()
-        return float(area.left() + (seconds - start) / (end - start) * area.width())
-
     def _paint(self, ink: Ink) -> None:
         frame, lanes = self._frame, self._lanes()
         if frame is None:
@@ -116,7 +124,8 @@ class Timeline(Plot):
             self._paint_overview(ink, frame, indices, lanes)
         else:
             for each in passes(frame.replay, frame.cursor, indices):
-                self._paint_pass(ink, frame, each, lanes[each.model])
+                if self.x_of(each.end) >= self.dirty.left():
+                    self._paint_pass(ink, frame, each, lanes[each.model])
             self._paint_round_names(ink, frame.replay, indices)
         self._paint_plain(ink, frame, lanes["plain"])
         x = self.x_of(frame.replay.clock[frame.cursor])
@@ -202,7 +211,7 @@ class TimelinePanel(Panel):
         self.plot = Timeline()
         self.plot.setToolTip(_HINT)
         self.speed = Line(size=13, bold=True)
-        self.explanation = Line(size=12, role="muted")
+        self.explanation = Line(size=12, role="muted", stretches=True)
         self.costs_button, self.fit_button = QPushButton("Cost of a pass…"), QPushButton("Whole run")
         self.costs_button.setToolTip("Time the chosen target's passes on this machine")
         self.fit_button.clicked.connect(self.plot.fit)

@@ -1,12 +1,13 @@
 """The parts that the views share."""
 
 from collections.abc import Callable, Sequence
+from math import ceil
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QFontMetricsF, QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QGraphicsItem, QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QFontMetricsF, QPainter, QPaintEvent, QTextDocument
+from PySide6.QtWidgets import QFrame, QGraphicsItem, QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from specviz_app.theme import MARKS, Theme
 from specviz_app.views.ink import LEFT, Ink, literal, painting
@@ -15,11 +16,11 @@ from specviz_app.views.ink import LEFT, Ink, literal, painting
 class Panel(QFrame):
     """A card with a header row. Subclasses fill `header` and `body`."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, title_stretches: bool = False) -> None:
         super().__init__()
         self.setObjectName("panel")
         self.setAccessibleName(name)
-        self.title = Line(size=12, bold=True, role="muted")
+        self.title = Line(size=12, bold=True, role="muted", stretches=title_stretches)
         self.header = QHBoxLayout()
         self.header.setSpacing(12)
         self.body = QVBoxLayout(self)
@@ -31,8 +32,12 @@ class Panel(QFrame):
 class Line(QWidget):
     """One line of plain text that is elided, rather than widening its window."""
 
-    def __init__(self, *, size: float, bold: bool = False, role: str = "text") -> None:
+    def __init__(
+        self, *, size: float, bold: bool = False, role: str = "text", stretches: bool = False
+    ) -> None:
+        """One that `stretches` takes the room it is given, so new text needs no new layout."""
         super().__init__()
+        self._stretches = stretches
         self.text = ""
         self._theme = Theme()
         self._size, self._bold, self._role = size, bold, role
@@ -40,33 +45,71 @@ class Line(QWidget):
 
     def show_text(self, text: str, theme: Theme) -> None:
         if (text, theme) != (self.text, self._theme):
+            if theme != self._theme or not self._stretches:
+                self.updateGeometry()
             self.text, self._theme = text, theme
             self.setToolTip(literal(text))
-            self.updateGeometry()
             self.update()
 
     def sizeHint(self) -> QSize:
         metrics = QFontMetricsF(self._theme.font(self._size, bold=self._bold))
-        return QSize(int(metrics.horizontalAdvance(self.text)) + 2, self._theme.px(self._size + 7))
+        width = 0 if self._stretches else int(metrics.horizontalAdvance(self.text)) + 2
+        return QSize(width, self._theme.px(self._size + 7))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with painting(self, self._theme) as ink:
             ink.text(QRectF(self.rect()), self.text, self._role, self._size, LEFT, bold=self._bold)
 
 
+class Paragraph(QWidget):
+    """Our own rich text in a fixed height. A QLabel would lay the whole window out again at each step."""
+
+    def __init__(self, *, size: float, lines: int, role: str = "text") -> None:
+        super().__init__()
+        self.html = ""
+        self._theme = Theme()
+        self._size, self._lines, self._role = size, lines, role
+        self._document = QTextDocument(self, undoRedoEnabled=False, documentMargin=0)
+
+    def show_html(self, html: str, theme: Theme) -> None:
+        if (html, theme) != (self.html, self._theme):
+            self.html, self._theme = html, theme
+            height = QFontMetricsF(theme.font(self._size)).height()
+            self.setFixedHeight(ceil(height) * self._lines + theme.px(4))
+            self._document.setHtml(f'<p dir="ltr" style="color: {theme.ink(self._role).name()}">{html}</p>')
+            self.setAccessibleName(self._document.toPlainText())
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        document = self._document
+        for shrink in range(7):
+            if document.defaultFont() != (font := self._theme.font(self._size - shrink)):
+                document.setDefaultFont(font)
+            if document.textWidth() != self.width():
+                document.setTextWidth(self.width())
+            if document.size().height() <= self.height():
+                break
+        with QPainter(self) as painter:
+            document.drawContents(painter)
+
+
 class Legend(QWidget):
     """Swatches, each with its role's mark and name."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, stretches: bool = False) -> None:
         super().__init__()
+        self._stretches = stretches
         self.entries: Sequence[tuple[str, str]] = ()
         self._theme = Theme()
-        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.setSizePolicy(
+            QSizePolicy.Policy.Preferred if stretches else QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed
+        )
 
     def show_entries(self, entries: Sequence[tuple[str, str]], theme: Theme) -> None:
         if (entries, theme) != (self.entries, self._theme):
+            if theme != self._theme or not self._stretches:
+                self.updateGeometry()
             self.entries, self._theme = entries, theme
-            self.updateGeometry()
             self.update()
 
     def _widths(self) -> list[float]:
@@ -74,7 +117,7 @@ class Legend(QWidget):
         return [metrics.horizontalAdvance(name) + self._theme.px(29) for _, name in self.entries]
 
     def sizeHint(self) -> QSize:
-        return QSize(int(sum(self._widths())), self._theme.px(19))
+        return QSize(0 if self._stretches else int(sum(self._widths())), self._theme.px(19))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         theme, x, side = self._theme, 0.0, self._theme.px(15)
@@ -85,14 +128,6 @@ class Legend(QWidget):
                 ink.text(swatch, MARKS.get(role, ""), role, 12, bold=True)
                 ink.text(QRectF(x + side + theme.px(4), 0, width, self.height()), name, "muted", 12, LEFT)
                 x += width
-
-
-def styled_label(label: QLabel, text: str, theme: Theme, size: float, role: str = "text") -> None:
-    """Update a label, without the relayout that setting an equal font or colour would cost."""
-    style = f"color: {theme.ink(role).name()}; font-size: {theme.px(size)}px;"
-    if label.styleSheet() != style:
-        label.setStyleSheet(style)
-    label.setText(text)
 
 
 class _Layer(QGraphicsItem):
@@ -106,6 +141,7 @@ class _Layer(QGraphicsItem):
 
     def paint(self, painter: QPainter, *_: Any) -> None:
         painter.save()
+        self._plot.mapping = self._plot.scale_of()
         self._draw(Ink(painter, self._plot.theme))
         painter.restore()
 
@@ -125,6 +161,9 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self.getPlotItem().hideAxis("left")
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setBackground(self.theme.colour("panel"))
+        self.mapping = (0.0, 1.0, 0.0, 1.0)
+        """`scale_of` as of the latest paint, which asks for it hundreds of times."""
+        self.dirty = QRect()
         self._layers: list[_Layer] = []
 
     def add_layer(self, draw: Callable[[Ink], None], z: float) -> None:
@@ -136,6 +175,22 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         if theme != self.theme:
             self.theme = theme
             self.setBackground(theme.colour("panel"))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.dirty = event.rect()
+        super().paintEvent(event)
+
+    def scale_of(self) -> tuple[float, float, float, float]:
+        """(x0, sx, y0, sy), such that the point (x, y) is at the pixel (x0 + sx·x, y0 + sy·y)."""
+        origin, unit = (self.box.mapViewToScene(QPointF(value, value)) for value in (0, 1))
+        return origin.x(), unit.x() - origin.x(), origin.y(), unit.y() - origin.y()
+
+    def pixel(self, x: float, y: float) -> QPointF:
+        x0, sx, y0, sy = self.mapping
+        return QPointF(x0 + sx * x, y0 + sy * y)
+
+    def x_of(self, x: float) -> float:
+        return self.mapping[0] + self.mapping[1] * x
 
     def style_axis(self, side: str, size: float) -> None:
         axis = self.getAxis(side)
