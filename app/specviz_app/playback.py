@@ -10,7 +10,7 @@ from specviz.trace.events import Event, Judged, Rewound
 from specviz_app.messages import UNPACED
 
 _LOOKAHEAD = 3
-_RUNNING_REPAINT_MS = 120
+_RUNNING_REPAINT_MS = 160
 
 
 class Playback(QObject):

@@ -187,7 +187,7 @@ class Window(QMainWindow):
             self.setWindowTitle(f"{path.name if path else 'Live run'} – specviz")
             source = "Recording" if path else "Computing…" if self.playback.waiting else "Live"
             self.caption.show_text(f"{source} · {run}", self.theme)
-            self.stepper.show_frame(frame, self.theme)
+            self.stepper.show_frame(frame, self.theme, in_turns=self.playback.running)
             self.status.show_frame(frame, self.theme)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

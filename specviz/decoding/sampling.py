@@ -14,9 +14,14 @@ from specviz.trace.settings import Settings
 
 
 def softmax(scores: Floats, temperature: float = 1.0) -> Floats:
+    # In place: at 152,000 tokens, each temporary array costs as much as the arithmetic.
+    weights = scores.astype(np.float64)
+    weights -= scores.max()
     with np.errstate(over="ignore"):
-        weights: Floats = np.exp((scores.astype(np.float64) - scores.max()) / temperature)
-    return _normalised(weights)
+        weights /= temperature
+    np.exp(weights, out=weights)
+    weights /= weights.sum()
+    return weights
 
 
 def excess(target_probs: Floats, draft_probs: Floats) -> Floats:
@@ -101,6 +106,11 @@ class Prediction:
     @cached_property
     def probs(self) -> Floats:
         return self.sampler.probs(self.scores)
+
+    @cached_property
+    def raw_probs(self) -> Floats:
+        """The softmax of the logits, before any sampling option."""
+        return softmax(self.logits)
 
     def sample(self, noise: Noise) -> int:
         return self.best if self.greedy else noise.choose(self.probs)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from specviz.decoding.interfaces import Floats
-from specviz.decoding.sampling import Prediction, excess, softmax
+from specviz.decoding.sampling import Prediction, excess
 from specviz.trace.events import Distribution, Position, Residual
 
 TOP = 8
@@ -43,7 +43,7 @@ class Summariser:
         )
 
     def _charted(self, model: Prediction) -> Floats:
-        return softmax(model.logits) if self.greedy and model.greedy else model.probs
+        return model.raw_probs if self.greedy and model.greedy else model.probs
 
     def _distribution(self, model: Prediction, probs: Floats, tokens: list[int]) -> Distribution:
         return Distribution(
@@ -55,8 +55,10 @@ class Summariser:
 
 
 def _top(probs: Floats) -> list[int]:
-    # Partitioning crawls through the ties of a mostly empty distribution, so leave the zeros out.
-    tokens = np.flatnonzero(probs)
+    # Only a few tokens matter, and partitioning crawls through ties, so narrow the field first.
+    tokens = np.flatnonzero(probs > 1e-5)
+    if len(tokens) < TOP:
+        tokens = np.flatnonzero(probs > 0)
     if len(tokens) > TOP:
         tokens = tokens[np.argpartition(probs[tokens], -TOP)[-TOP:]]
     return sorted(tokens.tolist(), key=lambda token: (-probs[token], token))

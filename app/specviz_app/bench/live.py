@@ -3,13 +3,14 @@
 import json
 import os
 import sys
+from collections.abc import Callable
 from statistics import geometric_mean
 from threading import Event as Flag
 from time import perf_counter
 
 import msgspec
 from msgspec.structs import replace
-from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtCore import QEventLoop, Qt, QTimer, SignalInstance
 
 from specviz.bench.figures import Figure, print_for_parent
 from specviz.trace.settings import Settings
@@ -42,7 +43,14 @@ def _in_window(window: Window, settings: Settings, stalls: dict[str, float] | No
 
     timer = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(tick)
-    links = [(session.started, begin), (window.playback.changed, check), (session.failed, fail)]
+    # The moment that a user takes to press Run.
+    pause = QTimer(interval=200, singleShot=True)
+    pause.timeout.connect(begin)
+    links: list[tuple[SignalInstance, Callable[..., None]]] = [
+        (session.started, pause.start),
+        (window.playback.changed, check),
+        (session.failed, fail),
+    ]
     for signal, slot in links:
         signal.connect(slot)
     session.start(settings, may_download=True)

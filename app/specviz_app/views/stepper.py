@@ -1,6 +1,9 @@
 """The four views of one run, laid out together."""
 
-from PySide6.QtCore import Qt, Signal
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QSplitter
 
 from specviz.replay.frame import Frame
@@ -35,7 +38,19 @@ class Stepper(QSplitter):
         self.text.text.picked.connect(self.picked)
         self.round.diagram.picked.connect(self.picked)
         self.timeline.plot.jumped.connect(self.jumped)
+        self._due: list[Callable[[], None]] = []
+        self._turns = QTimer(self, interval=20)
+        self._turns.timeout.connect(self._next_turn)
 
-    def show_frame(self, frame: Frame, theme: Theme) -> None:
-        for panel in (self.text, self.round, self.probabilities, self.timeline):
-            panel.show_frame(frame, theme)
+    def show_frame(self, frame: Frame, theme: Theme, *, in_turns: bool = False) -> None:
+        """With `in_turns`, one view at a time: with every core decoding, all four at once would stall."""
+        panels = (self.text, self.round, self.probabilities, self.timeline)
+        self._due = [partial(panel.show_frame, frame, theme) for panel in panels]
+        self._turns.start()
+        while self._due and not in_turns:
+            self._next_turn()
+
+    def _next_turn(self) -> None:
+        self._due.pop(0)()
+        if not self._due:
+            self._turns.stop()

@@ -8,7 +8,6 @@ import copy
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 import torch
@@ -128,7 +127,7 @@ def record(model: Any) -> Recording:
         model.config._attn_implementation = "sdpa"
     # The tracer warns wherever it has frozen a decision. torch's own layers only check their arguments.
     frozen = (w for w in caught if w.category.__name__ == "TracerWarning")
-    if any(Path(torch.__file__).parent not in Path(warning.filename).parents for warning in frozen):
+    if any(warning.filename != nn.functional.__file__ for warning in frozen):
         raise Untraceable("its pass depends on the values or the length of its input")
     return Recording(function, empty, model.config.get_text_config(decoder=True).vocab_size)
 
