@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from statistics import median
 
 from specviz.replay.replay import Fate, Place, Replay
 from specviz.replay.rounds import round_state
@@ -54,10 +55,10 @@ def passes(replay: Replay, cursor: int, indices: Iterable[int], *, detailed: boo
 
 
 def typical_seconds(replay: Replay) -> tuple[float, float]:
-    """The mean time of a draft pass and of a round, over the first few rounds; 0 where unknown."""
+    """The usual time of a draft pass and of a round, over the first few rounds; 0 where unknown."""
     spans = [span for span in replay.rounds[:4] if span.metrics_after]
     if not spans:
         return 0, 0
     events = replay.events[spans[0].start : spans[-1].end]
     drafts = [event.seconds for event in events if isinstance(event, Drafted)]
-    return sum(drafts) / max(1, len(drafts)), sum(event.seconds for event in events) / len(spans)
+    return median(drafts or [0]), sum(event.seconds for event in events) / len(spans)

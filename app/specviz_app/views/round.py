@@ -103,28 +103,23 @@ class _Phases(QWidget):
     def show_phase(self, phase: str | None, theme: Theme) -> None:
         if (phase, theme) != self._shown:
             self._shown = phase, theme
-            self.setFixedSize(theme.px(335), theme.px(19))
+            self.setFixedSize(theme.px(350), theme.px(19))
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._shown is None:
             return
-        (current, theme), step = self._shown, self.width() / len(PHASES)
+        current, theme = self._shown
         with painting(self, theme) as ink:
-            for index, phase in enumerate(PHASES.values()):
-                rect = QRectF(index * step, 0, step, self.height()).adjusted(theme.px(7), 0, 0, 0)
+            right = float(self.width())
+            for index, phase in reversed(list(enumerate(PHASES.values()))):
+                width = ink.width(phase.capitalize(), 13, bold=True) + theme.px(12)
+                rect = QRectF(right - width, 0, width, self.height())
                 if phase == current:
                     ink.box(rect, theme.colour("text"), radius=4)
-                ink.text(
-                    rect,
-                    phase.capitalize(),
-                    "panel" if phase == current else "muted",
-                    13,
-                    bold=True,
-                    smallest=11,
-                )
-                if index:
-                    ink.text(QRectF(index * step - 2, 0, theme.px(7) + 4, self.height()), "›", "muted", 12)
+                ink.text(rect, phase.capitalize(), "panel" if phase == current else "muted", 13, bold=True)
+                right = rect.left() - theme.px(10)
+                ink.text(QRectF(right, 0, theme.px(10), self.height()), "›" if index else "", "muted", 12)
 
 
 class RoundPanel(Panel):

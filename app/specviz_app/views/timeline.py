@@ -182,9 +182,10 @@ class Timeline(Plot):
                 [f"+{counted(each.tokens, 'token')} · {took}", f"+{each.tokens}"] if each.tokens else [took]
             )
         role = "muted" if not done else "panel" if strength == 1 else "text"
+        size = 9 if each.fate and rect.width() < theme.px(12) else 12
         for text in texts:
-            if ink.width(text, 12, bold=True) < rect.width():
-                ink.text(rect, text, role, 12, bold=not each.prefill)
+            if ink.width(text, size, bold=True) <= rect.width() + 2:
+                ink.text(inset(rect, -1), text, role, size, bold=not each.prefill)
                 return
 
     def _paint_round_names(self, ink: Ink, replay: Replay, indices: range) -> None:
@@ -202,7 +203,7 @@ def _natural_width(replay: Replay) -> float:
     draft_pass, whole_round = typical_seconds(replay)
     if not whole_round:
         return max(replay.clock[-1] * 2, 0.01)
-    return min(max(draft_pass * 90, 5 * whole_round), 10 * whole_round) if draft_pass else 16 * whole_round
+    return min(max(draft_pass * 80, 4 * whole_round), 10 * whole_round) if draft_pass else 16 * whole_round
 
 
 class TimelinePanel(Panel):
