@@ -66,6 +66,7 @@ class CostChart(Panel):
             )
         highest = max(seconds for curve in curves for seconds in curve.seconds.values())
         self.plot.box.setRange(xRange=(0, 33), yRange=(0, highest * 1100), padding=0)
+        self.plot.viewport().update()
 
     def _paint_free_zone(self, ink: Ink) -> None:
         if self._free:

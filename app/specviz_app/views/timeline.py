@@ -34,7 +34,6 @@ class Timeline(Plot):
         self._frame: Frame | None = None
         self._zoomed = False
         self.box.sigRangeChangedManually.connect(self._on_manual_range)
-        self.box.sigRangeChanged.connect(lambda *_: self.viewport().update())
         self.scene().sigMouseClicked.connect(self._on_click)
         self.add_layer(self._paint, 1000)
 

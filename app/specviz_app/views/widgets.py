@@ -7,7 +7,15 @@ from typing import Any
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QFontMetricsF, QPainter, QPaintEvent, QTextDocument
-from PySide6.QtWidgets import QFrame, QGraphicsItem, QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QFrame,
+    QGraphicsItem,
+    QGraphicsView,
+    QHBoxLayout,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
 
 from specviz_app.theme import MARKS, Theme
 from specviz_app.views.ink import LEFT, Ink, literal, painting
@@ -157,9 +165,13 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         self.theme = Theme()
         self.box = self.getPlotItem().getViewBox()
         self.box.disableAutoRange()
+        for moved in (self.box.sigRangeChanged, self.box.sigResized):
+            moved.connect(lambda *_: self.viewport().update())
         self.getPlotItem().hideButtons()
         self.getPlotItem().hideAxis("left")
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        # Subclasses say when to repaint. The scene would ask again a moment later, for the same picture.
+        self.setViewportUpdateMode(QGraphicsView.ViewportUpdateMode.NoViewportUpdate)
         self.setBackground(self.theme.colour("panel"))
         self.mapping = (0.0, 1.0, 0.0, 1.0)
         """`scale_of` as of the latest paint, which asks for it hundreds of times."""
