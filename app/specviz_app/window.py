@@ -13,7 +13,7 @@ from PySide6.QtGui import (
     QGuiApplication,
     QResizeEvent,
 )
-from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QPushButton, QVBoxLayout, QWidget
 
 from specviz.errors import SpecvizError
 from specviz.replay.costs import PassCosts
@@ -78,6 +78,9 @@ class Window(QMainWindow):
         column.addWidget(self.form)
         column.addWidget(self.banner)
         column.addWidget(self.stepper, 1)
+        for button in centre.findChildren(QPushButton):
+            # Space is Play everywhere, so Enter presses the button that has the focus.
+            button.setAutoDefault(True)
 
     def _connect(self) -> None:
         session, banner = self.session, self.banner

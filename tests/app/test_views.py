@@ -93,7 +93,7 @@ def test_a_token_clicked_in_one_view_is_selected_in_all(qtbot, window, show):
     assert window.stepper.probabilities.evidence.reasoning.own == "·not"
     qtbot.mouseClick(diagram, LEFT_BUTTON, pos=diagram.round_layout().cells[2].card.center().toPoint())
     assert window.stepper.probabilities.title.text.endswith("is nice")
-    qtbot.keyClick(diagram, Qt.Key.Key_Up)
+    qtbot.keyClick(diagram, Qt.Key.Key_Left, Qt.KeyboardModifier.ControlModifier)
     assert window.playback.frame().place == Place(0, 1)
 
 
@@ -302,3 +302,11 @@ def test_the_timeline_races_plain_decoding(window, painted):
     assert f"{plain} tokens in the same time, against {frame.metrics.tokens}" in painted()
     assert f"measured {frame.speed.measured:.2f}×, predicted" in window.stepper.timeline.speed.text
     assert window.status.engine.text.endswith("cpu · float32 · tuned")
+
+
+def test_the_form_works_from_the_keyboard(qtbot, window):
+    window.form.k.setFocus()
+    qtbot.keyClick(window.form.k, Qt.Key.Key_Up)
+    window.form.more.setFocus()
+    qtbot.keyClick(window.form.more, Qt.Key.Key_Return)
+    assert (window.form.k.value(), window.form.options.isVisible()) == (5, True)

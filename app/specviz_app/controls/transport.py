@@ -36,8 +36,13 @@ class Transport(QWidget):
             ("play", "&Play or pause", playback.toggle_play, ("Space",)),
             ("run", "Run to the &end", playback.run, ("R",)),
             ("stop", "St&op", session.stop, ("Ctrl+.",)),
-            ("next", "Select the ne&xt position", partial(playback.select_beside, 1), ("Down",)),
-            ("previous", "Select the prev&ious position", partial(playback.select_beside, -1), ("Up",)),
+            ("next", "Select the ne&xt position", partial(playback.select_beside, 1), ("Ctrl+Right",)),
+            (
+                "previous",
+                "Select the prev&ious position",
+                partial(playback.select_beside, -1),
+                ("Ctrl+Left",),
+            ),
         ):
             if name in ("step", "play", "next"):
                 menu.addSeparator()
