@@ -93,12 +93,13 @@ class Worker(QThread):
 
     def _start(self, request: Start) -> None:
         from specviz.engine import Engine, find_models
+        from specviz.models.hub import download_sizes
 
         def report(progress: Progress) -> None:
             self.replied.emit(Working(request.run, progress))
 
         sources = find_models(request.settings, request.cancel)
-        sizes = {source.name: source.download_bytes for source in sources if source.missing}
+        sizes = download_sizes(sources)
         if sizes and not request.may_download:
             self.replied.emit(NeedsDownload(request.run, sizes))
             return

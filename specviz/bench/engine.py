@@ -138,26 +138,30 @@ def _run_figures(runs: list[dict[str, _Timed]], float32: bool) -> list[Figure]:
 def bench_engine(settings: Settings, sources: Sequence[Source], repeats: int, report: Report) -> EngineBench:
     prompts: dict[str, str] = json.loads(BENCH_PROMPTS.read_bytes())
     engine = Engine(quiet=True)
-    plans: dict[str, Plan] = {}
-    for kind, prompt in prompts.items():
-        plans[kind] = first = engine.prepare(replace(settings, prompt=prompt), sources, report, Flag())
-        sources = find_models(settings, Flag())
-    target, draft = engine.load(first, report, Flag())
-    _ours(first, [target, draft])
-    weights = sum(blueprint.parameters for blueprint in set(first.blueprints)) * first.dtype.itemsize
+    # The first plan downloads what is missing. Found again, the sources then lack nothing.
+    engine.prepare(settings, sources, report, Flag())
+    sources = find_models(settings, Flag())
+    plans = {
+        kind: engine.prepare(replace(settings, prompt=prompt), sources, report, Flag())
+        for kind, prompt in prompts.items()
+    }
+    *_, sample = plans.values()
+    target, draft = engine.load(sample, report, Flag())
+    _ours(sample, [target, draft])
+    weights = sum(blueprint.parameters for blueprint in set(sample.blueprints)) * sample.dtype.itemsize
     detail = f"{size_text(weights)} of weights, stored in {size_text(sum(m.size for m in {target, draft}))}"
     limit = round(1.3 * weights / 1e9 + 1, 1)
     memory = Figure(
         "peak_memory", "Peak memory, loading included", _peak_memory() / 1e9, "GB", ("at most", limit), detail
     )
     report(Progress("Timing single passes…"))
-    passes = _pass_figures(first, target, draft)
+    passes = _pass_figures(sample, target, draft)
 
     from specviz.models.reference import Reference
 
     report(Progress("Loading the same models for transformers…"))
-    reference = Reference(first)
-    reference.generate(first.prompt_ids, 4, assisted=True)
+    reference = Reference(sample)
+    reference.generate(sample.prompt_ids, 4, assisted=True)
 
     def theirs(plan: "Plan", assisted: bool) -> _Timed:
         started = perf_counter()
@@ -180,7 +184,7 @@ def bench_engine(settings: Settings, sources: Sequence[Source], repeats: int, re
             )
             runs[turn][method] = methods[method](plans[kind])
 
-    described = first.setup([target, draft])
+    described = sample.setup([target, draft])
     return EngineBench(
         setup={
             "target": target.info.name,

@@ -37,9 +37,10 @@ def tell(message: str) -> None:
 def announced_sources(settings: Settings) -> list["Source"]:
     """Find the models, and say how much there is to download before any of it is."""
     from specviz.engine import find_models
+    from specviz.models.hub import download_sizes
 
     sources = find_models(settings, threading.Event())
-    for name, size in {source.name: source.download_bytes for source in sources if source.missing}.items():
+    for name, size in download_sizes(sources).items():
         tell(f"{name} is a download of {progress.size_text(size)}. Ctrl+C cancels.")
     return sources
 

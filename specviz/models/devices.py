@@ -46,7 +46,6 @@ def free_bytes(device: torch.device) -> int:
 
 
 def choose_dtype(wanted: str, device: torch.device, parameters: int, room: int) -> torch.dtype:
-    """Also refuses weights that cannot fit, since Linux would sooner kill the process than say so."""
     dtype: torch.dtype
     if wanted != "auto":
         dtype = getattr(torch, wanted)
@@ -56,12 +55,17 @@ def choose_dtype(wanted: str, device: torch.device, parameters: int, room: int) 
         dtype = torch.bfloat16
     else:
         dtype = torch.float16
+    check_room(dtype, device, parameters, room)
+    return dtype
+
+
+def check_room(dtype: torch.dtype, device: torch.device, parameters: int, room: int) -> None:
+    """Refuse weights that cannot fit, since Linux would sooner kill the process than say so."""
     if parameters * dtype.itemsize > room:
         raise SpecvizError(
             f"Not enough memory: the weights take {size_text(parameters * dtype.itemsize)} in "
             f"{dtype_name(dtype)}, and {size_text(room)} is free on the {device} device. {_REMEDY}"
         )
-    return dtype
 
 
 def dtype_name(dtype: torch.dtype) -> str:

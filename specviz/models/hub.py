@@ -40,6 +40,11 @@ class Source:
         return sum(self.missing.values())
 
 
+def download_sizes(sources: Iterable[Source]) -> dict[str, int]:
+    """Bytes by name, for each model that is not all here yet."""
+    return {source.name: source.download_bytes for source in sources if source.missing}
+
+
 def locate(name: str, cancel: threading.Event) -> Source:
     """Find a folder, a cached model or a hub model. Only the last needs the network."""
     try:

@@ -52,7 +52,7 @@ def chart_rows(replay: Replay, column: Column, count: int) -> list[Row]:
         return []
     target, draft, residual = position.target, position.draft, position.residual
     series = [entry for entry in (target, draft, residual) if entry]
-    fates = {token.id: token.fate for token in (column.guess, column.extra) if token}
+    fates = column.fates
     pinned = {*fates, *(model.greedy_token for model in (target, draft) if model)}
     if isinstance(column.evidence, TokenEvidence):
         pinned.add(column.evidence.target_token)
@@ -137,7 +137,7 @@ def top_tokens(replay: Replay, column: Column, count: int) -> list[Row]:
     """The target's likeliest tokens. Its own choice, then the guess, push others out if they must."""
     if column.position is None or column.position.target is None:
         return []
-    fates = {token.id: token.fate for token in (column.guess, column.extra) if token}
+    fates = column.fates
     scores = dict(zip(column.position.tokens, column.position.target.probs, strict=True))
     likeliest = sorted((t for t in scores if scores[t] or t in fates), key=lambda t: -scores[t])
     chosen = column.extra.id if column.extra else None

@@ -25,11 +25,14 @@ class PassCosts:
         return _last_free({n: seconds / self.by_positions[1] for n, seconds in self.by_positions.items()})
 
     @property
+    def verify_cost_by_batch(self) -> dict[int, float]:
+        """A verifying pass, in plain passes at the same batch size."""
+        return {n: seconds / self.plain_by_batch[n] for n, seconds in self.verify_by_batch.items()}
+
+    @property
     def free_batch(self) -> int:
         """The largest batch up to which verifying was nearly free; 0 if it never was."""
-        return _last_free(
-            {n: seconds / self.plain_by_batch[n] for n, seconds in self.verify_by_batch.items()}
-        )
+        return _last_free(self.verify_cost_by_batch)
 
 
 def _last_free(ratios: dict[int, float]) -> int:

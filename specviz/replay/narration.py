@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from specviz.replay.replay import PROMPT, Fate, Replay, Token
-from specviz.replay.rounds import Cache, Column, RoundState
+from specviz.replay.rounds import Column, RoundState
 from specviz.replay.wording import counted, duration_text, quoted, ratio_texts, short_name
 from specviz.trace.events import (
     Committed,
@@ -165,15 +165,11 @@ def _be(count: int) -> str:
     return "is" if count == 1 else "are"
 
 
-def _dropped(cache: Cache) -> int:
-    return (cache.before_rewind or cache.length) - cache.length
-
-
 def _rewound(state: RoundState) -> Sentence:
     drafted = len(state.guesses)
     passes = f"{counted(drafted, 'draft pass')} and 1 target pass" if drafted else "1 target pass"
     tally = f" {passes} gave {counted(len(state.committed), 'token')}."
-    cuts = {cache.model: _dropped(cache) for cache in state.caches}
+    cuts = {cache.model: cache.dropped for cache in state.caches}
     if not any(cuts.values()):
         return (f"Nothing to rewind: all that is cached is in the text.{tally}",)
     sentence: Sentence = ("The ", _TARGET, f"'s cache drops {counted(cuts['target'], 'position')}")

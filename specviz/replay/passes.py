@@ -32,7 +32,6 @@ def events_between(replay: Replay, start: float, end: float) -> range:
 
 def passes(replay: Replay, cursor: int, indices: Iterable[int], *, detailed: bool = True) -> Iterator[Pass]:
     """The passes among some events, with what the cursor has revealed of each."""
-    state = None
     for index in indices:
         event = replay.events[index]
         start, end = replay.clock[index], replay.clock[index + 1]
@@ -44,8 +43,7 @@ def passes(replay: Replay, cursor: int, indices: Iterable[int], *, detailed: boo
         if index >= cursor or number is None or not detailed:
             yield Pass("draft" if isinstance(event, Drafted) else "target", start, end, index + 1)
             continue
-        if state is None or state.index != number:
-            state = round_state(replay, number, cursor)
+        state = round_state(replay, number, cursor)
         if isinstance(event, Drafted):
             guess = state.guesses[event.nodes[-1].id]
             yield Pass("draft", start, end, index + 1, guess.place, fate=guess.fate)

@@ -42,6 +42,11 @@ class Column:
     reached: bool = True
     """False once it is known that the text does not go through this prefix."""
 
+    @property
+    def fates(self) -> dict[int, Fate]:
+        """By token id, for the guess and for the target's own token."""
+        return {token.id: token.fate for token in (self.guess, self.extra) if token}
+
 
 @dataclass(frozen=True)
 class Cache:
@@ -52,6 +57,10 @@ class Cache:
     """The drafted tokens that were fed to it in this round."""
     length: int
     before_rewind: int | None
+
+    @property
+    def dropped(self) -> int:
+        return (self.before_rewind or self.length) - self.length
 
 
 @dataclass(frozen=True)

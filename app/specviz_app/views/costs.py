@@ -111,9 +111,7 @@ class CostsDialog(QDialog):
             verdict += f"; {most} cost {times[most] / times[1]:.1f}× as much"
         self.positions.show_curves([_Curve("target pass", "target", "o", times)], free, f"{verdict}.", theme)
 
-        ratios = {
-            size: costs.verify_by_batch[size] / seconds for size, seconds in costs.plain_by_batch.items()
-        }
+        ratios = costs.verify_cost_by_batch
         checking = f"checking {counted(costs.verified - 1, 'guess')}"
         verdict = f"For one sequence, {checking} costs {ratios[1]:.1f} plain passes. "
         verdict += f"For a batch of {max(ratios)}, it costs {ratios[max(ratios)]:.1f}."

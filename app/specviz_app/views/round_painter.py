@@ -166,7 +166,7 @@ class RoundPainter:
     def _cache(self, rect: QRectF, cache: Cache) -> None:
         ink, theme, px = self._ink, self._theme, self._px
         self._row_name(rect, f"{cache.model.capitalize()} cache", cache.model)
-        dropped = (cache.before_rewind or cache.length) - cache.length
+        dropped = cache.dropped
         if dropped:
             ink.text(
                 rect, f"{cache.before_rewind} → {cache.length} (−{dropped})", "rejected", 13, RIGHT, bold=True

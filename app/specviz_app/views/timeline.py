@@ -236,10 +236,9 @@ class TimelinePanel(Panel):
             self.speed.setToolTip(
                 literal(
                     f"Measured: the rounds' time against {duration_text(speed.plain_pass)} a token, "
-                    "the median of "
-                    f"{counted(speed.samples, 'plain pass')} timed between rounds on the same path. "
-                    "Predicted: "
-                    "Leviathan's formula, from α and the pass times. Both leave out reading the prompt."
+                    f"the median of {counted(speed.samples, 'plain pass')} timed between rounds on the same "
+                    "path. Predicted: Leviathan's formula, from α and the pass times. Both leave out reading "
+                    "the prompt."
                 )
             )
         self.plot.show_frame(frame, theme)
