@@ -45,7 +45,7 @@ def speed(metrics: Metrics, k: int) -> Speed | None:
             cause = f"a draft pass costs {draft_cost:.0%} of a target pass"
         else:
             cause = f"checking the guesses costs {verify_cost:.1f} plain passes"
-        explanation = f"Speculation loses, mostly since {cause}. {explanation}"
+        explanation = f"Speculation loses, mostly since {cause}."
     return Speed(
         plain_pass=plain,
         samples=len(metrics.plain_passes),

@@ -2,12 +2,19 @@
 
 import unicodedata
 from functools import lru_cache
+from itertools import takewhile
 
 from specviz.trace.events import RatioEvidence
 from specviz.trace.header import Header
+from specviz.trace.labels import split_at_bytes
 
 _SIGNS = {" ": "·", "\n": "↵", "\t": "⇥", "\r": "␍"}
-_INVISIBLE = ("Cc", "Cf", "Cs", "Zl", "Zp")
+_INVISIBLE = ("Cc", "Cf", "Cs", "Zl", "Zp", "Zs")
+_COMBINING = ("Mn", "Me")
+
+
+def _code_point(char: str) -> str:
+    return f"⟨U+{ord(char):04X}⟩"
 
 
 @lru_cache(maxsize=4096)
@@ -17,9 +24,14 @@ def visible(text: str, *, spaces: bool = True) -> str:
     def sign(char: str) -> str:
         if char in _SIGNS:
             return _SIGNS[char] if spaces or char != " " else char
-        return f"⟨U+{ord(char):04X}⟩" if unicodedata.category(char) in _INVISIBLE else char
+        return _code_point(char) if unicodedata.category(char) in _INVISIBLE else char
 
-    return "".join(map(sign, text))
+    # With no letter to sit on, a mark has no width, and some have no shape either.
+    marks = list(takewhile(lambda char: unicodedata.category(char) in _COMBINING, text))
+    # The spaces within a label such as ⟨E2 80⟩ are ours, not the token's.
+    parts = split_at_bytes(text[len(marks) :])
+    rest = (part if index % 2 else "".join(map(sign, part)) for index, part in enumerate(parts))
+    return "".join([*map(_code_point, marks), *rest])
 
 
 def isolated(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-_BYTES = re.compile(r"⟨[0-9A-F]{2}( [0-9A-F]{2})*⟩")
+_BYTES = re.compile(r"(⟨[0-9A-F]{2}(?: [0-9A-F]{2})*⟩)")
 
 
 def bytes_label(data: bytes) -> str:
@@ -17,6 +17,11 @@ def bytes_label(data: bytes) -> str:
 def is_partial(label: str) -> bool:
     """Whether the token holds part of a character."""
     return _BYTES.search(label) is not None
+
+
+def split_at_bytes(label: str) -> list[str]:
+    """Ordinary text and spelt-out bytes by turns, starting with text."""
+    return _BYTES.split(label)
 
 
 def unknown_label(token: int) -> str:

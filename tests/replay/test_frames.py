@@ -107,3 +107,9 @@ def test_numbers_get_enough_digits_to_justify_the_verdict():
 
 def test_invisible_characters_get_signs():
     assert visible(" a\n\t\u202e\0") == "·a↵⇥⟨U+202E⟩⟨U+0000⟩"
+    assert visible("\xa0\u3000") == "⟨U+00A0⟩⟨U+3000⟩"
+    assert (visible("\ufe0f"), visible("e\u0301")) == ("⟨U+FE0F⟩", "e\u0301")
+
+
+def test_only_a_tokens_own_spaces_get_a_dot():
+    assert visible(" ⟨E2 80⟩ a") == "·⟨E2 80⟩·a"
