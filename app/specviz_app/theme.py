@@ -44,6 +44,8 @@ class Theme:
     dark: bool = False
     scale: float = 1.0
     """Views grow with the window; at 1 they fit a 1280×720 projector."""
+    motion: bool = True
+    """When off, an animation shows its end at once."""
 
     def colour(self, role: str) -> QColor:
         return _tint(self.dark, role, 1)

@@ -76,6 +76,24 @@ class Cut(Record, frozen=True, kw_only=True):
     after: Count
 
 
+class Copy(Record, frozen=True, kw_only=True):
+    """Where a guess was copied from. Positions count from the start of the prompt."""
+
+    source: Count
+    matched: Count
+    """How many tokens before `source` equal those before the guess."""
+
+
+class Intervention(Record, frozen=True, kw_only=True):
+    """What the user changed, from the next round on. The header holds the rule and k that follow."""
+
+    rule_before: str
+    k_before: Count
+    guesses: tuple[Count, ...] = ()
+    draws: dict[int, Probability] = {}
+    """By node, the numbers that stand in for that round's random draws."""
+
+
 class _Event(Record, frozen=True, kw_only=True, tag_field="event", tag=str.lower):
     seconds: Annotated[float, Meta(ge=0, le=1e7)] = 0.0
     """Compute time since the previous event, without pauses or recording."""
@@ -99,6 +117,11 @@ class Drafted(_Event, frozen=True, kw_only=True):
     """The most tokens that this round may draft."""
     fed: Count
     cache: Count
+    confidence: Probability | None = None
+    """How sure the drafter was, in a run with an adaptive length."""
+    copied: Copy | None = None
+    typed: bool = False
+    """Whether the user made this guess, in place of the draft."""
 
 
 class Verified(_Event, frozen=True, kw_only=True):
@@ -140,6 +163,7 @@ class Noted(_Event, frozen=True, kw_only=True):
     """Something changed that the user should know of."""
 
     message: str
+    intervention: Intervention | None = None
 
 
 class Stopped(_Event, frozen=True, kw_only=True):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from specviz.trace.events import Count, Event
+from specviz.trace.events import Count, Event, Model
 from specviz.trace.settings import Settings
 
 FORMAT = "specviz-trace"
@@ -21,6 +21,10 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     tuned: bool = False
     path: str = ""
     """How its passes ran, and why not on a faster path, in words."""
+    kind: str = "model"
+    """For a draft, also "layers" (part of the target), "lookup" or "plugin". The last two keep no cache."""
+    weight_bytes: Annotated[int, Meta(ge=0, le=2**60)] | None = None
+    """The memory that its own weights take: 0 if they are the target's."""
 
 
 class RuleInfo(Struct, frozen=True, kw_only=True):
@@ -45,6 +49,10 @@ class Header(Struct, frozen=True, kw_only=True):
     """Whether the prompt went through the target's chat template."""
     prompt_ids: Annotated[tuple[Count, ...], Meta(min_length=1)]
     labels: dict[int, str]
+
+    @property
+    def caches(self) -> tuple[Model, ...]:
+        return ("target", "draft") if self.draft and self.draft.kind in ("model", "layers") else ("target",)
 
 
 class Trace(Struct, frozen=True):

@@ -34,6 +34,16 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     device: str = "auto"
     dtype: str = "auto"
     stock: bool = False
+    accept_top: int = 2
+    accept_threshold: float = 0.3
+    min_confidence: float = 0.0
+    trust_remote_code: bool = False
+    allow_pickle: bool = False
+
+
+def untrusting(settings: Settings) -> Settings:
+    """Without the leave to run a model's own code, which only the user gives, and never a file."""
+    return msgspec.structs.replace(settings, trust_remote_code=False, allow_pickle=False)
 
 
 def checked(settings: Settings) -> Settings:
@@ -65,6 +75,9 @@ def checked(settings: Settings) -> Settings:
         ("top-p", s.top_p, 0 < s.top_p <= 1, "above 0 and at most 1"),
         ("min-p", s.min_p, 0 <= s.min_p <= 1, "from 0 to 1"),
         ("repetition-penalty", s.repetition_penalty, 0.01 <= s.repetition_penalty <= 100, "from 0.01 to 100"),
+        ("accept-top", s.accept_top, s.accept_top >= 1, "1 or more"),
+        ("accept-threshold", s.accept_threshold, 0 <= s.accept_threshold <= 1, "from 0 to 1"),
+        ("min-confidence", s.min_confidence, 0 <= s.min_confidence <= 1, "from 0 to 1"),
         ("seed", s.seed, 0 <= s.seed <= MAX_SEED, f"from 0 to {MAX_SEED}"),
         ("max-new-tokens", s.max_new_tokens, s.max_new_tokens >= 1, "1 or more"),
         ("device", s.device, known_device, f"one of {', '.join(DEVICES)} or cuda:N"),

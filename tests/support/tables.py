@@ -5,55 +5,36 @@ import zlib
 
 import numpy as np
 
-from specviz.decoding.run import Player, Setup, start_run
+from specviz.decoding import tables
+from specviz.decoding.run import start_run
+from specviz.decoding.tables import logs
 from specviz.replay.replay import Replay
 from specviz.replay.report import report
-from specviz.trace.header import ModelInfo
 from specviz.trace.settings import Settings
 
 
-class TableModel:
-    """Answers from its cache alone, so a wrong rewind gives wrong logits."""
+class TableModel(tables.TableModel):
+    """Also notes each pass, and checks that a real model could have made it."""
 
     def __init__(self, logits_after, context=None):
-        self.logits_after = logits_after
-        self.context = context
-        self.width = len(logits_after([0]))
-        self.cache = []
+        super().__init__(logits_after, context)
         self.passes = []
-
-    @property
-    def length(self):
-        return len(self.cache)
 
     def extend(self, tokens, keep):
         assert 1 <= keep <= len(tokens)
         assert all(0 <= token < self.width for token in tokens)
-        self.cache += tokens
-        assert self.context is None or self.length <= self.context
+        assert self.context is None or self.length + len(tokens) <= self.context
         self.passes.append(list(tokens))
-        ends = range(self.length - keep + 1, self.length + 1)
-        return np.array([self.logits_after(self.cache[:end]) for end in ends], dtype=np.float32)
+        return super().extend(tokens, keep).astype(np.float32)
 
     def rewind(self, length):
         assert length <= self.length
-        del self.cache[length:]
+        super().rewind(length)
 
 
-class Words:
+class Words(tables.Words):
     def __init__(self, words=None):
-        self.words = words
-
-    def label(self, token):
-        return self.words[token] if self.words else f" t{token}"
-
-    def decode(self, tokens):
-        return "".join(map(self.label, tokens))
-
-
-def logs(probs):
-    with np.errstate(divide="ignore"):
-        return np.log(np.asarray(probs, dtype=float))
+        super().__init__(words or [f" t{token}" for token in range(256)])
 
 
 def constant(probs):
@@ -85,18 +66,15 @@ def hashed(noise=0.0, width=12, context=None):
     return TableModel(logits_after, context)
 
 
-def player(model, name):
-    return model and Player(model, ModelInfo(name=name, context=model.context, table_driven=True))
-
-
 def table_setup(target, draft, prompt=(0,), words=None, end=()):
-    players = player(target, "table-target"), player(draft, "table-draft")
-    return Setup(*players, Words(words), prompt, end, device="cpu", dtype="float32")
+    return tables.table_setup(target, draft, Words(words), prompt, end)
 
 
 def start(target, draft, prompt=(0,), words=None, end=(), cancel=None, **options):
+    """`draft` is a model, None, or the name of a drafter that needs no model."""
     text = Words(words).decode(prompt)
-    settings = Settings(target="t", draft="d", prompt=text, **{"max_new_tokens": 12, **options})
+    name, draft = (draft, None) if isinstance(draft, str) else ("d", draft)
+    settings = Settings(target="t", draft=name, prompt=text, **{"max_new_tokens": 12, **options})
     return start_run(settings, table_setup(target, draft, prompt, words, end), cancel or threading.Event())
 
 

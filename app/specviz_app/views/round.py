@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QToolTip, QWidget
 
 from specviz.replay.chart import prefix_text, top_tokens
 from specviz.replay.frame import Frame
-from specviz.replay.narration import Sentence
 from specviz.replay.replay import Place
 from specviz.replay.rounds import PHASES
+from specviz.replay.sentences import Sentence
 from specviz.replay.wording import probability_text, visible
 from specviz.trace.events import Prefilled, Stopped
 from specviz_app.theme import FATE_NAMES, Theme

@@ -1,0 +1,65 @@
+"""Table-driven models. They run the real loop without torch, for lessons, the audit and tests."""
+
+from collections.abc import Callable, Collection, Sequence
+
+import numpy as np
+
+from specviz.decoding.interfaces import CachedModel, Floats
+from specviz.decoding.run import Player, Setup
+from specviz.trace.header import ModelInfo
+
+
+class TableModel:
+    """Implements `CachedModel`. It answers from its cache alone, so a wrong rewind gives wrong logits."""
+
+    def __init__(self, logits_after: Callable[[Sequence[int]], Floats], context: int | None = None) -> None:
+        self.logits_after = logits_after
+        self.context = context
+        self.width = len(logits_after([0]))
+        self.cache: list[int] = []
+
+    @property
+    def length(self) -> int:
+        return len(self.cache)
+
+    def extend(self, tokens: Sequence[int], keep: int) -> Floats:
+        self.cache += tokens
+        ends = range(self.length - keep + 1, self.length + 1)
+        return np.array([self.logits_after(self.cache[:end]) for end in ends], dtype=np.float64)
+
+    def rewind(self, length: int) -> None:
+        del self.cache[length:]
+
+
+class Words:
+    """Implements `Vocabulary`: token i is `words[i]`."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = words
+
+    def label(self, token: int) -> str:
+        return self.words[token]
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return "".join(map(self.label, tokens))
+
+
+def logs(probs: Sequence[float] | Floats) -> Floats:
+    """The logits that give these probabilities at temperature 1."""
+    with np.errstate(divide="ignore"):
+        return np.log(np.asarray(probs, dtype=np.float64))
+
+
+def table_setup(
+    target: CachedModel,
+    draft: CachedModel | None,
+    words: Words,
+    prompt_ids: Sequence[int],
+    end_tokens: Collection[int] = (),
+    names: tuple[str, str] = ("table-target", "table-draft"),
+) -> Setup:
+    def player(model: CachedModel, name: str) -> Player:
+        return Player(model, ModelInfo(name=name, context=model.context, table_driven=True))
+
+    drafting = player(draft, names[1]) if draft else None
+    return Setup(player(target, names[0]), drafting, words, prompt_ids, end_tokens, "cpu", "float64")

@@ -1,0 +1,1 @@
+"""Drafters and rules from outside specviz. Internal, but for what `specviz` exports."""
