@@ -2,73 +2,60 @@
 
 import gc
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
 from threading import Event as Flag
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from specviz.analysis.pass_costs import measure_pass_costs
+from specviz.decoding.drafters import names_a_model
 from specviz.decoding.rules import rule_for
-from specviz.decoding.run import Run, start_run
-from specviz.errors import Cancelled
-from specviz.models.hub import Downloader, Source, locate
+from specviz.decoding.run import Run, Setup, start_run
+from specviz.errors import Cancelled, SpecvizError
+from specviz.models.hub import Downloader, Source, download_sizes, locate
 from specviz.models.preload import preload_torch
 from specviz.models.progress import Progress, Report
+from specviz.plugins.loading import load_installed_plugins
 from specviz.replay.costs import PassCosts
-from specviz.trace.settings import NO_DRAFT, Settings, checked
+from specviz.trace.settings import Settings, checked, checked_but_for_prompt
 
 if TYPE_CHECKING:
     from specviz.models.loading import LoadedModel
-    from specviz.models.pool import Plan, Pool
+    from specviz.models.planning import Plan
+    from specviz.models.pool import Pool
+
+_In, _Out = TypeVar("_In"), TypeVar("_Out")
 
 
-def find_models(settings: Settings, cancel: Flag) -> list[Source]:
-    """Check the settings and find the target, then the draft. Nothing is downloaded yet."""
-    settings = checked(settings)
-    rule_for(settings)
-    names = [settings.target] if settings.draft == NO_DRAFT else [settings.target, settings.draft]
-    return [locate(name, cancel) for name in names]
+@dataclass(frozen=True)
+class Found:
+    """A lane whose settings are sound and whose models exist: the target, then the draft if it is one."""
+
+    settings: Settings
+    sources: Sequence[Source]
 
 
-class Engine:
-    """Owns the loaded models. Use it from one thread: `find_models`, then `prepare`, then `start`."""
+@dataclass(frozen=True)
+class Cast:
+    """The loaded models of one lane."""
 
-    def __init__(self, *, quiet: bool = False, collect_garbage: Callable[[], object] = gc.collect) -> None:
-        self._quiet = quiet
-        self._collect_garbage = collect_garbage
+    plan: "Plan"
+    models: Sequence["LoadedModel"]
 
-    @cached_property
-    def _pool(self) -> "Pool":
-        preload_torch()
-        from specviz.models.pool import Pool, silence_transformers
+    @property
+    def settings(self) -> Settings:
+        return self.plan.settings
 
-        if self._quiet:
-            silence_transformers()
-        return Pool(self._collect_garbage)
+    @property
+    def warning(self) -> str | None:
+        return self.plan.warning
 
-    def prepare(self, settings: Settings, sources: Sequence[Source], report: Report, cancel: Flag) -> "Plan":
-        """Check the pair and the prompt, and only then download weights. An earlier run is unharmed."""
-        downloader = Downloader(sources, report, cancel)
-        downloader.fetch(weights=False)
-        report(Progress("Starting the engine and checking the models…"))
-        plan = self._pool.plan(checked(settings), sources)
-        downloader.fetch(weights=True)
-        if cancel.is_set():
-            raise Cancelled
-        return plan
+    def setup(self, prompt: str) -> Setup:
+        """Empty caches and the prompt's ids. Raises `SpecvizError` for a prompt that cannot be run."""
+        return self.plan.setup(self.models, prompt)
 
-    def holds(self, plan: "Plan") -> bool:
-        """Whether the plan's models, and no others, are loaded."""
-        return self._pool.holds(plan)
-
-    def load(self, plan: "Plan", report: Report, cancel: Flag) -> list["LoadedModel"]:
-        """Load what the plan needs, and release every other model."""
-        return self._pool.load(plan, report, cancel)
-
-    def start(self, plan: "Plan", report: Report, cancel: Flag) -> Run:
-        return start_run(plan.settings, plan.setup(self.load(plan, report, cancel)), cancel)
-
-    def measure_pass_costs(self, plan: "Plan", report: Report, cancel: Flag) -> PassCosts:
-        target = self.load(plan, report, cancel)[0]
+    def measure_pass_costs(self, report: Report, cancel: Flag) -> PassCosts:
+        plan, target = self.plan, self.models[0]
         title = " · ".join(
             [target.info.name, str(plan.device), str(plan.dtype).removeprefix("torch."), target.info.path]
         )
@@ -79,3 +66,125 @@ class Engine:
             report(Progress("Timing the target's passes…", done, total))
 
         return measure_pass_costs(target.new_cache(), title, plan.settings.k + 1, advance)
+
+
+def for_each(lanes: Sequence[_In | SpecvizError], step: Callable[[_In], _Out]) -> list[_Out | SpecvizError]:
+    """Take each sound lane one step on. One that fails keeps its reason, and the others go on."""
+    results: list[_Out | SpecvizError] = []
+    for lane in lanes:
+        try:
+            results.append(lane if isinstance(lane, SpecvizError) else step(lane))
+        except Cancelled:
+            raise
+        except SpecvizError as error:
+            # Its traceback would keep the frames' models alive.
+            results.append(SpecvizError(str(error)))
+    return results
+
+
+def sound(lanes: Sequence[_In | SpecvizError]) -> list[_In]:
+    """The lanes that have not failed. If all have, the first one's reason is raised."""
+    going = [lane for lane in lanes if not isinstance(lane, SpecvizError)]
+    if not going:
+        raise SpecvizError(str(lanes[0]))
+    return going
+
+
+def find_lanes(lanes: Sequence[Settings], cancel: Flag) -> list[Found | SpecvizError]:
+    """Check lanes that share a target, and find their models. Nothing is downloaded yet."""
+    load_installed_plugins()
+    where = cache(partial(locate, cancel=cancel))
+
+    def check(settings: Settings) -> Settings:
+        settings = checked_but_for_prompt(settings)
+        rule_for(settings)
+        return settings
+
+    def find(settings: Settings) -> Found:
+        return Found(settings, [target, where(settings.draft)] if names_a_model(settings.draft) else [target])
+
+    valid = for_each(lanes, check)
+    target = where(sound(valid)[0].target)
+    return for_each(valid, find)
+
+
+def find_models(settings: Settings, cancel: Flag) -> Sequence[Source]:
+    return sound(find_lanes([checked(settings)], cancel))[0].sources
+
+
+def missing_downloads(lanes: Sequence[Found | SpecvizError]) -> dict[str, int]:
+    return download_sizes(source for lane in sound(lanes) for source in lane.sources)
+
+
+class Engine:
+    """Owns the loaded models. Use it from one thread.
+
+    For one run: `find_models`, `prepare`, `start`. For lanes: `cast`, which is `find_lanes`, `plan`, `load`.
+    """
+
+    def __init__(self, *, quiet: bool = False, collect_garbage: Callable[[], object] = gc.collect) -> None:
+        self._quiet = quiet
+        self._collect_garbage = collect_garbage
+
+    @cached_property
+    def _pool(self) -> "Pool":
+        preload_torch()
+        try:
+            from specviz.models.pool import Pool, silence_transformers
+        except ImportError as error:
+            raise SpecvizError(
+                f"Running models needs torch and transformers ({error}). Recordings, lessons, the audit and "
+                "export work without them; `specviz doctor` says how to install them."
+            ) from error
+
+        if self._quiet:
+            silence_transformers()
+        return Pool(self._collect_garbage)
+
+    def plan(
+        self, lanes: Sequence[Found | SpecvizError], report: Report, cancel: Flag, *, prompts: bool = True
+    ) -> list["Plan | SpecvizError"]:
+        """Check each pair and its prompt, and only then download weights. An earlier run is unharmed."""
+        report(Progress("Starting the engine and checking the models…"))
+        pool, sources = self._pool, [source for lane in sound(lanes) for source in lane.sources]
+        downloader = Downloader(sources, report, cancel)
+        planner = pool.planner()
+
+        def check(lane: Found) -> "Plan":
+            downloader.fetch(lane.sources, weights=False)
+            return planner.add(lane.settings, lane.sources, check_prompt=prompts)
+
+        def fetch(plan: "Plan") -> "Plan":
+            downloader.fetch([blueprint.source for blueprint in plan.blueprints], weights=True)
+            return planner.settled(plan)
+
+        plans = for_each(for_each(lanes, check), fetch)
+        sound(plans)
+        if cancel.is_set():
+            raise Cancelled
+        return plans
+
+    def holds(self, plans: Sequence["Plan | SpecvizError"]) -> bool:
+        """Whether all the models of these plans are loaded already."""
+        return self._pool.holds(sound(plans))
+
+    def load(
+        self, plans: Sequence["Plan | SpecvizError"], report: Report, cancel: Flag, *, release: bool = True
+    ) -> list[Cast | SpecvizError]:
+        """Load what the plans need, and release every other model."""
+        going = sound(plans)
+        if release:
+            self._pool.release_all_but(going)
+        self._pool.load_target(going[0], report, cancel)
+        return for_each(plans, lambda plan: Cast(plan, self._pool.load(plan, report, cancel)))
+
+    def cast(self, lanes: Sequence[Settings], report: Report, cancel: Flag) -> list[Cast | SpecvizError]:
+        """Load one target and each lane's draft, whatever their prompts. Raises if no lane can run."""
+        return self.load(self.plan(find_lanes(lanes, cancel), report, cancel, prompts=False), report, cancel)
+
+    def prepare(self, settings: Settings, sources: Sequence[Source], report: Report, cancel: Flag) -> "Plan":
+        return sound(self.plan([Found(checked(settings), sources)], report, cancel))[0]
+
+    def start(self, plan: "Plan", report: Report, cancel: Flag) -> Run:
+        cast = sound(self.load([plan], report, cancel))[0]
+        return start_run(cast.settings, cast.setup(cast.settings.prompt), cancel)

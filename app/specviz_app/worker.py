@@ -116,10 +116,15 @@ class Worker(QThread):
         self._imported = True
 
         if request.measure:
-            if not self._engine.holds(plan):
+            if not self._engine.holds([plan]):
                 self._finish_job()
             self.replied.emit(
-                Measured(request.run, self._engine.measure_pass_costs(plan, report, request.cancel))
+                Measured(
+                    request.run,
+                    self._engine.load([plan], report, request.cancel)[0].measure_pass_costs(
+                        report, request.cancel
+                    ),
+                )
             )
             return
 

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from specviz.analysis.pass_costs import time_pass
 from specviz.bench.figures import Figure, Goal
 from specviz.decoding.run import start_run
-from specviz.engine import Engine, find_models
+from specviz.engine import Engine, find_models, sound
 from specviz.errors import SpecvizError
 from specviz.models.hub import Source
 from specviz.models.progress import Progress, Report, size_text
@@ -31,7 +31,7 @@ from specviz_resources import BENCH_PROMPTS
 
 if TYPE_CHECKING:
     from specviz.models.loading import LoadedModel
-    from specviz.models.pool import Plan
+    from specviz.models.planning import Plan
 
 METHODS = ("specviz", "specviz_plain", "transformers_assisted", "transformers_plain")
 
@@ -146,7 +146,7 @@ def bench_engine(settings: Settings, sources: Sequence[Source], repeats: int, re
         for kind, prompt in prompts.items()
     }
     *_, sample = plans.values()
-    target, draft = engine.load(sample, report, Flag())
+    target, draft = sound(engine.load([sample], report, Flag()))[0].models
     _ours(sample, [target, draft])
     weights = sum(blueprint.parameters for blueprint in set(sample.blueprints)) * sample.dtype.itemsize
     detail = f"{size_text(weights)} of weights, stored in {size_text(sum(m.size for m in {target, draft}))}"

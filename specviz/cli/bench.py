@@ -22,7 +22,7 @@ def run_bench(
 ) -> None:
     from specviz.bench.engine import bench_engine
 
-    sources = output.announced_sources(settings)
+    sources = output.announce_downloads([settings])
     result: dict[str, Any] = {}
     figures: list[Figure] = []
     with output.progress_line() as report:

@@ -21,7 +21,7 @@ from specviz.models.progress import Progress
 from specviz.replay.replay import Replay
 from specviz.trace.events import Committed
 from specviz.trace.files import check_writable, read_trace, recorded
-from specviz.trace.settings import NO_DRAFT, Settings
+from specviz.trace.settings import NO_DRAFT, Settings, checked
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -156,7 +156,7 @@ def _decode(settings: Settings, out: Path | None) -> Replay:
     if out:
         check_writable(out)
     cancel = threading.Event()
-    sources = output.announced_sources(settings)
+    sources = output.announce_downloads([checked(settings)])
     with output.progress_line() as report:
         engine = Engine(quiet=True)
         plan = engine.prepare(settings, sources, report, cancel)

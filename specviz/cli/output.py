@@ -4,7 +4,7 @@ import json
 import re
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -34,15 +34,14 @@ def tell(message: str) -> None:
     print(_inert(message), file=sys.stderr)
 
 
-def announced_sources(settings: Settings) -> list["Source"]:
-    """Find the models, and say how much there is to download before any of it is."""
-    from specviz.engine import find_models
-    from specviz.models.hub import download_sizes
+def announce_downloads(lanes: Sequence[Settings]) -> list["Source"]:
+    """Say how much there is to download before any of it is. Returns the first sound lane's models."""
+    from specviz.engine import find_lanes, missing_downloads, sound
 
-    sources = find_models(settings, threading.Event())
-    for name, size in download_sizes(sources).items():
+    found = find_lanes(lanes, threading.Event())
+    for name, size in missing_downloads(found).items():
         tell(f"{name} is a download of {progress.size_text(size)}. Ctrl+C cancels.")
-    return sources
+    return list(sound(found)[0].sources)
 
 
 @contextmanager

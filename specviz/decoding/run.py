@@ -8,7 +8,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from specviz._version import __version__
-from specviz.decoding.drafters import Drafter, ModelDrafter, NoDrafter
+from specviz.decoding.drafters import DRAFTERS, Drafter, ModelDrafter, NoDrafter
+from specviz.decoding.drafters.adaptive import Adaptive
+from specviz.decoding.drafters.guessing import GuessingDrafter
 from specviz.decoding.interfaces import CachedModel, Vocabulary
 from specviz.decoding.loop import Loop
 from specviz.decoding.recorder import Recorder
@@ -17,7 +19,7 @@ from specviz.decoding.sampling import Sampler
 from specviz.decoding.text import Text
 from specviz.trace.events import Event
 from specviz.trace.header import Header, ModelInfo
-from specviz.trace.settings import NO_DRAFT, Settings
+from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings, untrusting
 
 
 @dataclass(frozen=True)
@@ -50,25 +52,34 @@ class Run:
     events: Generator[Event, None, None]
 
 
+def make_drafter(settings: Settings, setup: Setup) -> Drafter:
+    width = setup.target.model.width
+    drafter: Drafter
+    if setup.draft:
+        drafter = ModelDrafter(setup.draft.model, Sampler(settings, "draft"), width)
+    elif settings.draft in DRAFTERS:
+        drafter = GuessingDrafter(DRAFTERS[settings.draft](settings), width)
+    else:
+        return NoDrafter()
+    return Adaptive(drafter, settings.min_confidence) if settings.min_confidence else drafter
+
+
 def make_loop(settings: Settings, setup: Setup, cancel: Flag) -> Loop:
-    target, draft = setup.target, setup.draft
-    rule = rule_for(settings)
-    drafter: Drafter = NoDrafter()
-    if draft:
-        drafter = ModelDrafter(draft.model, Sampler(settings, "draft"), target.model.width)
-    text = Text(setup.prompt_ids, settings, setup.vocabulary, setup.end_tokens, target.model.context)
-    return Loop(settings, target.model, drafter, rule, text, cancel)
+    target, rule = setup.target.model, rule_for(settings)
+    text = Text(setup.prompt_ids, settings, setup.vocabulary, setup.end_tokens, target.context)
+    return Loop(settings, target, make_drafter(settings, setup), rule, text, cancel)
 
 
 def start_run(settings: Settings, setup: Setup, cancel: Flag) -> Run:
-    target, draft, loop = setup.target, setup.draft, make_loop(settings, setup, cancel)
+    loop, draft = make_loop(settings, setup, cancel), _draft_info(settings, setup)
     recorder = Recorder(loop, setup.vocabulary, time_plain_passes=setup.time_plain_passes and bool(draft))
+    # The settings may name folders, and a trace holds no local paths.
+    named = replace(settings, target=setup.target.info.name, draft=draft.name if draft else NO_DRAFT)
     header = Header(
-        # The settings may name folders, and a trace holds no local paths.
-        settings=replace(settings, target=target.info.name, draft=draft.info.name if draft else NO_DRAFT),
+        settings=untrusting(named),
         rule=loop.rule.info,
-        target=target.info,
-        draft=draft.info if draft else None,
+        target=setup.target.info,
+        draft=draft,
         device=setup.device,
         dtype=setup.dtype,
         libraries={"specviz": __version__, "numpy": np.__version__, **setup.libraries},
@@ -77,3 +88,11 @@ def start_run(settings: Settings, setup: Setup, cancel: Flag) -> Run:
         labels=recorder.new_labels(setup.prompt_ids),
     )
     return Run(header, recorder.events())
+
+
+def _draft_info(settings: Settings, setup: Setup) -> ModelInfo | None:
+    if setup.draft or settings.draft not in DRAFTERS:
+        return setup.draft.info if setup.draft else None
+    if settings.draft == LOOKUP:
+        return ModelInfo(name=LOOKUP, kind="lookup", weight_bytes=0)
+    return ModelInfo(name=settings.draft, kind="plugin")

@@ -95,18 +95,19 @@ class Downloader:
     """Fetches what some sources lack, under one progress bar."""
 
     def __init__(self, sources: Iterable[Source], report: Report, cancel: threading.Event) -> None:
-        self._sources = list({source.folder: source for source in sources}.values())
-        self._total = sum(source.download_bytes for source in self._sources)
+        self._total = sum({source.folder: source.download_bytes for source in sources}.values())
+        self._fetched: set[Path] = set()
         self._done = 0
         self._report = report
         self._cancel = cancel
 
-    def fetch(self, *, weights: bool) -> None:
+    def fetch(self, sources: Iterable[Source], *, weights: bool) -> None:
         """Download either the weights or the small files, which are enough to check a pair."""
-        for source in self._sources:
+        for source in sources:
             for file, size in source.missing.items():
-                if file.endswith(".safetensors") == weights:
+                if file.endswith(".safetensors") == weights and source.folder / file not in self._fetched:
                     _on_network(source.name, partial(self._download, source.name, file), self._cancel)
+                    self._fetched.add(source.folder / file)
                     self._done += size
 
     def _download(self, name: str, file: str) -> None:

@@ -7,7 +7,7 @@ import torch
 
 from specviz.models import devices
 from specviz.models.loading import read_module
-from specviz.models.pool import Plan
+from specviz.models.planning import Plan
 
 
 class Reference:

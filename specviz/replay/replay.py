@@ -67,7 +67,7 @@ class Replay:
         """Compute time after each number of events."""
         self.round_of: list[int | None] = [None]
         """The latest round begun after each number of events."""
-        self.caches: dict[Model, int] = {"target": 0, "draft": 0} if header.draft else {"target": 0}
+        self.caches: dict[Model, int] = dict.fromkeys(header.caches, 0)
         self.metrics = Metrics()
         self.memo: dict[tuple[int, int], Any] = {}
         self._labels = {**header.labels, PROMPT: "⟨prompt⟩"}
@@ -128,7 +128,7 @@ def cache_changes(event: Event) -> dict[Model, int]:
     match event:
         case Prefilled():
             return {event.model: event.cache}
-        case Drafted():
+        case Drafted() if event.fed:
             return {"draft": event.cache}
         case Verified():
             return {"target": event.cache}

@@ -52,7 +52,8 @@ class OrderCheck:
     def __init__(self, header: Header) -> None:
         self._previous: Event | None = None
         self._text_length = len(header.prompt_ids)
-        self._caches = {"target": 0, "draft": 0} if header.draft else {"target": 0}
+        self._caches = dict[str, int].fromkeys(header.caches, 0)
+        self._drafts = header.draft is not None
         self._nodes: list[Node] = []
         self._verdicts: dict[int, bool] = {}
 
@@ -93,7 +94,12 @@ class OrderCheck:
             _require(node.parent is None or node.parent < node.id, "a token comes before its parent")
             _check_position(node.position)
             self._nodes.append(node)
-        self._grow("draft", event.fed, event.cache)
+        if copied := event.copied:
+            _require(copied.matched <= copied.source < self._text_length, "a guess is copied from nowhere")
+        if self._drafts and "draft" not in self._caches:
+            _require(event.fed == event.cache == 0, "this draft keeps no cache")
+        else:
+            self._grow("draft", event.fed, event.cache)
 
     def _committed(self, event: Committed) -> None:
         _require(all(self._verdicts.get(node) for node in event.path), "a kept token was never accepted")

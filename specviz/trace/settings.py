@@ -7,6 +7,8 @@ import msgspec
 from specviz.errors import SpecvizError
 
 NO_DRAFT = "none"
+LOOKUP = "lookup"
+LAYERS = "layers:"
 MAX_K = 64
 MAX_SEED = 2**63 - 1
 DEVICES = ("auto", "cpu", "cuda", "mps")
@@ -46,6 +48,22 @@ def untrusting(settings: Settings) -> Settings:
     return msgspec.structs.replace(settings, trust_remote_code=False, allow_pickle=False)
 
 
+def layers_of(draft: str) -> int | None:
+    """The N of `layers:N`, or None for any other draft."""
+    if not draft.startswith(LAYERS):
+        return None
+    count = draft.removeprefix(LAYERS)
+    if not (count.isascii() and count.isdigit() and len(count) < 6 and int(count)):
+        raise SpecvizError(f"The draft “{draft}” needs a number of layers, 1 or more, as in {LAYERS}8.")
+    return int(count)
+
+
+def checked_but_for_prompt(settings: Settings) -> Settings:
+    """For work that brings prompts of its own."""
+    replace = msgspec.structs.replace
+    return replace(checked(replace(settings, prompt="-")), prompt=settings.prompt)
+
+
 def checked(settings: Settings) -> Settings:
     """Return the settings with their declared types, or raise an error naming the first bad one."""
     try:
@@ -61,7 +79,8 @@ def checked(settings: Settings) -> Settings:
     if not s.target.strip() or s.target == NO_DRAFT:
         raise SpecvizError("No target model is chosen. Give a hub name or a folder.")
     if not s.draft.strip():
-        raise SpecvizError(f"No draft is chosen. Give a hub name, a folder or “{NO_DRAFT}”.")
+        raise SpecvizError(f"No draft is chosen. Give a hub name, a folder, “{LOOKUP}” or “{NO_DRAFT}”.")
+    layers_of(s.draft)
     if "" in s.stop:
         raise SpecvizError("A stop string is empty. Give it some text, or leave it out.")
 

@@ -20,9 +20,9 @@ def test_the_size_is_known_before_a_download_and_progress_reaches_it(hub, pair):
     size = sum(file.stat().st_size for file in Path(pair.target).iterdir())
     assert (source.download_bytes, hub.downloads) == (size, [])
     downloader = Downloader([source, source], news.append, threading.Event())
-    downloader.fetch(weights=False)
+    downloader.fetch([source, source], weights=False)
     assert cached_models() == []
-    downloader.fetch(weights=True)
+    downloader.fetch([source, source], weights=True)
     assert (news[-1].done, news[-1].total) == (size, size)
     assert cached_models() == ["test/target"]
 

@@ -55,7 +55,7 @@ reached = []
 if state == "loading":
     from specviz.engine import Engine
 
-    Engine.prepare = stuck
+    Engine.plan = stuck
 if os.environ.get("WITHOUT_STREAMS"):
     sys.stdout = sys.stderr = None
 startup.Desktop.open = drive
