@@ -1,11 +1,23 @@
 """Random draws, each keyed by what it is for, so that no draw depends on how many came before."""
 
 import zlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from specviz.decoding.interfaces import Floats
+
+ACCEPT = "accept"
+"""The purpose of the draw that keeps or rejects a guess."""
+
+_ALMOST_ONE = 1 - 2**-53
+
+
+def race(weights: Floats, exponential: Floats) -> int:
+    """argmax(log weight + Gumbel noise), given one exponential draw for each weight."""
+    # Minus the log of an exponential draw is a Gumbel draw, so dividing spares both logarithms.
+    return int((weights / np.maximum(exponential, 1e-300)).argmax())
 
 
 @dataclass(frozen=True)
@@ -15,15 +27,15 @@ class Noise:
     seed: int
     purpose: str
     key: tuple[int, ...]
+    forced: float | None = None
 
     def uniform(self) -> float:
-        return float(self._generator().random())
+        """A number from 0 up to, but not including, 1."""
+        return float(self._generator().random()) if self.forced is None else min(self.forced, _ALMOST_ONE)
 
     def choose(self, weights: Floats) -> int:
-        """Sample an index in proportion to its weight: argmax(log weight + Gumbel noise)."""
-        # Minus the log of an exponential draw is a Gumbel draw, so dividing spares both logarithms.
-        exponential = self._generator().standard_exponential(len(weights))
-        return int(np.argmax(weights / np.maximum(exponential, 1e-300)))
+        """Sample an index in proportion to its weight."""
+        return race(weights, self._generator().standard_exponential(len(weights)))
 
     def _generator(self) -> np.random.Generator:
         key = (zlib.crc32(self.purpose.encode()), *self.key)
@@ -37,6 +49,8 @@ class Draws:
     seed: int
     round: int
     start: int
+    forced: Mapping[int, float] = field(default_factory=dict)
+    """By node, numbers that stand in for this round's accept draws."""
 
     def by_position(self, purpose: str, node: int) -> Noise:
         """Noise tied to a place in the text: the same whichever round gets there."""
@@ -44,7 +58,8 @@ class Draws:
 
     def by_node(self, purpose: str, node: int) -> Noise:
         """Noise that only this round sees."""
-        return Noise(self.seed, purpose, (self.round, node))
+        forced = self.forced.get(node) if purpose == ACCEPT else None
+        return Noise(self.seed, purpose, (self.round, node), forced)
 
     def target(self, node: int) -> Noise:
         """The noise that plain decoding would use at this place."""

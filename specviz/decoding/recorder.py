@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from specviz.decoding.interfaces import Vocabulary
 from specviz.decoding.loop import Loop
 from specviz.decoding.randomness import Draws
+from specviz.decoding.rules.lossy import Lenient
+from specviz.decoding.rules.rejection import Rejection
 from specviz.decoding.steps import DraftPass, RoundBegins, TargetPass
 from specviz.decoding.summary import Summariser
 from specviz.errors import Cancelled, SpecvizError, first_line
@@ -33,7 +35,7 @@ class Recorder:
         self._plain_seconds: float | None = None
         self._loop = loop
         self._vocabulary = vocabulary
-        self._summariser = Summariser(loop.settings.temperature == 0, loop.rule.uses_residual)
+        self._summariser = Summariser(loop.settings.temperature == 0, isinstance(loop.rule, Rejection))
         self._labelled: set[int] = set()
         self._lengths: dict[Model, int] = dict.fromkeys(loop.caches(), 0)
 
@@ -89,22 +91,34 @@ class Recorder:
         return (model.length - self._lengths[name], model.length) if model else (0, 0)
 
     def _drafted(self, step: DraftPass) -> Drafted:
-        token = step.proposal.token
-        position = self._summariser.position(None, step.proposal.prediction, [token])
+        proposal, token = step.proposal, step.proposal.token
+        position = self._summariser.position(None, proposal.prediction, [token])
         node = Node(id=step.node, parent=step.node - 1 if step.node else None, token=token, position=position)
         fed, cache = self._growth("draft")
         labels = self.new_labels(position.tokens)
-        return Drafted(nodes=(node,), limit=step.limit, fed=fed, cache=cache, labels=labels)
+        return Drafted(
+            nodes=(node,),
+            limit=step.limit,
+            fed=fed,
+            cache=cache,
+            labels=labels,
+            confidence=proposal.confidence,
+            copied=proposal.copied,
+            typed=proposal.typed,
+        )
 
     def _verified(self, step: TargetPass) -> Verified:
-        positions = tuple(self._position(step, node) for node in range(len(step.predictions)))
+        rule, weights = self._loop.rule, [1.0] * len(step.predictions)
+        if isinstance(rule, Rejection):
+            weights = rule.weights(step.proposals, step.predictions)
+        positions = tuple(self._position(step, node, weight) for node, weight in enumerate(weights))
         fed, cache = self._growth("target")
         labels = self.new_labels(token for position in positions for token in position.tokens)
         return Verified(
             positions=positions, fed=fed, cache=cache, labels=labels, plain_seconds=self._plain_seconds
         )
 
-    def _position(self, step: TargetPass, node: int) -> Position:
+    def _position(self, step: TargetPass, node: int, weight: float) -> Position:
         proposal = step.proposals[node] if node < len(step.proposals) else None
         keep = [proposal.token] if proposal else []
         for verdict in step.ruling.verdicts[node : node + 1]:
@@ -112,5 +126,10 @@ class Recorder:
                 keep.append(verdict.evidence.target_token)
         if node == step.ruling.accepted:
             keep.append(step.ruling.extra)
-        draft = proposal.prediction if proposal else None
-        return self._summariser.position(step.predictions[node], draft, keep)
+        rule, target, draft = (
+            self._loop.rule,
+            step.predictions[node],
+            proposal.prediction if proposal else None,
+        )
+        emitted = rule.emitted(target, draft) if draft and isinstance(rule, Lenient) else None
+        return self._summariser.position(target, draft, keep, weight=weight, emitted=emitted)

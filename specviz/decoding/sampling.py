@@ -9,7 +9,7 @@ import numpy as np
 from specviz.decoding.interfaces import Floats
 from specviz.decoding.randomness import Noise
 from specviz.errors import SpecvizError
-from specviz.trace.events import Model
+from specviz.trace.events import Copy, Model
 from specviz.trace.settings import Settings
 
 
@@ -86,6 +86,9 @@ class Sampler:
         return probs
 
 
+_GREEDY = Sampler(Settings(target="", draft="", prompt="", temperature=0), "draft")
+
+
 @dataclass(frozen=True, eq=False)
 class Prediction:
     """A model's output after one prefix. Probabilities are worked out only if something asks."""
@@ -94,6 +97,13 @@ class Prediction:
     logits: Floats
     scores: Floats
     """The logits after the repetition penalty."""
+
+    @staticmethod
+    def certain(token: int, width: int) -> "Prediction":
+        """All the mass on one token, at any temperature: the q of a drafter that has no distribution."""
+        logits = np.full(width, -np.inf, dtype=np.float32)
+        logits[token] = 0
+        return Prediction(_GREEDY, logits, logits)
 
     @property
     def greedy(self) -> bool:
@@ -122,3 +132,6 @@ class Proposal:
 
     token: int
     prediction: Prediction
+    confidence: float | None = None
+    copied: Copy | None = None
+    typed: bool = False

@@ -19,16 +19,29 @@ class Summariser:
     """Whether the target's temperature is 0. One-hot bars show nothing, so the softmax stands in."""
     with_residual: bool
 
-    def position(self, target: Prediction | None, draft: Prediction | None, keep: Iterable[int]) -> Position:
+    def position(
+        self,
+        target: Prediction | None,
+        draft: Prediction | None,
+        keep: Iterable[int],
+        *,
+        weight: float = 1.0,
+        emitted: Floats | None = None,
+    ) -> Position:
+        """`weight` is the w in the residual, and `emitted` is what a lossy rule writes here."""
         charted = {model: self._charted(model) for model in (target, draft) if model}
         ranked = list(charted.values())
-        mass = residual = None
+        mass = residual = shift = None
         if target and draft and not self.greedy:
             weights = excess(target.probs, draft.probs)
             mass = float(weights.sum())
-            if self.with_residual and mass > 0:
-                residual = weights / mass
+            if weight < 1:
+                weights = excess(weight * target.probs, draft.probs)
+            if self.with_residual and (total := float(weights.sum())) > 0:
+                residual = weights / total
                 ranked.append(residual)
+        if target and emitted is not None:
+            shift = round(float(excess(emitted, target.probs).sum()), 12)
 
         picks = [model.best for model in charted if model.greedy]
         tokens = list(dict.fromkeys([*(token for probs in ranked for token in _top(probs)), *keep, *picks]))
@@ -36,10 +49,11 @@ class Summariser:
             tokens=tuple(tokens),
             target=self._distribution(target, charted[target], tokens) if target else None,
             draft=self._distribution(draft, charted[draft], tokens) if draft else None,
-            residual=None
-            if residual is None
-            else Residual(probs=_entries(residual, tokens), tail=_tail(residual, tokens)),
+            residual=_derived(residual, tokens),
             residual_mass=None if mass is None else _rounded(mass),
+            residual_weight=1.0 if residual is None else _rounded(weight),
+            shift=None if shift is None else _rounded(shift),
+            emitted=None if self.greedy else _derived(emitted, tokens),
         )
 
     def _charted(self, model: Prediction) -> Floats:
@@ -52,6 +66,10 @@ class Summariser:
             logits=tuple(None if x == -np.inf else round(x, 4) for x in model.logits[tokens].tolist()),
             greedy_token=model.best if self.greedy and model.greedy else None,
         )
+
+
+def _derived(probs: Floats | None, tokens: list[int]) -> Residual | None:
+    return None if probs is None else Residual(probs=_entries(probs, tokens), tail=_tail(probs, tokens))
 
 
 def _top(probs: Floats) -> list[int]:

@@ -1,12 +1,14 @@
-"""The rows of a probability chart, and the evidence under it."""
+"""The rows of a probability chart, and the note under it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from specviz.replay.evidence import Reasoning as Reasoning
+from specviz.replay.evidence import reasoning as reasoning
 from specviz.replay.replay import PROMPT, Fate, Replay
 from specviz.replay.rounds import Column
-from specviz.replay.wording import isolated, quoted, ratio_texts, visible
-from specviz.trace.events import Distribution, RatioEvidence, Residual, TokenEvidence
+from specviz.replay.wording import isolated, visible
+from specviz.trace.events import Distribution, Residual, TokenEvidence
 
 
 @dataclass(frozen=True)
@@ -22,19 +24,8 @@ class Row:
     residual: float | None
     target_logit: float | None = None
     draft_logit: float | None = None
-
-
-@dataclass(frozen=True)
-class Reasoning:
-    headline: str
-    detail: str = ""
-    chance: float | None = None
-    draw: float | None = None
-    draw_text: str = ""
-    guess: str | None = None
-    own: str | None = None
-    """The target's own token, where the verdict came from comparing it with `guess`."""
-    fate: Fate | None = None
+    emitted: float | None = None
+    """The chance that a lossy rule writes it."""
 
 
 def prefix_text(replay: Replay, context: Sequence[int]) -> str:
@@ -51,7 +42,8 @@ def chart_rows(replay: Replay, column: Column, count: int) -> list[Row]:
     if position is None:
         return []
     target, draft, residual = position.target, position.draft, position.residual
-    series = [entry for entry in (target, draft, residual) if entry]
+    emitted = position.emitted
+    series = [entry for entry in (target, draft, residual, emitted) if entry]
     fates = column.fates
     pinned = {*fates, *(model.greedy_token for model in (target, draft) if model)}
     if isinstance(column.evidence, TokenEvidence):
@@ -77,10 +69,16 @@ def chart_rows(replay: Replay, column: Column, count: int) -> list[Row]:
             residual=residual.probs[i] if residual else None,
             target_logit=target.logits[i] if target else None,
             draft_logit=draft.logits[i] if draft else None,
+            emitted=emitted.probs[i] if emitted else None,
         )
         for i in shown
     ]
-    return [*rows, Row(None, "other", None, rest(target), rest(draft), rest(residual))]
+    return [*rows, Row(None, "other", None, rest(target), rest(draft), rest(residual), emitted=rest(emitted))]
+
+
+def shift_text(shift: float) -> str:
+    """Only no shift at all reads 0%."""
+    return "under 1%" if 0 < shift < 0.01 else f"{shift:.0%}"
 
 
 def chart_note(replay: Replay, column: Column) -> str:
@@ -88,49 +86,29 @@ def chart_note(replay: Replay, column: Column) -> str:
     position, settings = column.position, replay.header.settings
     if position is None:
         return ""
-    if any(model and model.greedy_token is not None for model in (position.target, position.draft)):
-        penalty = ", before the penalty" if settings.repetition_penalty != 1 else ""
+    greedy = any(model and model.greedy_token is not None for model in (position.target, position.draft))
+    penalty = ", before the penalty" if settings.repetition_penalty != 1 else ""
+    if position.shift is not None:
+        moved = f"Lossy: the rule moves this position by {shift_text(position.shift)} from p"
+        if greedy:
+            return (
+                f"{moved}, which at temperature 0 is all on the top token. Bars: softmax of logits{penalty}."
+            )
+        return f"{moved} (total variation). “Emitted” is what it writes, over all guesses."
+    if not replay.header.rule.lossless and position.target and position.draft and not greedy:
+        return "Lossy: this rule does not record how far it moves from p. The audit can measure that."
+    if greedy:
         return f"At temperature 0 the top token always wins, so bars show the softmax of raw logits{penalty}."
     if position.residual_mass is None:
         return ""
     overlap = f"p and q overlap by {1 - position.residual_mass:.0%}."
+    if position.residual and position.residual_weight < 1:
+        return (
+            f"{overlap} The residual is what {position.residual_weight:.2g}·p has over q, scaled to sum to 1."
+        )
     if position.residual:
         return f"{overlap} The residual is what p has over q, scaled to sum to 1."
     return overlap
-
-
-def reasoning(replay: Replay, column: Column) -> Reasoning:
-    guess, evidence = column.guess, column.evidence
-    if guess and isinstance(evidence, RatioEvidence):
-        p, q, chance, draw = ratio_texts(evidence)
-        always = evidence.target_prob >= evidence.draft_prob
-        return Reasoning(
-            headline=f"Chance to keep {quoted(replay.label(guess.id))}",
-            detail=f"p / q = {p} / {q} " + ("≥ 1, so always" if always else f"≈ {chance}"),
-            chance=min(1.0, evidence.target_prob / evidence.draft_prob),
-            draw=evidence.draw,
-            draw_text=draw,
-            fate=guess.fate,
-        )
-    if guess and isinstance(evidence, TokenEvidence):
-        return Reasoning(
-            headline="Keep the guess only if it is the target's own token",
-            guess=visible(replay.label(guess.id)),
-            own=visible(replay.label(evidence.target_token)),
-            fate=guess.fate,
-        )
-    if column.extra:
-        token = quoted(replay.label(column.extra.id))
-        return Reasoning("No guess to judge here", f"The target chose {token} by itself.")
-    if not column.reached:
-        return Reasoning("Never used", "The text does not go through this prefix.")
-    if column.position is None:
-        return Reasoning("")
-    if column.position.target is None:
-        return Reasoning("No verdict yet", "The target has not scored this prefix.")
-    if guess:
-        return Reasoning("No verdict yet", "Guesses are judged from left to right.")
-    return Reasoning("No guess to judge here", "If the text gets this far, the target adds a token.")
 
 
 def top_tokens(replay: Replay, column: Column, count: int) -> list[Row]:

@@ -27,7 +27,7 @@ class Distribution(Record, frozen=True, kw_only=True):
 
 
 class Residual(Record, frozen=True, kw_only=True):
-    """max(0, p − q), normalised."""
+    """A distribution made from p and q: max(0, w·p − q) normalised, or what a lossy rule emits."""
 
     probs: tuple[Probability, ...]
     tail: Probability
@@ -42,6 +42,12 @@ class Position(Record, frozen=True, kw_only=True):
     residual: Residual | None = None
     residual_mass: Probability | None = None
     """Z = Σ max(0, p − q) over the whole vocabulary."""
+    residual_weight: Probability = 1.0
+    """The w in the residual. Only block verification lowers it."""
+    shift: Probability | None = None
+    """Under a lossy rule: the total variation between p and what the rule emits here."""
+    emitted: Residual | None = None
+    """What a lossy rule emits here, over all that the draft may guess. Left out at temperature 0."""
 
 
 class Node(Record, frozen=True, kw_only=True):
@@ -67,7 +73,42 @@ class TokenEvidence(Record, frozen=True, kw_only=True, tag_field="kind", tag="to
     target_token: Count
 
 
-Evidence = RatioEvidence | TokenEvidence
+class BlockEvidence(Record, frozen=True, kw_only=True, tag_field="kind", tag="block"):
+    """The prefix that ends in this token passed if `draw` < `chance`. The longest that passed was kept."""
+
+    weight: Probability
+    """The running product of p / q up to this token, capped at 1 at each step."""
+    chance: Probability
+    draw: Probability
+    kept: Count
+    """The length of the prefix that was kept."""
+    longer: tuple[tuple[Probability, Probability], ...] = ()
+    """On a rejection: (chance, draw) of each longer prefix. They all failed."""
+
+
+class RankEvidence(Record, frozen=True, kw_only=True, tag_field="kind", tag="rank"):
+    """The token was kept if `rank` ≤ `top` and the target gives it any chance."""
+
+    target_prob: Probability
+    rank: Count
+    top: Count
+
+
+class ThresholdEvidence(Record, frozen=True, kw_only=True, tag_field="kind", tag="threshold"):
+    """The token was kept if `target_prob` ≥ `share` × `best_prob`."""
+
+    target_prob: Probability
+    best_prob: Probability
+    share: Probability
+
+
+class NoteEvidence(Record, frozen=True, tag_field="kind", tag="note"):
+    """A rule's reason in its own words: one sentence of plain text."""
+
+    text: str
+
+
+Evidence = RatioEvidence | TokenEvidence | BlockEvidence | RankEvidence | ThresholdEvidence | NoteEvidence
 
 
 class Cut(Record, frozen=True, kw_only=True):

@@ -35,7 +35,7 @@ def chance_of_such_pairs(rule, k, runs=1500):
     return chisquare([seen[pair] for pair in pairs], [runs * P[0, a] * P[a, b] for a, b in pairs]).pvalue
 
 
-@pytest.mark.parametrize(("rule", "k"), [("rejection", 1), ("rejection", 2), ("coupled", 2)])
+@pytest.mark.parametrize(("rule", "k"), [("rejection", 1), ("rejection", 2), ("coupled", 2), ("block", 3)])
 def test_token_pairs_have_the_targets_distribution(rule, k):
     assert chance_of_such_pairs(rule, k) > 0.01
 
@@ -45,7 +45,7 @@ def test_the_chi_square_test_catches_a_wrong_residual(monkeypatch):
         def residual(self, target_probs, draft_probs):
             return target_probs
 
-    monkeypatch.setitem(RULES, "wrong", ResamplesFromP())
+    monkeypatch.setitem(RULES, "wrong", ResamplesFromP)
     assert chance_of_such_pairs("wrong", 2) < 1e-6
 
 
@@ -94,9 +94,10 @@ def test_d12_a_rejection_with_an_empty_residual_draws_from_p():
         def choose(self, weights):
             return int(np.argmax(weights / weights.sum()))
 
-    sampler = Sampler(Settings(target="t", draft="d", prompt="x", temperature=1), "target")
+    settings = Settings(target="t", draft="d", prompt="x", temperature=1)
+    sampler = Sampler(settings, "target")
     same = sampler.predict(logs([0.3, 0.7]), [0])
-    ruling = Rejection().judge([Proposal(0, same)], [same, same], Unlucky())
+    ruling = Rejection(settings).judge([Proposal(0, same)], [same, same], Unlucky())
     assert (ruling.accepted, ruling.extra) == (0, 1)
 
 

@@ -72,7 +72,7 @@ class BarChart(Plot):
             self.rows = chart_rows(self._frame.replay, self._frame.column, slots)[:-1]
         else:
             self.rows = chart_rows(self._frame.replay, self._frame.column, slots - 1)
-        residual = not self._logits and any(row.residual is not None for row in self.rows)
+        residual = not self._logits and any(_third(row) is not None for row in self.rows)
 
         # Names and numbers take fixed room. The rest is bars, with the residual on a scale of its own.
         names, number = min(px(132), self.width() * 0.36), px(52 if self._logits else 36)
@@ -101,9 +101,9 @@ class BarChart(Plot):
         for index, row in enumerate(self.rows):
             for role, value, y in _paired(row.target, row.draft, index):
                 bars.append(Bar(role, 0, y, value, probability_text(value)))
-            if row.residual:
-                text = probability_text(row.residual)
-                bars.append(Bar("residual", residual_x, index + 0.5, row.residual * residual_unit, text))
+            if third := _third(row):
+                text = probability_text(third)
+                bars.append(Bar("residual", residual_x, index + 0.5, third * residual_unit, text))
         return bars
 
     def _logit_bars(self) -> list[Bar]:
@@ -154,6 +154,11 @@ class BarChart(Plot):
         return bool(super().viewportEvent(event))
 
 
+def _third(row: Row) -> float | None:
+    """The column beside p and q holds the residual, or under a lossy rule, what it emits."""
+    return row.residual if row.emitted is None else row.emitted
+
+
 def _paired(target: float | None, draft: float | None, index: int) -> list[tuple[str, float, float]]:
     """The target's bar above the draft's; a bar that is alone takes the middle of its row."""
     offset = 0.21 if target is not None and draft is not None else 0
@@ -166,6 +171,7 @@ def _describe(row: Row) -> str:
         "target p": row.target,
         "draft q": row.draft,
         "residual": row.residual,
+        "emitted": row.emitted,
         "target logit": row.target_logit,
         "draft logit": row.draft_logit,
     }

@@ -4,11 +4,12 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 
-from specviz.replay.chart import Reasoning, chart_note, prefix_text, reasoning
+from specviz.replay.chart import chart_note, prefix_text
+from specviz.replay.evidence import Meter, Reasoning, reasoning
 from specviz.replay.frame import Frame
 from specviz_app.theme import MARKS, Theme
 from specviz_app.views.bars import BarChart
-from specviz_app.views.ink import LEFT, RIGHT, Ink, inset, painting
+from specviz_app.views.ink import LEFT, RIGHT, Ink, inset, literal, painting
 from specviz_app.views.widgets import Legend, Panel, Paragraph
 
 _LOGITS_NOTE = (
@@ -28,6 +29,7 @@ class EvidenceView(QWidget):
             return
         self.reasoning, self._theme = shown, theme
         self.setAccessibleName(f"{shown.headline} {shown.detail}")
+        self.setToolTip(literal(shown.detail) if shown.detail else "")
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -38,22 +40,23 @@ class EvidenceView(QWidget):
             ink.line(0, 1, width, 1, "line", 1)
             ink.text(QRectF(0, px(4), width, px(18)), shown.headline, "text", 14, LEFT, smallest=11)
             detail = QRectF(0, px(22), width, px(18))
-            if shown.chance is None:
-                ink.text(detail, shown.detail, "muted", 13, LEFT, smallest=11)
+            if shown.meter is None:
+                self._paint_words(ink, QRectF(0, px(23), width, self.height() - px(23)))
                 self._paint_comparison(ink, QRectF(1, px(26), width - 2, px(48)))
             else:
                 ink.text(detail, shown.detail, "text", 14, LEFT, bold=True, smallest=11)
-                self._paint_draw(ink, QRectF(0, px(44), width, px(19)))
+                self._paint_meter(ink, shown.meter, QRectF(0, px(44), width, px(19)))
 
-    def _paint_draw(self, ink: Ink, scale: QRectF) -> None:
-        shown, px = self.reasoning, self._theme.px
-        assert shown.chance is not None
-        assert shown.draw is not None
-        x, split = 1.5 + (scale.width() - 3) * shown.draw, scale.width() * shown.chance
-        for fate, name, left, right in (
-            ("accepted", "keep", 0, split),
-            ("rejected", "reject", split, scale.width()),
-        ):
+    def _paint_words(self, ink: Ink, rect: QRectF) -> None:
+        shown = self.reasoning
+        ink.painter.setFont(self._theme.font(14 if shown.fate else 13))
+        ink.painter.setPen(self._theme.ink("text" if shown.fate else "muted"))
+        ink.painter.drawText(rect, Qt.TextFlag.TextWordWrap | Qt.TextFlag.TextForceLeftToRight, shown.detail)
+
+    def _paint_meter(self, ink: Ink, meter: Meter, scale: QRectF) -> None:
+        px = self._theme.px
+        x, split = 1.5 + (scale.width() - 3) * meter.needle, scale.width() * meter.split
+        for fate, name, left, right in ((*meter.left, 0, split), (*meter.right, split, scale.width())):
             part = QRectF(left, scale.top(), right - left, scale.height())
             ink.box(part, self._theme.tint(fate, 0.35), radius=2)
             if left < x < right:
@@ -65,7 +68,7 @@ class EvidenceView(QWidget):
         below = QRectF(0, scale.bottom() + px(2), scale.width(), px(15))
         ink.text(below, "0", "muted", 12, LEFT)
         ink.text(below, "1", "muted", 12, RIGHT)
-        text = f"drew {shown.draw_text}"
+        text = meter.needle_text
         room = ink.width(text, 13, bold=True) + 2
         left = min(max(x - room / 2, px(14)), scale.width() - room - px(14))
         ink.text(QRectF(left, below.top(), room, below.height()), text, "text", 13, bold=True)
@@ -112,7 +115,8 @@ class ProbabilitiesPanel(Panel):
             f"WHAT FOLLOWS  {prefix_text(replay, prefix)}" if prefix else "PROBABILITIES", theme
         )
         self.chart.show_frame(frame, theme, logits=logits)
-        names = {"target": "target p", "draft": "draft q", "residual": "residual"}
+        lossy = any(row.emitted is not None for row in self.chart.rows)
+        names = {"target": "target p", "draft": "draft q", "residual": "emitted" if lossy else "residual"}
         roles = [role for role in names if any(bar.role == role for bar in self.chart.bars)]
         self._legend.show_entries([(role, role if logits else names[role]) for role in roles], theme)
         self.note.show_html(_LOGITS_NOTE if logits else chart_note(replay, column), theme)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from specviz.decoding.randomness import Draws, Noise
-from specviz.decoding.rules.base import Ruling, Verdict
+from specviz.decoding.rules.base import Rule, Ruling, Verdict
 from specviz.decoding.sampling import Prediction, Proposal
 from specviz.trace.events import TokenEvidence
 from specviz.trace.header import RuleInfo
@@ -11,11 +11,10 @@ from specviz.trace.header import RuleInfo
 _SAME_TEXT = "In float32, the text is the one that plain decoding writes with this seed."
 
 
-class Match:
+class Match(Rule):
     """Keep x if it is the token that the target samples."""
 
     info = RuleInfo(title="Exact match", promise=_SAME_TEXT, lossless=True)
-    uses_residual = False
 
     def draft_noise(self, draws: Draws, node: int) -> Noise:
         return draws.by_position("draft", node)
