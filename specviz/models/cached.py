@@ -17,6 +17,11 @@ def cache_argument(module: Any) -> str:
     return "cache" if "cache" in inspect.signature(module.forward).parameters else "past_key_values"
 
 
+def used_layers(cache: DynamicCache) -> list[Any]:
+    """A model that stops early leaves the last layers of its cache unwritten."""
+    return [layer for layer in cache.layers if getattr(layer, "is_initialized", True)]
+
+
 class TransformersModel:
     """Implements `CachedModel`. Several of these can share one module's weights."""
 
@@ -52,7 +57,9 @@ class TransformersModel:
         # Cropping nothing still matters: it lets sliding layers drop what has left their window.
         if self.length:
             with torch.inference_mode():
-                self._cache.crop(length - self.length)
+                surplus = self.length - length
+                for layer in used_layers(self._cache):
+                    layer.crop(-surplus)
 
     def batched(self, size: int, room: int) -> Self:
         wide = copy.copy(self)

@@ -53,6 +53,20 @@ class Tokenizer:
             raise SpecvizError("The prompt is empty once tokenized. Type some other text.")
         return tokens
 
+    def encode_after(self, tokens: Sequence[int], text: str) -> list[int]:
+        def ids(spelt: str) -> list[int]:
+            return list(self._tokenizer.encode(spelt, add_special_tokens=False))
+
+        # Some tokenizers put a space before whatever they are given, so give the text a neighbour too.
+        last, ways = list(tokens[-1:]), [ids(text)]
+        for lead in ("\n", "a"):
+            ways.append(ids(lead + text)[len(ids(lead)) :])
+        wanted = self._decode(last) + text
+        way = next((way for way in ways if self._decode(last + way) == wanted), ways[0])
+        if not way:
+            raise SpecvizError("The guess is empty once tokenized. Type some other text.")
+        return way
+
     def decode(self, tokens: Sequence[int]) -> str:
         return self._decode([token for token in tokens if token in self._pieces], skip_special=True)
 

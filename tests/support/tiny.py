@@ -74,3 +74,36 @@ def accepted_from_uncached(draft, prompt_ids, token_ids, k, limit):
         counts.append([*right[done : done + min(k, limit - done - 1)], False].index(False))
         done += counts[-1] + 1
     return counts
+
+
+_WINDOW = {"sliding_window": 8}
+_ALTERNATING = {"head_dim": 8, "layer_types": ["sliding_attention", "full_attention", "sliding_attention"]}
+FAMILIES = {
+    "gpt2": {},
+    "gpt_neox": {},
+    "opt": {"ffn_dim": 64, "word_embed_proj_dim": 32, "init_std": 0.3},
+    "llama": {},
+    "mistral": _WINDOW,
+    "qwen2": {},
+    "qwen3": {"head_dim": 8},
+    "gemma2": _WINDOW | _ALTERNATING | {"tie_word_embeddings": False},
+    "gemma3_text": _WINDOW | _ALTERNATING | {"tie_word_embeddings": False},
+    "phi3": {},
+    "mixtral": {"num_local_experts": 4},
+    "lfm2": {"layer_types": ["conv", "full_attention", "conv"], "block_multiple_of": 8},
+}
+"""What each architecture needs to be tiny, with three layers."""
+
+
+def family_model(kind, *, layers=3, **options):
+    extra = dict(FAMILIES[kind])
+    if "layer_types" in extra:
+        extra["layer_types"] = extra["layer_types"][:layers]
+    return tiny_model(kind, num_hidden_layers=layers, **extra | options)
+
+
+def first_layers(kind, count):
+    """`family_model(kind)` as a model that really has only `count` layers."""
+    model = family_model(kind, layers=count)
+    assert not model.load_state_dict(family_model(kind).state_dict(), strict=False).missing_keys
+    return model

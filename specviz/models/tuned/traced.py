@@ -17,7 +17,7 @@ from transformers import AttentionInterface, DynamicCache
 from transformers.cache_utils import DynamicLayer
 
 from specviz.decoding.interfaces import Floats
-from specviz.models.cached import cache_argument
+from specviz.models.cached import cache_argument, used_layers
 from specviz.models.devices import memory_guard
 from specviz.models.tuned.kernels import Packed
 
@@ -100,12 +100,12 @@ def _inputs(tokens: Sequence[int], keep: int, start: int, store: Tensor) -> tupl
 
 def _empty_store(model: Any) -> Tensor:
     cache = DynamicCache(config=model.config)
-    layers: list[Any] = cache.layers
+    model(input_ids=torch.tensor([[0]]), use_cache=True, **{cache_argument(model): cache})
+    layers = used_layers(cache)
     if any(type(layer) is not DynamicLayer for layer in layers):
         raise Untraceable("it has sliding-window, convolution or recurrent layers")
     if model.config._attn_implementation != "sdpa":
         raise Untraceable("it has an attention of its own")
-    model(input_ids=torch.tensor([[0]]), use_cache=True, **{cache_argument(model): cache})
     shapes = {tensor.shape for layer in layers for tensor in (layer.keys, layer.values)}
     if len(shapes) != 1:
         raise Untraceable("its layers cache different shapes")

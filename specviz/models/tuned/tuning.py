@@ -40,17 +40,21 @@ def load_tuned(
         # What is left of the weights would otherwise keep the whole checkpoint mapped.
         for parameter in module.parameters():
             parameter.data = parameter.data.clone()
+    return module, traced(module, packing)
 
+
+def traced(module: Any, packing: Packing | None) -> Tuning:
+    """With a recording of the module's pass, if one proves right and faster."""
     weights = (
         f"packed weights ({packing.title})" if packing else "stock weights (packing is absent or no faster)"
     )
     try:
-        return module, Tuning(f"{weights}, traced pass", packing, _proven_recording(module))
+        return Tuning(f"{weights}, traced pass", packing, _proven_recording(module))
     except SpecvizError:
         raise
     except Exception as error:
         _log.debug("Not traced", exc_info=True)
-        return module, Tuning(f"{weights}, not traced: {first_line(error)}", packing)
+        return Tuning(f"{weights}, not traced: {first_line(error)}", packing)
 
 
 def _read_compactly(read: Callable[[torch.dtype], Any], folder: Path, dtype: torch.dtype) -> Any:

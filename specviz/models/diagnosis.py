@@ -1,0 +1,70 @@
+"""What torch can do on this machine, for `specviz doctor`."""
+
+import torch
+
+from specviz.errors import first_line
+from specviz.findings import Finding
+from specviz.installation import gpu_advice, reinstall_advice
+from specviz.models.devices import choose_device, free_bytes
+from specviz.models.gpu import installed_gpu
+from specviz.models.progress import size_text
+from specviz.models.tuned import checks
+from specviz.models.tuned.kernels import KERNELS, Packed
+
+
+def check_torch() -> list[Finding]:
+    return [_transformers(), *_devices(), _tuned_path()]
+
+
+def _transformers() -> Finding:
+    try:
+        from transformers import AutoModelForCausalLM, DynamicCache  # noqa: F401
+    except Exception as error:
+        detail = f"transformers does not load: {first_line(error)}"
+        return Finding("engine", "Engine", detail, "problem", reinstall_advice())
+    return Finding("engine", "Engine", "torch and transformers load")
+
+
+def _devices() -> list[Finding]:
+    device, build = choose_device("auto"), f"torch {torch.__version__}"
+    if device.type == "cpu":
+        detail = f"cpu ({torch.backends.cpu.get_cpu_capability()}), {torch.get_num_threads()} threads"
+        gpu = Finding("gpu", "GPU", "none found; runs use the CPU")
+        if name := installed_gpu():
+            gpu = Finding("gpu", "GPU", f"{name}, which {build} cannot use", "problem", gpu_advice())
+        return [Finding("device", "Device", detail), gpu]
+    try:
+        # torch calls a GPU available even if it has no kernels for that model.
+        (torch.ones(2, 2, device=device) @ torch.ones(2, 2, device=device)).cpu()
+        name = torch.cuda.get_device_name(device) if device.type == "cuda" else installed_gpu() or device.type
+        gpu = Finding("gpu", "GPU", f"{name}, {size_text(free_bytes(device))} free")
+    except RuntimeError as error:
+        fix = f"{gpu_advice()} Until then, set the device to cpu."
+        gpu = Finding("gpu", "GPU", f"{build} cannot compute on it: {first_line(error)}", "problem", fix)
+    return [Finding("device", "Device", str(device)), gpu]
+
+
+def _tuned_path() -> Finding:
+    if working := [kernel.title for kernel in KERNELS if _works(kernel)]:
+        detail = f"packed weights work on the CPU ({', '.join(working)}); each model is checked when it loads"
+        return Finding("tuned_path", "Tuned path", detail)
+    return Finding(
+        "tuned_path",
+        "Tuned path",
+        "this torch cannot pack weights on this CPU, so speculation gains less there",
+        "note",
+        "Results are the same. For speed, use a GPU, or torch's own build on an x86-64 CPU.",
+    )
+
+
+def _works(kernel: type[Packed]) -> bool:
+    generator = torch.Generator().manual_seed(0)
+    weight, inputs = (torch.randn(rows, 64, generator=generator).half().float() for rows in (64, 5))
+    try:
+        with torch.inference_mode():
+            return kernel.suits(weight) and checks.agrees(
+                kernel(weight, None)(inputs), inputs @ weight.T, torch.float32, 1e-4
+            )
+    except Exception:
+        # The operators are private to torch, and may be absent or fail in any way.
+        return False
