@@ -1,0 +1,48 @@
+"""The exporter behind `specviz export`. Importing this does not import Qt."""
+
+import os
+import sys
+from contextlib import closing
+from threading import Event as Flag
+
+from specviz.errors import Cancelled, SpecvizError
+from specviz.models.progress import Report
+from specviz.replay.exporting import Request
+from specviz.replay.replay import Replay
+from specviz_app.display import NO_FONTS, drawing_problem
+from specviz_app.export.job import export_job, needs_qt
+
+
+def export(replay: Replay, request: Request, report: Report, cancel: Flag) -> None:
+    if needs_qt(request):
+        _start_qt()
+    with closing(export_job(replay, request)) as job:
+        for progress in job:
+            if cancel.is_set():
+                raise Cancelled
+            report(progress)
+
+
+def _start_qt() -> None:
+    if problem := drawing_problem():
+        raise SpecvizError(problem)
+    from PySide6.QtCore import QCoreApplication, qInstallMessageHandler
+    from PySide6.QtGui import QFontDatabase
+    from PySide6.QtWidgets import QApplication
+
+    if QCoreApplication.instance() is None:
+        # Elsewhere the native platform needs no display, and is the one that finds the system's fonts.
+        if sys.platform not in ("win32", "darwin"):
+            os.environ["QT_QPA_PLATFORM"] = "offscreen"
+            # A desktop's theme plugin would try to reach the display.
+            os.environ.pop("QT_QPA_PLATFORMTHEME", None)
+        qInstallMessageHandler(_tell)
+        QApplication(["specviz"]).setStyle("Fusion")
+    if not QFontDatabase.families():
+        raise SpecvizError(NO_FONTS)
+
+
+def _tell(_kind: object, _context: object, message: str) -> None:
+    # The offscreen platform remarks on each window that has a fixed size.
+    if "propagateSizeHints" not in message:
+        print(message, file=sys.stderr)

@@ -1,0 +1,124 @@
+"""The File menu's two exports: the run, and a picture of the tab on show."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QMenu, QProgressDialog, QWidget
+
+from specviz.errors import SpecvizError
+from specviz.replay.exporting import FORMATS, Request, suffix_of
+from specviz.replay.frame import Frame
+from specviz.replay.replay import Replay
+from specviz.trace.files import write_atomically
+from specviz_app.controls.transport import add_action
+from specviz_app.export.dialog import ExportDialog
+from specviz_app.export.job import Job, export_job
+from specviz_app.export.pictures import STILLS, still
+from specviz_app.theme import Theme
+
+
+def _filters(*suffixes: str) -> str:
+    return ";;".join(f"{FORMATS[suffix].title} (*{suffix})" for suffix in suffixes)
+
+
+class ExportMenu(QObject):
+    failed = Signal(str)
+    exported = Signal(object)
+    """The path that was written."""
+
+    def __init__(
+        self,
+        menu: QMenu,
+        window: QWidget,
+        *,
+        frame: Callable[[], Frame | None],
+        theme: Callable[[], Theme],
+        page: Callable[[], QWidget],
+        ask_to_save: Callable[[str, str, str], Path | None],
+        logits: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """`ask_to_save` is the one that a `Host` has."""
+        super().__init__(window)
+        self._window, self._ask_to_save = window, ask_to_save
+        self._frame, self._theme, self._page, self._logits = frame, theme, page, logits
+        self.dialog: ExportDialog | None = None
+        self.progress: QProgressDialog | None = None
+        self._job: Job | None = None
+        self._path = Path()
+        self._turns = QTimer(self, interval=0)
+        self._turns.timeout.connect(self._next_turn)
+        add_action(menu, "E&xport the run…", self.ask, "Ctrl+E")
+        add_action(menu, "Export this &tab as a picture…", self.export_page, "Ctrl+Shift+E")
+
+    def ask(self) -> None:
+        if self.progress:
+            self.progress.show()
+            self.progress.activateWindow()
+        elif frame := self._frame():
+            self.dialog = ExportDialog(frame, self._window)
+            self.dialog.accepted.connect(partial(self._ask_where, self.dialog, frame.replay))
+            self.dialog.rejected.connect(self.dialog.deleteLater)
+            self.dialog.open()
+        else:
+            self.failed.emit("There is no run to export. Open one or start one first.")
+
+    def _ask_where(self, dialog: ExportDialog, replay: Replay) -> None:
+        name = f"step-{dialog.steps[0]}" if len(dialog.steps) == 1 else "run"
+        if path := self._ask_to_save("Export the run", name + dialog.suffix, _filters(dialog.suffix)):
+            self.start(replay, dialog.request(path, dark=self._theme().dark, logits=self._logits()))
+        dialog.deleteLater()
+
+    def export_page(self) -> None:
+        path = self._ask_to_save("Export this tab", "specviz.png", _filters(*STILLS))
+        if path is None:
+            return
+        try:
+            if path.suffix.lower() not in STILLS:
+                raise SpecvizError(f"A tab is exported as a picture. End the name in {', '.join(STILLS)}.")
+            background = self._theme().colour("window")
+            write_atomically(path, [still(self._page(), suffix_of(path), background, "specviz")])
+        except SpecvizError as error:
+            self.failed.emit(str(error))
+        else:
+            self.exported.emit(path)
+
+    def start(self, replay: Replay, request: Request) -> None:
+        """Widgets can only be drawn on this thread, so draw a step at a time, between the window's events."""
+        self.cancel()
+        self._job, self._path = export_job(replay, request), request.path
+        self.progress = QProgressDialog("Exporting…", "Cancel", 0, len(request.steps), self._window)
+        self.progress.setWindowTitle("Export")
+        self.progress.setWindowModality(Qt.WindowModality.NonModal)
+        self.progress.setAutoReset(False)
+        self.progress.setMinimumDuration(400)
+        self.progress.setValue(0)
+        self.progress.canceled.connect(self.cancel)
+        self._turns.start()
+
+    def cancel(self) -> None:
+        self._turns.stop()
+        job, progress, self._job, self.progress = self._job, self.progress, None, None
+        if job:
+            job.close()
+        if progress:
+            progress.reset()
+            progress.deleteLater()
+
+    def _next_turn(self) -> None:
+        assert self._job
+        assert self.progress
+        news = None
+        try:
+            news = next(self._job)
+        except StopIteration:
+            self.exported.emit(self._path)
+        except SpecvizError as error:
+            self.failed.emit(str(error))
+        finally:
+            if news is None:
+                self.cancel()
+        if news:
+            self.progress.setLabelText(news.message)
+            self.progress.setValue(news.done)

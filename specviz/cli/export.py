@@ -1,0 +1,61 @@
+"""The command `export`."""
+
+import re
+import threading
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from specviz.cli import output
+from specviz.cli.options import INTERRUPTED, ctrl_c_sets
+from specviz.errors import Cancelled, SpecvizError
+from specviz.replay.exporting import FORMATS, VIEWS, Request, check_request, default_steps
+from specviz.replay.replay import Replay
+from specviz.trace.files import check_writable, read_trace
+
+
+def export(
+    context: typer.Context,
+    trace: Annotated[Path, typer.Argument(help="A .specviz file.")],
+    out: Annotated[Path, Option(metavar="FILE", help=f"Its ending sets the format: {', '.join(FORMATS)}.")],
+    step: Annotated[int | None, Option(metavar="N", help="The run after N events; 0 is its start.")] = None,
+    steps: Annotated[str | None, Option(metavar="A-B", help="A range of steps, with both ends.")] = None,
+    view: Annotated[str, Option(help=f"One of {', '.join(VIEWS)}.")] = "all",
+    dark: Annotated[bool, Option("--dark", help="Use the dark theme.")] = False,
+    seconds: Annotated[float, Option(help="How long a GIF shows each step.")] = 1.5,
+    scale: Annotated[float | None, Option(help="Magnify a PNG (2 unless given) or a GIF (1).")] = None,
+) -> None:
+    """Save a run as a picture, an animation, a web page or a Perfetto trace.
+
+    PNG, SVG and PDF show the last step unless you choose; the others hold the whole run. Needs no display,
+    and loads no model.
+    """
+    chosen = _chosen_steps(step, steps)
+    opened = read_trace(trace)
+    replay = Replay(opened.header, opened.events)
+    chosen = default_steps(replay, out) if chosen is None else chosen
+    request = Request(path=out, steps=chosen, view=view, dark=dark, seconds=seconds, scale=scale)
+    check_request(replay, request)
+    check_writable(out)
+    if out.exists() and out.samefile(trace):
+        raise SpecvizError(f"“{out}” is the trace itself. Choose another name for the export.")
+    cancel = threading.Event()
+    try:
+        with output.progress_line() as report, ctrl_c_sets(cancel):
+            context.obj.export(replay, request, report, cancel)
+    except Cancelled:
+        output.tell("Cancelled. Nothing was written.")
+        raise typer.Exit(INTERRUPTED) from None
+
+
+def _chosen_steps(step: int | None, steps: str | None) -> range | None:
+    if steps is None:
+        return None if step is None else range(step, step + 1)
+    if step is not None:
+        raise SpecvizError("Give either --step or --steps, not both.")
+    ends = re.fullmatch(r"\s*([0-9]{1,12})\s*(?:[-–]\s*([0-9]{1,12})\s*)?", steps)
+    if ends is None:
+        raise SpecvizError(f"“{steps}” is not a range of steps. Write it like 3-20.")
+    return range(int(ends[1]), int(ends[2] or ends[1]) + 1)

@@ -1,0 +1,67 @@
+"""How this copy of specviz was installed, so that advice names a command that works for its user."""
+
+import importlib.util
+import sys
+from pathlib import Path
+from typing import Literal
+
+from specviz.errors import SpecvizError
+
+Route = Literal["launcher", "pip", "classroom"]
+_LAUNCHER_STAMP = "specviz-installed"
+
+
+def route() -> Route:
+    if getattr(sys, "frozen", False):
+        return "classroom"
+    return "launcher" if Path(sys.prefix, _LAUNCHER_STAMP).exists() else "pip"
+
+
+def python_command(arguments: str) -> str:
+    """A command for this very interpreter: the first `python` on the path may be another."""
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    return f"{python} {arguments}"
+
+
+def reinstall_advice() -> str:
+    """A sentence on how to mend a missing or broken library."""
+    return {
+        "launcher": "In the specviz folder, run: python packaging/launch.py reinstall",
+        "pip": "Install specviz again with pip, with its dependencies, in a new virtual environment.",
+        "classroom": "Unpack a fresh copy of the specviz folder.",
+    }[route()]
+
+
+def gpu_advice() -> str:
+    """A sentence on how to get a torch that can use this machine's GPU."""
+    if route() == "launcher":
+        return "Update the GPU driver, then, in the specviz folder, run: python packaging/launch.py reinstall"
+    return (
+        "Update the GPU driver, then reinstall torch with the command that "
+        "https://pytorch.org/get-started/locally/ gives for it."
+    )
+
+
+def missing_engine() -> str | None:
+    """Why real models cannot run in this copy, if they cannot. Imports nothing."""
+    if route() == "classroom":
+        return (
+            "This is the classroom edition, which has lessons, recordings, the audit and export, but runs "
+            "no real models. For those, install the full specviz with pip."
+        )
+    absent = [name for name in ("torch", "transformers") if not _findable(name)]
+    if absent:
+        return f"Real models need {' and '.join(absent)}, which this Python lacks. {reinstall_advice()}"
+    return None
+
+
+def require_engine() -> None:
+    if reason := missing_engine():
+        raise SpecvizError(reason)
+
+
+def _findable(module: str) -> bool:
+    try:
+        return importlib.util.find_spec(module) is not None
+    except (ImportError, ValueError):
+        return False
