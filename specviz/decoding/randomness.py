@@ -54,13 +54,17 @@ class Draws:
 
     def by_position(self, purpose: str, node: int) -> Noise:
         """Noise tied to a place in the text: the same whichever round gets there."""
-        return Noise(self.seed, purpose, (self.start + node,))
+        return self._noise(purpose, (self.start + node,))
 
     def by_node(self, purpose: str, node: int) -> Noise:
         """Noise that only this round sees."""
         forced = self.forced.get(node) if purpose == ACCEPT else None
-        return Noise(self.seed, purpose, (self.round, node), forced)
+        return self._noise(purpose, (self.round, node), forced)
 
     def target(self, node: int) -> Noise:
         """The noise that plain decoding would use at this place."""
         return self.by_position("target", node)
+
+    def _noise(self, purpose: str, key: tuple[int, ...], forced: float | None = None) -> Noise:
+        """The audit overrides this, to follow every way that a draw can fall."""
+        return Noise(self.seed, purpose, key, forced)

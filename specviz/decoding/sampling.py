@@ -115,7 +115,10 @@ class Prediction:
 
     @cached_property
     def probs(self) -> Floats:
-        return self.sampler.probs(self.scores)
+        probs = self.sampler.probs(self.scores)
+        # The same array is judged and then charted, so a rule must not change it.
+        probs.flags.writeable = False
+        return probs
 
     @cached_property
     def raw_probs(self) -> Floats:

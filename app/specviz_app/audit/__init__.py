@@ -1,0 +1,1 @@
+"""The Audit tab: is a rule lossless?"""

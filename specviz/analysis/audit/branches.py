@@ -1,0 +1,126 @@
+"""Draws that can be enumerated. A rule is run once for each way that its draws can fall."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, NoReturn, cast
+
+import numpy as np
+
+from specviz.decoding.interfaces import Floats
+from specviz.decoding.randomness import Draws, Noise
+
+_DEEPEST = 400
+_SHARED = "shares one noise between different distributions"
+
+
+class NotEnumerable(BaseException):
+    """Says what the rule does that has no finite set of branches. No rule's `except` should catch it."""
+
+
+class Path:
+    """One walk through the tree of choices. It follows `script`, then always takes the first branch."""
+
+    def __init__(self, script: list[int]) -> None:
+        self.script = script
+        self.widths: list[int] = []
+        self.chance = 1.0
+        self.sources: dict[tuple[str, tuple[int, ...]], Source] = {}
+
+    def branch(self, chances: list[float]) -> int:
+        depth = len(self.widths)
+        if depth == len(self.script):
+            self.script.append(0)
+        if depth > _DEEPEST:
+            raise NotEnumerable("can make any number of draws")
+        if self.script[depth] >= len(chances):
+            raise NotEnumerable("does not always answer the same draws in the same way")
+        self.widths.append(len(chances))
+        self.chance *= chances[self.script[depth]]
+        return self.script[depth]
+
+    def following(self) -> list[int] | None:
+        """The script of the next walk, or None if this was the last."""
+        for depth in reversed(range(len(self.widths))):
+            if self.script[depth] + 1 < self.widths[depth]:
+                return [*self.script[:depth], self.script[depth] + 1]
+        return None
+
+
+class Source:
+    """Stands in for a `Noise`, and for its uniform draw, of which it knows only a range.
+
+    Comparing the draw with a number splits the range, and with it the walk.
+    """
+
+    __array_ufunc__ = None
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._low, self._high = 0.0, 1.0
+        self._weights: list[float] | None = None
+        self._choice: int | None = None
+        self.chance = 1.0
+        """Of all that is known about it so far."""
+
+    def known(self) -> tuple[object, ...]:
+        return self._low, self._high, self._choice, tuple(self._weights or ())
+
+    def uniform(self) -> "Source":
+        return self
+
+    def choose(self, weights: Floats) -> int:
+        listed = np.asarray(weights).tolist()
+        if self._choice is not None and listed == self._weights:
+            return self._choice
+        if self._choice is not None or self.chance < 1:
+            raise NotEnumerable(_SHARED)
+        total = sum(listed)
+        if not (0 < total < math.inf and min(listed) >= 0):
+            raise NotEnumerable("chooses by weights that are not a distribution")
+        possible = [index for index, weight in enumerate(listed) if weight]
+        self._choice = possible[self._path.branch([listed[index] / total for index in possible])]
+        self._weights, self.chance = listed, listed[self._choice] / total
+        return self._choice
+
+    def __lt__(self, other: Any) -> bool:
+        bound = float(other)
+        if self._choice is not None:
+            raise NotEnumerable(_SHARED)
+        if math.isnan(bound):
+            raise NotEnumerable("compares a draw with NaN")
+        if self._low < bound < self._high:
+            below = (bound - self._low) / (self._high - self._low)
+            if self._path.branch([below, 1 - below]):
+                self._low = bound
+            else:
+                self._high = bound
+            self.chance = self._high - self._low
+        return self._high <= bound
+
+    def __gt__(self, other: Any) -> bool:
+        return not self < other
+
+    # A draw equals a given number with chance 0.
+    __le__, __ge__ = __lt__, __gt__
+
+    def __format__(self, spec: str) -> str:
+        """A rule may quote its draw in a note, which the audit does not read."""
+        return "?"
+
+    def _computed(self, *_: object) -> NoReturn:
+        raise NotEnumerable("computes with a draw instead of comparing it")
+
+    __float__ = __int__ = __bool__ = __round__ = __neg__ = __abs__ = __array__ = _computed
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _computed
+    __truediv__ = __rtruediv__ = __pow__ = __rpow__ = _computed
+
+
+@dataclass(frozen=True)
+class BranchingDraws(Draws):
+    path: Path = field(kw_only=True)
+
+    def _noise(self, purpose: str, key: tuple[int, ...], forced: float | None = None) -> Noise:
+        sources = self.path.sources
+        if (purpose, key) not in sources:
+            sources[purpose, key] = Source(self.path)
+        return cast(Noise, sources[purpose, key])

@@ -1,0 +1,111 @@
+"""The exact distribution of the first k + 1 tokens, from every branch of a round."""
+
+import math
+import random
+from collections import defaultdict
+
+import numpy as np
+
+from specviz.analysis.audit.branches import BranchingDraws, NotEnumerable, Path
+from specviz.analysis.audit.case import MOST_BRANCHES, Case
+from specviz.analysis.audit.findings import Findings, distance, sequence_index, target_sequences
+from specviz.analysis.audit.rounds import Rounds, Tokens
+from specviz.decoding.interfaces import Floats
+from specviz.decoding.rules.base import Rule
+from specviz.errors import SpecvizError
+
+_REPEATS = 200
+
+_Leftover = tuple[tuple[object, ...], tuple[object, ...], float]
+"""Noise that a round looked at and a later round will meet again: its keys, what is known, its chance."""
+
+
+def enumerated(rounds: Rounds) -> Findings:
+    case, rule = rounds.case, rounds.new_rule()
+    outcomes: dict[Tokens, dict[_Leftover, float]] = defaultdict(lambda: defaultdict(float))
+    walks: list[tuple[list[int], Tokens, float]] = []
+    script: list[int] | None = []
+    while script is not None:
+        if len(walks) > 2 * MOST_BRANCHES:
+            raise NotEnumerable("has too many branches")
+        path = Path(script)
+        tokens = _walk(rounds, rule, BranchingDraws(0, 0, 0, path=path))
+        outcomes[tokens][_leftover(path, len(tokens))] += path.chance
+        walks.append((path.script, tokens, path.chance))
+        script = path.following()
+    _check_repeatable(rounds, rule, walks)
+    chances = {tokens: _independent_total(leftovers) for tokens, leftovers in outcomes.items()}
+
+    emitted = _first_tokens(case, chances)
+    # Twelve digits leave out only the rounding of the sums.
+    total_variation = round(distance(emitted, target_sequences(case)), 12)
+    return Findings(
+        case=case,
+        emitted=emitted,
+        total_variation=total_variation,
+        interval=(total_variation, total_variation),
+        tokens_per_round=math.fsum(len(tokens) * chance for tokens, chance in chances.items()),
+        runs=len(walks),
+    )
+
+
+def _walk(rounds: Rounds, rule: Rule, draws: BranchingDraws) -> Tokens:
+    try:
+        return rounds.play(rule, draws)
+    except (TypeError, AttributeError, SpecvizError) as error:
+        # It may be our stand-in for a draw that failed. If the rule is at fault, sampling will fail too.
+        cause = error.__cause__ if isinstance(error, SpecvizError) else error
+        if isinstance(cause, TypeError | AttributeError) and "Source" in str(cause):
+            raise NotEnumerable("computes with a draw instead of comparing it") from None
+        raise
+
+
+def _leftover(path: Path, length: int) -> _Leftover:
+    # A key of one number is a place in the text; any other belongs to this round alone.
+    ahead = {
+        name: source
+        for name, source in path.sources.items()
+        if len(name[1]) == 1 and name[1][0] >= length and source.chance < 1
+    }
+    if not ahead:
+        return (), (), 1.0
+    sources = ahead.values()
+    return tuple(ahead), tuple(s.known() for s in sources), math.prod(s.chance for s in sources)
+
+
+def _independent_total(leftovers: dict[_Leftover, float]) -> float:
+    """An outcome's chance. Rounds can be chained only if it says nothing of the noise that lies ahead."""
+    total = math.fsum(leftovers.values())
+    same_keys = len({keys for keys, _, _ in leftovers}) == 1
+    if not same_keys or any(abs(chance - total * prior) > 1e-13 for (*_, prior), chance in leftovers.items()):
+        raise NotEnumerable("looks at noise that a later round uses")
+    return total
+
+
+def _check_repeatable(rounds: Rounds, rule: Rule, walks: list[tuple[list[int], Tokens, float]]) -> None:
+    """Catch a rule with a memory or randomness of its own, by walking again as if later in a run."""
+    picker = random.Random(0)
+    picked = picker.choices(walks, [chance for *_, chance in walks], k=_REPEATS)
+    for number, (script, tokens, chance) in enumerate(picked):
+        path = Path(list(script))
+        again = _walk(rounds, rule, BranchingDraws(number, number, 3 * number, path=path))
+        if (again, path.chance) != (tokens, chance):
+            raise NotEnumerable("does not always answer the same draws in the same way")
+
+
+def _first_tokens(case: Case, chances: dict[Tokens, float]) -> Floats:
+    """Chain rounds, each drafting k tokens afresh, until they have written k + 1."""
+    width, count = case.width, case.k + 1
+    by_length = [np.zeros(width**length) for length in range(count + 1)]
+    for tokens, chance in chances.items():
+        by_length[len(tokens)][sequence_index(tokens, width)] = chance
+    firsts = [np.ones(1)]
+    for wanted in range(1, count + 1):
+        total = np.zeros(width**wanted)
+        for length in range(1, count + 1):
+            if length < wanted:
+                total += np.outer(by_length[length], firsts[wanted - length]).ravel()
+            else:
+                total += by_length[length].reshape(len(total), -1).sum(axis=1)
+        firsts.append(total)
+    return firsts[count]

@@ -1,0 +1,173 @@
+"""What an audit found, in numbers and in words."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from specviz.analysis.audit.case import Case
+from specviz.analysis.audit.exercises import EXPLANATIONS
+from specviz.decoding.interfaces import Floats
+
+CONFIDENCE = 0.999
+
+
+def sequence_index(tokens: Sequence[int], width: int) -> int:
+    """Sequences are numbered as in a dictionary: AA, AB, BA, BB."""
+    index = 0
+    for token in tokens:
+        index = index * width + token
+    return index
+
+
+def target_sequences(case: Case) -> Floats:
+    """The chance of each sequence of k + 1 tokens under the target alone."""
+    return reduce(np.kron, [np.array(case.p)] * (case.k + 1))
+
+
+def distance(first: Floats, second: Floats) -> float:
+    """Total variation: the share of probability that would have to move to make them equal."""
+    return min(1.0, float(np.abs(first - second).sum()) / 2)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A sequence of k + 1 tokens, with its chance under the target alone and under the rule."""
+
+    tokens: tuple[int, ...]
+    target: float
+    emitted: float
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    case: Case
+    emitted: Floats
+    """The chance of each sequence of k + 1 tokens under the rule, by `sequence_index`."""
+    total_variation: float
+    interval: tuple[float, float]
+    """Holds the true distance, with `CONFIDENCE` if it was sampled."""
+    tokens_per_round: float
+    runs: int
+    """Branches followed, or runs sampled."""
+    sampled_because: str = ""
+    same_as_plain: bool = False
+    """Whether every sampled run wrote what plain decoding writes with the same noise."""
+    tokens_margin: float = 0.0
+
+    @property
+    def exact(self) -> bool:
+        return not self.sampled_because
+
+    @property
+    def lossless(self) -> bool:
+        """From the measured distance alone. If that was sampled, it means that no loss was found."""
+        return self.interval[0] == 0
+
+    @property
+    def mislabelled(self) -> bool:
+        return self.case.rule.info.lossless and not self.lossless
+
+    def token_probs(self, position: int = 0) -> list[float]:
+        """The distribution of one of the k + 1 tokens. The target's is p."""
+        grouped = self.emitted.reshape(self.case.width**position, self.case.width, -1)
+        probs: list[float] = grouped.sum(axis=(0, 2)).tolist()
+        return probs
+
+    @property
+    def telling_position(self) -> int:
+        """The first token, unless a later one is much further from p."""
+        p = np.array(self.case.p)
+        gaps = [distance(np.array(self.token_probs(position)), p) for position in range(self.case.k + 1)]
+        return 0 if self.lossless or 2 * gaps[0] + 1e-9 >= max(gaps) else int(np.argmax(gaps))
+
+    def outcomes(self, count: int) -> list[Outcome]:
+        """The likeliest sequences; or if the rule is lossy, those that it moves most."""
+        target, case = target_sequences(self.case), self.case
+        weight = target if self.lossless else np.abs(self.emitted - target)
+        picked = np.argsort(-weight.round(12), kind="stable")[:count].tolist()
+        places = [case.width**place for place in reversed(range(case.k + 1))]
+        return [
+            Outcome(
+                tuple(i // place % case.width for place in places), float(target[i]), float(self.emitted[i])
+            )
+            for i in sorted(picked, key=lambda i: (-round(float(target[i]), 12), i))
+        ]
+
+    @property
+    def verdict(self) -> str:
+        if not self.lossless:
+            return "Lossy"
+        return "Lossless" if self.exact else "No loss found"
+
+    @property
+    def meaning(self) -> str:
+        if not self.lossless:
+            amount = f"{100 * self.interval[0]:.3g}%"
+            amount = amount if self.exact else f"at least {amount}"
+            return f"The rule changes the text: it puts {amount} of the probability on the wrong sequences."
+        if self.exact:
+            return (
+                f"Every sequence of {self.case.k + 1} tokens is exactly as likely as with the target alone."
+            )
+        found = "No difference from the target stands out from luck."
+        if self.same_as_plain:
+            found = "Every run wrote just what the target alone writes with the same noise."
+        return f"{found} Sampling can bound the distance, but cannot prove that it is 0."
+
+    @property
+    def distance_text(self) -> str:
+        low, high = self.interval
+        if self.exact:
+            return f"{self.total_variation:.4g}"
+        # Rounded outwards, so that the interval stays true.
+        upper = f"{math.ceil(high * 1e4) / 1e4:g}"
+        return f"at most {upper}" if self.lossless else f"{math.floor(low * 1e4) / 1e4:g} to {upper}"
+
+    @property
+    def tokens_text(self) -> str:
+        if self.exact:
+            return f"{self.tokens_per_round:.4f}"
+        return f"{self.tokens_per_round:.2f} ± {self.tokens_margin:.2f}"
+
+    @property
+    def method(self) -> str:
+        if self.exact:
+            return f"Exact: all {self.runs:,} branches of the rule's own code were followed."
+        return (
+            f"Sampled in {self.runs:,} runs, since the rule {self.sampled_because}. "
+            f"Intervals hold with {CONFIDENCE:.1%} confidence."
+        )
+
+    @property
+    def remark(self) -> str:
+        """Where the measurement and the rule's own label disagree."""
+        if self.mislabelled:
+            return EXPLANATIONS.get(self.case.rule, "The rule calls itself lossless, but it is not.")
+        if self.lossless and (self.case.rule in EXPLANATIONS or not self.case.rule.info.lossless):
+            return "That holds for this p and q only. Try others: this rule makes no such promise."
+        return ""
+
+    def report(self) -> dict[str, Any]:
+        case = self.case
+        return {
+            "lossless": self.lossless,
+            "total_variation": self.total_variation,
+            "tokens_per_round": self.tokens_per_round,
+            "exact": self.exact,
+            "total_variation_interval": list(self.interval),
+            "tokens_per_round_margin": self.tokens_margin,
+            "confidence": 1.0 if self.exact else CONFIDENCE,
+            "runs": self.runs,
+            "claims_lossless": case.rule.info.lossless,
+            "rule": case.settings.rule,
+            "k": case.k,
+            "p": list(case.p),
+            "q": list(case.q),
+            "first_token": self.token_probs(),
+            "distribution": self.emitted.tolist(),
+            "target_distribution": target_sequences(case).tolist(),
+        }
