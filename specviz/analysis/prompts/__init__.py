@@ -1,0 +1,1 @@
+"""Reads prompts from files, as editors and spreadsheets save them."""

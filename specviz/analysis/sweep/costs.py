@@ -1,0 +1,84 @@
+"""The cost of a round's parts, measured or typed, and what a tally of rounds then costs."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from specviz.analysis.sweep.tally import Tally
+from specviz.errors import SpecvizError
+from specviz.trace.settings import LOOKUP, MAX_K, NO_DRAFT
+
+MAX_BATCH = 65_536
+_LEAST_MS, _MOST_MS = 1e-3, 1e6
+
+
+class DraftCost(Struct, frozen=True):
+    per_guess: float = 0
+    per_round: float = 0
+    catch_up: float = 0
+    """What a pass over two tokens costs beyond a pass over one."""
+
+
+class Costs(Struct, frozen=True, kw_only=True):
+    """All but `plain_seconds` are in plain steps: the time that plain decoding takes for a token."""
+
+    measured: bool
+    """True if timed in specviz, on this machine; False if typed in for another engine."""
+    batch_size: int
+    plain_seconds: float
+    target_passes: dict[int, float]
+    """By the number of positions."""
+    per_token: float = 0
+    """Sampling, judging and committing a token."""
+    drafts: dict[str, DraftCost]
+    timed_passes: int = 0
+
+    def of(self, draft: str, tally: Tally) -> Any:
+        """The plain steps that these rounds take."""
+        passes, own = self._passes(tally.k + 1), self.drafts.get(draft, DraftCost())
+        return (
+            tally.rounds * (passes[0] + own.per_round)
+            + tally.drafted_at @ (np.diff(passes) + own.per_guess)
+            + tally.catch_ups * own.catch_up
+            + tally.tokens * self.per_token
+        )
+
+    def _passes(self, most: int) -> Any:
+        """Straight lines join the known sizes, and the last line goes on, but never downwards."""
+        sizes, costs = zip(*sorted(self.target_passes.items()), strict=True)
+        slope = max(0, (costs[-1] - costs[-2]) / (sizes[-1] - sizes[-2]))
+        wanted = np.arange(1, most + 1)
+        return np.interp(wanted, sizes, costs) + slope * np.maximum(0, wanted - sizes[-1])
+
+
+def typed_costs(
+    plain_ms: float, verify_ms: Mapping[int, float], draft_ms: Mapping[str, float], batch_size: int
+) -> Costs:
+    """From the user's own engine. `verify_ms` goes by the number of guesses checked."""
+    if not verify_ms or not all(1 <= k <= MAX_K for k in verify_ms):
+        raise SpecvizError(f"Give the time of a pass that checks k guesses, with k from 1 to {MAX_K}.")
+    for name, times, least in (
+        ("A plain pass", [plain_ms], _LEAST_MS),
+        ("A verifying pass", verify_ms.values(), _LEAST_MS),
+        ("A draft pass", draft_ms.values(), 0),
+    ):
+        for time in times:
+            if not (math.isfinite(time) and least <= time <= _MOST_MS):
+                raise SpecvizError(f"{name} cannot take {time:g} ms. Give {least:g} to {_MOST_MS:,.0f}.")
+    if not 1 <= batch_size <= MAX_BATCH:
+        raise SpecvizError(f"The batch size is {batch_size}, but must be from 1 to {MAX_BATCH:,}.")
+    return Costs(
+        measured=False,
+        batch_size=batch_size,
+        plain_seconds=plain_ms / 1000,
+        target_passes={1: 1.0, **{k + 1: time / plain_ms for k, time in sorted(verify_ms.items())}},
+        drafts={draft: DraftCost(per_guess=time / plain_ms) for draft, time in draft_ms.items()},
+    )
+
+
+def needs_a_pass(draft: str) -> bool:
+    """Whether typed costs must include this draft's. Lookup's is next to nothing in any engine."""
+    return draft not in (NO_DRAFT, LOOKUP)

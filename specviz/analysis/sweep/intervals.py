@@ -1,0 +1,41 @@
+"""A ratio of totals, with a 95% interval over prompts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+# Student's t at 97.5%, for 1 to 5 degrees of freedom. Beyond, a series is within 0.2%.
+_T = (12.706, 4.303, 3.182, 2.776, 2.571)
+
+
+@dataclass(frozen=True)
+class Ratio:
+    value: float | None
+    """None if its denominator is 0."""
+    interval: tuple[float, float] | None = None
+    """None unless two prompts have a part in it."""
+
+    def text(self, spec: str, unit: str = "") -> str:
+        return "–" if self.value is None else format(self.value, spec) + unit
+
+    def range_text(self, spec: str) -> str:
+        return "–".join(format(end, spec) for end in self.interval or ())
+
+
+def ratio(parts: Any, wholes: Any, least: float = 0, most: float = np.inf) -> Ratio:
+    """Each array has an entry for each prompt.
+
+    A text's tokens are not independent, so the prompt is the unit: this is the standard error of a ratio
+    estimator over clusters.
+    """
+    total, count = float(wholes.sum()), int(np.count_nonzero(wholes))
+    if not total:
+        return Ratio(None)
+    value = float(parts.sum()) / total
+    if count < 2:
+        return Ratio(value)
+    error = float(np.sqrt(((parts - value * wholes) ** 2).sum() * count / (count - 1))) / total
+    freedom = count - 1
+    t = _T[freedom - 1] if freedom <= len(_T) else 1.96 + 2.37 / freedom + 3.25 / freedom**2
+    return Ratio(value, (max(least, value - t * error), min(most, value + t * error)))

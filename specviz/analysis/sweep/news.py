@@ -1,0 +1,48 @@
+"""What a sweep yields as it goes. Each piece is immutable, so it can cross to another thread."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from numpy import int32
+from numpy.typing import NDArray
+
+from specviz.analysis.prompts.prompt import Prompt
+from specviz.analysis.sweep.costs import Costs
+from specviz.analysis.sweep.tally import Tally
+
+Method = Literal["exact", "derived", "estimate", "live"]
+"""How a draft's counts were found."""
+
+
+@dataclass(frozen=True)
+class Began:
+    methods: Mapping[str, Method]
+    device: str
+    dtype: str
+
+
+@dataclass(frozen=True, slots=True)
+class Swept:
+    prompt: Prompt
+    token_ids: NDArray[int32]
+    """The text of plain decoding."""
+    tallies: Mapping[str, Mapping[int, Tally]]
+    """By draft, then by k."""
+
+
+@dataclass(frozen=True)
+class Skipped:
+    prompt: Prompt
+    reason: str
+
+
+@dataclass(frozen=True)
+class Failed:
+    """A draft that leaves the sweep, with all its counts, so that every total is over the same prompts."""
+
+    draft: str
+    reason: str
+
+
+News = Began | Swept | Skipped | Failed | Costs

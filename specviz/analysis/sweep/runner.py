@@ -1,0 +1,176 @@
+"""The sweep: the target writes each prompt's text once, and every draft is scored along it."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from threading import Event as Flag
+from time import perf_counter
+from typing import Protocol
+
+import numpy as np
+from msgspec.structs import replace
+
+from specviz.analysis.prompts.prompt import Prompt
+from specviz.analysis.sweep.news import Began, Failed, Method, News, Skipped, Swept
+from specviz.analysis.sweep.scorers import LiveScorer, LookupScorer, ModelScorer, Scorer, Stretch, method_for
+from specviz.analysis.sweep.timing import Timing
+from specviz.decoding.interfaces import feed
+from specviz.decoding.loop import Loop
+from specviz.decoding.randomness import Draws
+from specviz.decoding.run import Setup, make_loop
+from specviz.decoding.sampling import Prediction, Sampler
+from specviz.decoding.text import Text
+from specviz.errors import Cancelled, SpecvizError, first_line
+from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings
+
+STRETCH = 64
+"""The most positions whose logits are held at once: 39 MB for a vocabulary of 152,000."""
+
+_log = logging.getLogger(__name__)
+Advance = Callable[[str, int, int], None]
+"""Hears what is going on, the prompts done, and how many there are."""
+
+
+class Lane(Protocol):
+    """One draft with the target, loaded."""
+
+    @property
+    def settings(self) -> Settings: ...
+
+    def setup(self, prompt: str) -> Setup: ...
+
+
+def sweep(
+    lanes: Mapping[str, Lane | SpecvizError],
+    prompts: Sequence[Prompt],
+    ks: Sequence[int],
+    advance: Advance,
+    cancel: Flag,
+) -> Iterator[News]:
+    """`lanes` differ only in their drafts, and go by their names. A cancel raises `Cancelled`."""
+    yield from (Failed(name, str(lane)) for name, lane in lanes.items() if isinstance(lane, SpecvizError))
+    going = {name: lane for name, lane in lanes.items() if not isinstance(lane, SpecvizError)}
+    timing = Timing(max(ks) if going.keys() - {NO_DRAFT} else 0)
+    began = False
+    for done, prompt in enumerate(prompts):
+        if not going:
+            return
+        if cancel.is_set():
+            raise Cancelled
+
+        def tell(doing: str, done: int = done) -> None:
+            advance(f"Prompt {done + 1} of {len(prompts)}: {doing}", done, len(prompts))
+
+        turn = _Turn(dict(going), prompt, ks, timing, tell, cancel)
+        try:
+            result: Swept | Skipped = turn.run()
+        except Cancelled:
+            raise
+        except Exception as error:
+            result = Skipped(prompt, _reason(error))
+        for name, reason in turn.failures.items():
+            del going[name]
+            yield Failed(name, reason)
+        if turn.began and not began:
+            began = True
+            yield turn.began
+        if costs := timing.costs(list(going)):
+            yield costs
+        if going:
+            yield result
+
+
+@dataclass
+class _Turn:
+    """One prompt. The target's faults skip the prompt; a draft's end that draft."""
+
+    lanes: Mapping[str, Lane]
+    prompt: Prompt
+    ks: Sequence[int]
+    timing: Timing
+    tell: Callable[[str], None]
+    cancel: Flag
+    began: Began | None = None
+    failures: dict[str, str] = field(default_factory=dict)
+
+    def run(self) -> Swept:
+        setups = {name: lane.setup(self.prompt.text) for name, lane in self.lanes.items()}
+        settings, setup = next(iter(self.lanes.values())).settings, next(iter(setups.values()))
+        context = setup.target.model.context
+        text = Text(setup.prompt_ids, settings, setup.vocabulary, setup.end_tokens, context)
+        methods = {n: method_for(self.lanes[n].settings, bool(s.draft), s.dtype) for n, s in setups.items()}
+        self.began = Began(methods, setup.device, setup.dtype)
+
+        scorers: dict[str, Scorer] = {}
+        for name in self.lanes:
+            with self._blaming(name):
+                scorers[name] = self._scorer(name, setups[name], methods[name])
+        for stretch in self._write(settings, setup, text, keep="estimate" in methods.values()):
+            for name in self._sound():
+                with self._blaming(name):
+                    scorers[name].follow(stretch)
+        tallies = {}
+        for name in self._sound():
+            with self._blaming(name):
+                tallies[name] = scorers[name].tallies(text.tokens)
+        return Swept(self.prompt, np.array(text.tokens[len(setup.prompt_ids) :], np.int32), tallies)
+
+    def _scorer(self, name: str, setup: Setup, method: Method) -> Scorer:
+        lane = self.lanes[name]
+        settings = replace(lane.settings, prompt=self.prompt.text)
+        loop = make_loop(settings, setup, self.cancel)
+
+        def start(k: int) -> Loop:
+            self.tell(f"running {name} live at k = {k}")
+            return make_loop(replace(settings, k=k), lane.setup(self.prompt.text), self.cancel)
+
+        if method == "live":
+            return LiveScorer(name, loop, self.ks, self.timing, start)
+        kind = ModelScorer if setup.draft else LookupScorer if settings.draft == LOOKUP else Scorer
+        return kind(name, loop, self.ks, self.timing)
+
+    def _write(self, settings: Settings, setup: Setup, text: Text, *, keep: bool) -> Iterator[Stretch]:
+        """Plain decoding, pass for pass as the loop does it."""
+        target, sampler, tokens = setup.target.model, Sampler(settings, "target"), text.tokens
+        self.tell("the target reads it")
+        if len(tokens) > 1:
+            feed(target, tokens[:-1], 1, self.cancel)
+        predictions: list[Prediction] = []
+        while not text.ending:
+            start = len(tokens)
+            while not text.ending and len(tokens) - start < STRETCH:
+                if (written := len(tokens) - len(setup.prompt_ids)) % 8 == 0:
+                    self.tell(f"the target writes token {written + 1} of at most {settings.max_new_tokens}")
+                started = perf_counter()
+                logits = feed(target, tokens, 1, self.cancel)[0]
+                passed = perf_counter()
+                prediction = sampler.predict(logits, tokens)
+                text.commit([prediction.sample(Draws(settings.seed, 0, len(tokens)).target(0))])
+                target.rewind(len(tokens) - 1)
+                ended = perf_counter()
+                self.timing.plain_step(target, ended - started, ended - passed)
+                predictions += [prediction] * keep
+            self.timing.settle()
+            yield Stretch(tokens, start, predictions)
+            predictions.clear()
+
+    def _sound(self) -> list[str]:
+        return [name for name in self.lanes if name not in self.failures]
+
+    @contextmanager
+    def _blaming(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Cancelled:
+            raise
+        except Exception as error:
+            self.failures[name] = _reason(error)
+
+
+def _reason(error: Exception) -> str:
+    """A plugin or a model's own code can raise anything, and the finished prompts must survive it."""
+    if isinstance(error, SpecvizError):
+        return str(error)
+    _log.debug("A part of the sweep failed", exc_info=True)
+    return f"It failed ({type(error).__name__}: {first_line(error)})."

@@ -1,0 +1,195 @@
+"""The command `compare`."""
+
+import json as json_module
+import re
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from specviz.cli import options, output
+from specviz.cli.prompt_file import read_prompt
+from specviz.errors import Cancelled, SpecvizError
+from specviz.models.progress import Progress
+from specviz.trace.files import check_writable
+from specviz.trace.settings import MAX_K, Settings, checked
+
+if TYPE_CHECKING:
+    from specviz.analysis.prompts.sets import PromptSet
+    from specviz.analysis.sweep.costs import Costs
+    from specviz.analysis.sweep.results import Results
+
+
+def compare(
+    context: typer.Context,
+    target: options.Target,
+    draft: Annotated[list[str], Option(help="A hub name, a folder, lookup, layers:N or none. Repeatable.")],
+    prompt: Annotated[str | None, Option(help="One prompt.")] = None,
+    prompt_file: Annotated[Path | None, Option(help="Read one prompt from this file.")] = None,
+    prompts: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Lines, JSON, JSON Lines, CSV or TSV. With no prompt, the bundled set."),
+    ] = None,
+    raw: options.Raw = False,
+    k: Annotated[str, Option("-k", metavar="K", help="A number, a range or a list: 4, 1-8, 2,4,8.")] = "1-8",
+    rule: options.RuleName = "rejection",
+    temperature: options.Temperature = 0.0,
+    draft_temperature: options.DraftTemperature = None,
+    top_k: options.TopK = 0,
+    top_p: options.TopP = 1.0,
+    min_p: options.MinP = 0.0,
+    repetition_penalty: options.RepetitionPenalty = 1.0,
+    stop: options.Stop = None,
+    seed: options.Seed = 0,
+    max_new_tokens: options.MaxNewTokens = 128,
+    device: options.Device = "auto",
+    dtype: options.Dtype = "auto",
+    stock: options.Stock = False,
+    accept_top: options.AcceptTop = 2,
+    accept_threshold: options.AcceptThreshold = 0.3,
+    min_confidence: options.MinConfidence = 0.0,
+    trust_remote_code: options.TrustRemoteCode = False,
+    allow_pickle: options.AllowPickle = False,
+    plugin: options.Plugins = None,
+    target_ms: Annotated[float | None, Option(help="Your engine: a plain target pass.")] = None,
+    verify_ms: Annotated[
+        str | None,
+        Option(metavar="K=MS,…", help="Your engine: a target pass that checks K guesses, as in 4=24,8=31."),
+    ] = None,
+    draft_ms: Annotated[
+        list[float] | None, Option(help="Your engine: a draft pass. One for each draft model, in order.")
+    ] = None,
+    batch_size: Annotated[int | None, Option(help="Your engine: the batch size of those times.")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write the results as .csv or .json.")] = None,
+    json: options.Json = False,
+) -> None:
+    """Try every draft at every k over a set of prompts, and say which to deploy."""
+    from specviz.analysis.sweep.report import as_json, check_suffix, write_report
+    from specviz.analysis.sweep.results import Results
+    from specviz.cli.compare_output import print_sweep
+    from specviz.plugins.loading import load_installed_plugins
+
+    load_installed_plugins()
+    ks, drafts = parse_ks(k), list(dict.fromkeys(draft))
+    chosen = _prompts(prompt, prompt_file, prompts)
+    first = chosen.prompts[0].text
+    lanes = [checked(options.settings_from(context, draft=name, prompt=first, k=ks[-1])) for name in drafts]
+    typed = _typed_costs(drafts, ks, target_ms, verify_ms, draft_ms or [], batch_size)
+    results = Results(lanes[0], drafts, ks, len(chosen.prompts))
+    if out:
+        check_suffix(out)
+        check_writable(out)
+        if any(source and out.exists() and out.samefile(source) for source in (prompts, prompt_file)):
+            raise SpecvizError(f"“{out}” holds your prompts. Choose another name for the results.")
+    for note in chosen.notes:
+        output.tell(note)
+
+    cancelled = _run(lanes, chosen, results)
+    if not (results.rows() or cancelled):
+        raise SpecvizError("No prompt could be run, for the reasons above.")
+    costs = typed or results.costs
+    if json:
+        print(json_module.dumps(as_json(results, costs)))
+    elif results.rows():
+        print_sweep(results, costs)
+    if out and results.rows():
+        write_report(out, results, costs)
+    if cancelled:
+        output.tell(f"Stopped after {len(results.swept)} of {results.planned} prompts.")
+        raise typer.Exit(options.INTERRUPTED)
+    if results.failed:
+        raise typer.Exit(options.BAD_INPUT)
+
+
+def _run(lanes: Sequence[Settings], chosen: "PromptSet", results: "Results") -> bool:
+    """Fill in the results. Returns whether the user cut that short."""
+    from specviz.analysis.sweep.news import Failed, Skipped
+    from specviz.analysis.sweep.results import problem_text
+    from specviz.analysis.sweep.runner import sweep
+    from specviz.engine import Engine, sound
+
+    cancel = threading.Event()
+    output.announce_downloads(lanes)
+    with output.progress_line() as report:
+        casts = Engine(quiet=True).cast(lanes, report, cancel)
+        if warning := sound(casts)[0].warning:
+            output.tell(warning)
+
+        def advance(message: str, done: int, total: int) -> None:
+            report(Progress(message, done, total, log=total > 1))
+
+        named = dict(zip(results.drafts, casts, strict=True))
+        try:
+            with options.ctrl_c_sets(cancel):
+                for news in sweep(named, chosen.prompts, results.ks, advance, cancel):
+                    if isinstance(news, Skipped) and results.planned == 1:
+                        raise SpecvizError(news.reason)
+                    results.add(news)
+                    if isinstance(news, Skipped | Failed):
+                        if not results.drafts:
+                            raise SpecvizError(problem_text(news))
+                        output.tell(problem_text(news))
+        except Cancelled:
+            return True
+    return False
+
+
+def parse_ks(text: str) -> list[int]:
+    ks: set[int] = set()
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*([0-9]{1,4})\s*(?:(?:[-–]|\.\.)\s*([0-9]{1,4})\s*)?", part)
+        low, high = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
+        if not 1 <= low <= high <= MAX_K:
+            raise SpecvizError(
+                f"k is “{text}”, but must be a number, a rising range or a list (4, 1-8 or 2,4,8), "
+                f"from 1 to {MAX_K}."
+            )
+        ks.update(range(low, high + 1))
+    return sorted(ks)
+
+
+def _prompts(prompt: str | None, prompt_file: Path | None, prompts: Path | None) -> "PromptSet":
+    from specviz.analysis.prompts.prompt import Prompt
+    from specviz.analysis.prompts.sets import PromptSet, bundled_prompts, read_prompts
+
+    if sum(source is not None for source in (prompt, prompt_file, prompts)) > 1:
+        raise SpecvizError("Give just one of --prompt, --prompt-file and --prompts.")
+    if prompts:
+        return read_prompts(prompts)
+    text = read_prompt(prompt_file) if prompt_file else prompt
+    if text is not None:
+        return PromptSet((Prompt(text),))
+    return PromptSet(bundled_prompts().prompts, ("No prompt is given, so the bundled set is used.",))
+
+
+def _typed_costs(
+    drafts: Sequence[str],
+    ks: Sequence[int],
+    target_ms: float | None,
+    verify_ms: str | None,
+    draft_ms: Sequence[float],
+    batch_size: int | None,
+) -> "Costs | None":
+    from specviz.analysis.sweep.costs import needs_a_pass, typed_costs
+
+    if (target_ms, verify_ms, batch_size) == (None, None, None) and not draft_ms:
+        return None
+    if target_ms is None or verify_ms is None:
+        raise SpecvizError(
+            "A forecast for your own engine needs both --target-ms and --verify-ms, timed at its batch size."
+        )
+    timed = drafts if len(draft_ms) == len(drafts) else [name for name in drafts if needs_a_pass(name)]
+    if len(draft_ms) != len(timed):
+        raise SpecvizError(f"Give one --draft-ms for each of these, in order: {', '.join(timed or drafts)}.")
+    try:
+        pairs = [part.rpartition("=") for part in verify_ms.split(",")]
+        passes = {int(count or ks[-1]): float(time) for count, _, time in pairs}
+    except ValueError:
+        passes = {}
+    if len(passes) != len(pairs):
+        raise SpecvizError(f"verify-ms is “{verify_ms}”, but must look like 4=24 or 4=24,8=31.5.")
+    batch = 1 if batch_size is None else batch_size
+    return typed_costs(target_ms, passes, dict(zip(timed, draft_ms, strict=True)), batch)

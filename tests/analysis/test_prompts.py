@@ -1,0 +1,146 @@
+import json
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from specviz import SpecvizError
+from specviz.analysis.prompts.sets import MAX_PROMPTS, bundled_prompts, read_prompts
+from specviz.analysis.prompts.text import MAX_BYTES
+
+FIRST, SECOND = "Name a crêpe filling, then stop; be “brief”.", "What is 2.5 × 4?"
+
+
+def lines(*records):
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+
+def chat(text):
+    return [{"role": "user", "content": text}]
+
+
+FILES = {
+    "lines.txt": f"{FIRST}\n{SECOND}\n",
+    "spaced.txt": f"\n {FIRST}  \n\n \n{SECOND}",
+    "key.jsonl": lines({"prompt": FIRST}, {"Prompt": SECOND}),
+    "key.txt": lines({"prompt": FIRST}, {"prompt": SECOND}),
+    "chat.jsonl": lines({"messages": chat(FIRST)}, {"messages": chat([{"type": "text", "text": SECOND}])}),
+    "turns.json": lines({"turns": [FIRST, "And then?"]}, {"turns": [SECOND]}),
+    "array.json": json.dumps([{"prompt": FIRST, "messages": chat(FIRST)}, SECOND], indent=1),
+    "wrapped.json": json.dumps({"prompts": [FIRST, SECOND]}, indent=1),
+    "clean.csv": f'category,prompt\nfood,"{FIRST}"\nmaths,{SECOND}\n',
+    "semicolons.csv": f'sep=;\n PROMPT ;Category;\n"{FIRST}";food;\n;;\n\n{SECOND};maths;\n',
+    "titled.csv": f'Prompts,\nFor March\n\nid,Prompt\n1, "{FIRST}"\nid,Prompt\n2,{SECOND}',
+    "column.csv": f"Prompts\n\nprompt\n{FIRST}\n{SECOND}\n",
+    "tabs.tsv": f"prompt\tnote\n{FIRST}\t\n{SECOND}\n",
+    "excel.txt": f"category\tprompt\nfood\t{FIRST}\nmaths\t{SECOND}\n",
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def reading(name, content):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_prompts(tmp_path / name)
+
+    return reading
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_way_of_saving_gives_the_same_prompts(read, name):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"):
+        for ending in ("\n", "\r\n", "\r"):
+            found = read(name, FILES[name].replace("\n", ending).encode(encoding))
+            assert [prompt.text for prompt in found.prompts] == [FIRST, SECOND], (encoding, ending)
+
+
+def test_a_prompt_keeps_its_line_and_categories_ignore_case(read):
+    found = read("a.csv", 'category,prompt\nCode,"one\r\ntwo ""2"""\n\ncode ,three\n,four\n').prompts
+    assert [(p.text, p.category, p.line) for p in found] == [
+        ('one\ntwo "2"', "Code", 2),
+        ("three", "Code", 5),
+        ("four", "uncategorised", 6),
+    ]
+
+
+def test_lines_that_resemble_other_formats_are_still_prompts(read):
+    text = "[INST] Hello [/INST]\nBe brief, prompt, and kind\n{x} is a set\u2028of one"
+    assert [prompt.text for prompt in read("a.txt", text).prompts] == text.split("\n")
+
+
+def test_what_is_left_out_of_a_conversation_is_told(read):
+    found = read("a.jsonl", lines({"messages": [{"role": "system", "content": "Be terse."}, *chat("Hi")]}))
+    assert found.prompts[0].text == "Hi"
+    assert "system prompt" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.jsonl", '{"prompt": "a"}\n\n{"prompt": "b\n{"prompt": "c"}', "line 3: .*not valid JSON"),
+        ("a.jsonl", '{"prompt": "a"}\n{"text": "b"}', "line 2: .*no “prompt”"),
+        ("a.jsonl", '{"prompt": "a"}\n{"turns": []}', "line 2: .*no text"),
+        ("a.jsonl", '{"prompt": 7}', "line 1: .*no text"),
+        ("a.jsonl", '{"prompt": "a", "turns": ["b"]}', "line 1: .*different prompts"),
+        ("a.jsonl", '{"prompt": "a", "Prompt": "b"}', "line 1: .*twice"),
+        ("a.jsonl", '{"prompt": "\\ud83d"}', "line 1: .*surrogate"),
+        ("a.json", '[\n"a",\n{"prompt": " "}\n]', "line 3: .*no text"),
+        ("a.json", '\n["a",\n"b"', "line 2: .*never closed"),
+        pytest.param("a.json", "[" * 100_000, "line 1: .*nested", id="deep"),
+        ("a.csv", "id,prompt\n1,a\n2,b, c\n", "line 3: .*more cells"),
+        ("a.csv", 'id,prompt\n1,"a\n2,b\n', "line 2: .*quote"),
+        ("a.csv", "id,prompt\n1,a\n2\n", "line 3: .*no prompt"),
+        ("a.csv", "Title\nprompt,Prompt\na,b\n", "line 2: 2 columns"),
+        ("a.csv", "question,answer\na,b\n", "line 1: no column"),
+        ("a.txt", "café\n".encode() + "café".encode("cp1252"), "line 2 has stray bytes"),
+        ("a.txt", " \n\n", "no prompts"),
+        ("a.xlsx", b"PK\x03\x04...", "workbook"),
+        pytest.param("a.txt", "a\n" * (MAX_PROMPTS + 1), "over 10,000", id="many"),
+        pytest.param("a.txt", b"a" * (MAX_BYTES + 1), "over 16 MB", id="large"),
+    ],
+)
+def test_a_broken_or_ambiguous_file_gets_a_message_with_its_line(read, name, content, message):
+    with pytest.raises(SpecvizError, match=message):
+        read(name, content)
+
+
+PIECES = [
+    b"",
+    b'"',
+    b",",
+    b"\n",
+    b"\t",
+    b"[",
+    b"]",
+    b"{",
+    b"}",
+    b":",
+    b"\0",
+    b"\xff",
+    b"null",
+    b"prompt",
+    b"\\",
+]
+
+
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    name=st.sampled_from(list(FILES)),
+    encoding=st.sampled_from(["utf-8", "utf-8", "utf-16"]),
+    edits=st.lists(st.tuples(st.integers(0, 400), st.integers(0, 12), st.sampled_from(PIECES)), max_size=4),
+)
+def test_a_mutated_file_loads_or_raises_our_own_error(read, name, encoding, edits):
+    data = bytearray(FILES[name].encode(encoding))
+    for at, length, piece in edits:
+        start = at % (len(data) + 1)
+        data[start : start + length] = piece
+    try:
+        found = read(name, bytes(data))
+    except SpecvizError:
+        return
+    assert all(prompt.text.strip().encode() for prompt in found.prompts)
+
+
+def test_the_bundled_set_has_five_kinds():
+    kinds = [prompt.category for prompt in bundled_prompts().prompts]
+    assert kinds == ["code", "chat", "summary", "translation", "maths"] * 4
