@@ -8,7 +8,7 @@ from specviz.replay.replay import Replay
 from specviz_app.export.gif import Gif
 from specviz_app.export.pictures import PNG_SCALE, Pdf, image, still
 from specviz_app.export.sheet import Sheet
-from specviz_app.export.svg import svg_pieces
+from specviz_app.export.svg import Kept, svg_pieces
 from specviz_app.export.web import WebPage
 
 _LAST_FRAME_BEATS = 2
@@ -26,7 +26,7 @@ def drawn(replay: Replay, request: Request) -> Generator[bytes, None, None]:
 
 def _chunks(sheet: Sheet, replay: Replay, request: Request) -> Generator[bytes, None, None]:
     suffix, title, background = suffix_of(request.path), caption(replay.header), sheet.theme.colour("window")
-    frames = map(sheet.show_step, request.steps)
+    frames = map(sheet.advance, request.steps)
     if suffix == ".gif":
         gif = Gif(title)
         for frame in frames:
@@ -34,9 +34,10 @@ def _chunks(sheet: Sheet, replay: Replay, request: Request) -> Generator[bytes, 
             yield gif.frame(image(sheet, background, request.scale or 1), request.seconds * beats)
         yield gif.END
     elif suffix == ".html":
-        page = WebPage(replay, sheet.theme)
+        page, kept = WebPage(replay, sheet.theme), Kept()
         for frame in frames:
-            page.add_step(frame, svg_pieces(sheet, background, title))
+            kept = {widget: drawing for widget, drawing in kept.items() if widget not in sheet.changed}
+            page.add_step(frame, svg_pieces(sheet, background, title, kept))
             yield b""
         yield page.content()
     elif suffix == ".pdf":

@@ -26,7 +26,7 @@ def export(replay: Replay, request: Request, report: Report, cancel: Flag) -> No
 def _start_qt() -> None:
     if problem := drawing_problem():
         raise SpecvizError(problem)
-    from PySide6.QtCore import QCoreApplication, qInstallMessageHandler
+    from PySide6.QtCore import QCoreApplication
     from PySide6.QtGui import QFontDatabase
     from PySide6.QtWidgets import QApplication
 
@@ -36,13 +36,6 @@ def _start_qt() -> None:
             os.environ["QT_QPA_PLATFORM"] = "offscreen"
             # A desktop's theme plugin would try to reach the display.
             os.environ.pop("QT_QPA_PLATFORMTHEME", None)
-        qInstallMessageHandler(_tell)
         QApplication(["specviz"]).setStyle("Fusion")
     if not QFontDatabase.families():
         raise SpecvizError(NO_FONTS)
-
-
-def _tell(_kind: object, _context: object, message: str) -> None:
-    # The offscreen platform remarks on each window that has a fixed size.
-    if "propagateSizeHints" not in message:
-        print(message, file=sys.stderr)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from html import escape
 from xml.etree import ElementTree
 
-from PySide6.QtCore import QBuffer
+from PySide6.QtCore import QBuffer, QSize
 from PySide6.QtGui import QColor, QFont, QFontInfo, QFontMetricsF
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QTextEdit, QWidget
@@ -37,14 +37,16 @@ _IMPLIED = {
     ("stroke-width", "0"),
 }
 _PREFIXES = {"{http://www.w3.org/1999/xlink}": "xlink:", "{http://www.w3.org/XML/1998/namespace}": "xml:"}
+Kept = dict[QWidget, tuple[str, QSize, list[str]]]
 
 
 def xml_text(text: str) -> str:
     return escape(_NOT_XML.sub("\ufffd", text), quote=False)
 
 
-def svg_pieces(widget: QWidget, background: QColor, title: str) -> list[str]:
-    """Joined, they make one `<svg>` element. Most of them recur from one step to the next."""
+def svg_pieces(widget: QWidget, background: QColor, title: str, kept: Kept | None = None) -> list[str]:
+    """Joined, they make one `<svg>` element. A widget that is in `kept` is not drawn again."""
+    kept = {} if kept is None else kept
     width, height = widget.width(), widget.height()
     style = " ".join(f'{name}="{value}"' for name, value in _INHERITED.items())
     pieces = [
@@ -53,11 +55,15 @@ def svg_pieces(widget: QWidget, background: QColor, title: str) -> list[str]:
         f"<title>{xml_text(title)}</title>\n",
         f'<rect width="{width}" height="{height}" fill="{background.name()}"/>\n',
     ]
-    for number, layer in enumerate(layers(widget)):
-        editor = layer.widget.parentWidget()
-        spacing = editor.document().defaultFont().wordSpacing() if isinstance(editor, QTextEdit) else 0
-        if drawn := _tidied(_generated(layer), f"w{number}", spacing):
-            pieces += [_opening(layer, f"w{number}"), *drawn, "</g>\n"]
+    names = {child: f"w{number}" for number, child in enumerate([widget, *widget.findChildren(QWidget)])}
+    for layer in layers(widget):
+        name, size = names[layer.widget], layer.widget.size()
+        if kept.get(layer.widget, ())[:2] != (name, size):
+            editor = layer.widget.parentWidget()
+            spacing = editor.document().defaultFont().wordSpacing() if isinstance(editor, QTextEdit) else 0
+            kept[layer.widget] = name, size, _tidied(_generated(layer), name, spacing)
+        if drawn := kept[layer.widget][2]:
+            pieces += [_opening(layer, name), *drawn, "</g>\n"]
     return [*pieces, "</svg>\n"]
 
 

@@ -1,0 +1,116 @@
+from types import SimpleNamespace
+
+import pyqtgraph as pg
+import pytest
+from PIL import Image
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication, QMenu, QPushButton
+
+from specviz.replay.exporting import Request
+from specviz.replay.frame import frame_at
+from specviz.replay.replay import Place
+from specviz_app.export import drawing
+from specviz_app.export.menu import ExportMenu
+from specviz_app.export.sheet import Sheet
+from specviz_app.theme import Theme
+from support.tables import weather
+
+
+@pytest.fixture
+def desk(qtbot, tmp_path):
+    """The menu on a small plot, with a file dialog that answers `desk.name`."""
+    page = pg.PlotWidget()
+    page.plot([1, 2, 3], [1, 4, 9], symbol="o")
+    page.resize(300, 200)
+    qtbot.addWidget(page)
+    page.show()
+    desk = SimpleNamespace(frame=frame_at(weather(), 10, Place(0, 2)), name=None, errors=[], page=page)
+    desk.menu = ExportMenu(
+        QMenu(page),
+        page,
+        frame=lambda: desk.frame,
+        theme=lambda: Theme(dark=True),
+        page=lambda: page,
+        ask_to_save=lambda _title, name, _filters: tmp_path / (desk.name or name),
+    )
+    desk.menu.failed.connect(desk.errors.append)
+    yield desk
+    qtbot.waitUntil(lambda: not any(isinstance(each, Sheet) for each in QApplication.topLevelWidgets()))
+
+
+def choose(desk, suffix):
+    desk.menu.ask()
+    dialog = desk.menu.dialog
+    dialog.format.setCurrentIndex(dialog.format.findData(suffix))
+    return dialog
+
+
+def test_the_step_on_show_is_exported_with_its_selection_and_theme(qtbot, desk, tmp_path):
+    dialog = choose(desk, ".svg")
+    dialog.view.setCurrentText("Probabilities")
+    with qtbot.waitSignal(desk.menu.exported, timeout=30_000):
+        dialog.confirm.click()
+    svg = (tmp_path / "step-10.svg").read_text(encoding="utf-8")
+    assert all(part in svg for part in ("step 10 of 19", "is nice<", Theme(dark=True).colour("panel").name()))
+    assert "TIMELINE" not in svg
+
+
+def test_each_format_starts_from_the_steps_that_suit_it_and_a_backward_range_is_refused(desk):
+    dialog = choose(desk, ".gif")
+    assert dialog.steps == range(3, 11)
+    dialog.format.setCurrentIndex(dialog.format.findData(".html"))
+    assert dialog.steps == range(20)
+    dialog.last.setValue(4)
+    dialog.first.setValue(5)
+    assert (dialog.scope.currentText(), dialog.confirm.isEnabled()) == ("A range", False)
+    dialog.reject()
+
+
+def test_the_window_runs_between_steps_and_cancel_keeps_the_old_file(qtbot, desk, tmp_path):
+    (path := tmp_path / "run.gif").write_bytes(b"old")
+    desk.menu.start(desk.frame.replay, Request(path=path, steps=range(12), view="text"))
+    seen, watch = [], QTimer(desk.page)
+
+    def look():
+        if progress := desk.menu.progress:
+            seen.append(progress.value())
+            if progress.value() == 3:
+                progress.findChild(QPushButton).click()
+
+    watch.timeout.connect(look)
+    watch.start(0)
+    qtbot.waitUntil(lambda: desk.menu.progress is None, timeout=30_000)
+    assert {1, 2, 3} <= set(seen)
+    assert (path.read_bytes(), list(tmp_path.iterdir()), desk.errors) == (b"old", [path], [])
+
+
+def test_a_crash_while_drawing_ends_the_export_and_keeps_the_old_file(qtbot, desk, tmp_path, monkeypatch):
+    monkeypatch.setattr(drawing.Gif, "frame", lambda *_: 1 / 0)
+    (path := tmp_path / "run.gif").write_bytes(b"old")
+    with qtbot.captureExceptions() as crashes:
+        desk.menu.start(desk.frame.replay, Request(path=path, steps=range(12), view="text"))
+        qtbot.waitUntil(lambda: desk.menu.progress is None, timeout=30_000)
+    assert ([kind for kind, *_ in crashes], path.read_bytes()) == ([ZeroDivisionError], b"old")
+    # The traceback holds the sheet.
+    crashes.clear()
+
+
+def test_a_place_that_cannot_be_written_is_reported(qtbot, desk):
+    desk.name = "absent/run.png"
+    with qtbot.waitSignal(desk.menu.failed):
+        choose(desk, ".png").confirm.click()
+    desk.menu.export_page()
+    assert ["Cannot write" in error for error in desk.errors] == [True, True]
+
+
+def test_g9_any_tab_is_exported_as_a_picture_or_as_vectors(desk, tmp_path):
+    for desk.name in ("tab.png", "tab.svg", "tab.pdf", "tab.gif"):
+        desk.menu.export_page()
+    svg = (tmp_path / "tab.svg").read_text(encoding="utf-8")
+    assert (Image.open(tmp_path / "tab.png").size, "<text" in svg, "<image" in svg) == (
+        (600, 400),
+        True,
+        False,
+    )
+    assert b"/Image\n" not in (tmp_path / "tab.pdf").read_bytes()
+    assert ["End the name in" in error for error in desk.errors] == [True]

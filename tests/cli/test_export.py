@@ -1,0 +1,112 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+
+from specviz.trace.files import write_trace
+from specviz_app import command
+from specviz_app.export import drawing
+from support.tables import hashed, replayed, weather
+
+
+@pytest.fixture
+def trace(tmp_path, monkeypatch):
+    replay = weather()
+    write_trace(tmp_path / "run.specviz", replay.header, replay.events)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "run.specviz"
+
+
+@pytest.fixture
+def export(qapp, trace, monkeypatch, capsys):
+    def with_options(*options, source="run.specviz"):
+        monkeypatch.setattr(sys, "argv", ["specviz", "export", source, *options])
+        return command.main(), capsys.readouterr().err
+
+    return with_options
+
+
+def in_a_process(*arguments, without):
+    code = f"import sys; sys.modules.update(dict.fromkeys({without!r})); import specviz_app.__main__"
+    environment = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
+    if sys.platform == "linux":
+        environment["QT_QPA_PLATFORM"] = "xcb"
+    return subprocess.run([sys.executable, "-c", code, *arguments], env=environment, capture_output=True)
+
+
+def test_export_needs_no_display_and_no_torch(trace):
+    ended = in_a_process(
+        "export", trace, "--out", "é 1.GIF", "--steps", "3-5", without=["torch", "transformers"]
+    )
+    assert (ended.returncode, ended.stdout, ended.stderr) == (0, b"", b"")
+    assert Image.open("é 1.GIF").n_frames == 3
+
+
+def test_without_qt_a_chrome_trace_is_written_and_a_picture_gets_a_message(trace):
+    assert in_a_process("export", trace, "--out", "run.json", without=["PySide6"]).returncode == 0
+    assert json.loads(trace.with_suffix(".json").read_bytes())["otherData"]["lossless"]
+    ended = in_a_process("export", trace, "--out", "run.png", without=["PySide6"])
+    assert (ended.returncode, ended.stderr.startswith(b"specviz: Qt does not load")) == (2, True)
+
+
+@pytest.mark.parametrize(("options", "step"), [((), 19), (("--step", "0"), 0), (("--steps", "4-4"), 4)])
+def test_a_picture_shows_the_chosen_step_or_the_last(export, trace, options, step):
+    assert export("--out", "run.svg", "--view", "text", *options) == (0, "")
+    assert f">step {step} of 19<" in trace.with_suffix(".svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("out", "options", "message"),
+    [
+        ("old.jpg", (), "End the name in .png"),
+        ("old", (), "End the name in .png"),
+        ("old.png", ("--step", "20"), "no step 20. Choose from 0 to 19"),
+        ("old.png", ("--step", "-1"), "no step -1"),
+        ("old.png", ("--step", "9" * 30), "no step 999"),
+        ("old.png", ("--steps", "1-3"), "holds one step"),
+        ("old.gif", ("--steps", "5-3"), "Step 5 comes after step 3"),
+        ("old.gif", ("--steps", "3-99"), "no step 99"),
+        ("old.gif", ("--steps", "3..5"), "like 3-20"),
+        ("old.gif", ("--steps", "3-5", "--step", "4"), "not both"),
+        ("old.gif", ("--seconds", "nan"), "A step can last"),
+        ("old.png", ("--scale", "100"), "The scale must"),
+        ("old.png", ("--view", "bars"), "Choose one of all, text"),
+    ],
+)
+def test_bad_input_gets_a_message_and_the_old_file_stays(export, tmp_path, out, options, message):
+    (tmp_path / out).write_bytes(b"old")
+    status, said = export("--out", out, *options)
+    assert (status, message in said, (tmp_path / out).read_bytes()) == (2, True, b"old")
+
+
+def test_a_trace_is_never_replaced_by_its_own_export(export, trace):
+    before = trace.rename("run.json").read_bytes()
+    assert "the trace itself" in export("--out", "./run.json", source="run.json")[1]
+    assert trace.with_suffix(".json").read_bytes() == before
+
+
+def test_a_run_too_long_to_draw_is_refused_at_once(export, trace):
+    replay = replayed(hashed(), None, max_new_tokens=1001)
+    write_trace(trace, replay.header, replay.events)
+    assert "at most 3000" in export("--out", "run.html")[1]
+
+
+@pytest.mark.parametrize("mishap", ["ctrl+c", "full disk"])
+def test_an_export_that_ends_early_leaves_only_the_old_file(export, tmp_path, monkeypatch, mishap):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    if mishap == "ctrl+c":
+        monkeypatch.setattr(drawing.WebPage, "add_step", lambda *_: signal.raise_signal(signal.SIGINT))
+    else:
+        monkeypatch.setattr(os, "fsync", full)
+    (tmp_path / "old.html").write_bytes(b"old")
+    assert export("--out", "old.html", "--steps", "1-2", "--view", "text")[0] == (
+        130 if mishap == "ctrl+c" else 2
+    )
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["old.html", "run.specviz"]
+    assert (tmp_path / "old.html").read_bytes() == b"old"
