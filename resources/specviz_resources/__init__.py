@@ -13,3 +13,4 @@ MEASUREMENTS = LESSONS / "measurements.json"
 EXPORT_PAGE = FOLDER / "export.html"
 ICON = FOLDER / "icon.svg"
 SWEEP_PROMPTS = FOLDER / "sweep_prompts.jsonl"
+FIRST_COMPARISON = FIRST_RECORDING.with_name("lanes.specviz")

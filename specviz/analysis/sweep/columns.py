@@ -5,7 +5,13 @@ from dataclasses import dataclass
 from specviz.analysis.sweep.costs import Costs
 from specviz.analysis.sweep.results import Row
 
-HEADINGS = ("Forecast speed-up", "Tokens per pass", "Accepted/drafted", "α, accepted/judged")
+MEANINGS = {
+    "Forecast speed-up": "Plain decoding's time over what these rounds would take. Not a measurement.",
+    "Tokens per pass": "New tokens divided by rounds. It leaves out the time that the draft takes.",
+    "Accepted/drafted": "As llama.cpp and vLLM print it. It falls as k grows.",
+    "α, accepted/judged": "Accepted guesses divided by judged guesses: the acceptance rate in the papers.",
+}
+HEADINGS = tuple(MEANINGS)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,158 @@
+"""Costs typed in from the user's own engine, and settings to copy out to it."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QPlainTextEdit,
+    QSpinBox,
+    QTabBar,
+    QVBoxLayout,
+    QWidget,
+)
+
+from specviz.analysis.sweep.costs import MAX_BATCH, Costs, needs_a_pass, typed_costs
+from specviz.analysis.sweep.engines import recipes
+from specviz.analysis.sweep.results import Results
+from specviz.analysis.sweep.verdict import short_names
+from specviz.errors import SpecvizError
+from specviz.trace.settings import MAX_K, NO_DRAFT
+from specviz_app.sweep.form import add_field, button
+from specviz_app.theme import Theme
+
+_Button = QDialogButtonBox.StandardButton
+
+
+def _plain(text: str = "", *, wraps: bool = True) -> QLabel:
+    return QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wraps)
+
+
+def _milliseconds(name: str) -> QDoubleSpinBox:
+    """Empty at first: a default would pass for a measurement."""
+    box = QDoubleSpinBox(decimals=3, maximum=1e6, suffix=" ms")
+    box.setSpecialValueText("not given")
+    box.setAccessibleName(name)
+    return box
+
+
+class CostsDialog(QDialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Pass costs in your own engine")
+        self.batch_size = QSpinBox(minimum=1, maximum=MAX_BATCH)
+        self.plain = _milliseconds("Plain target pass")
+        self.guesses = QSpinBox(minimum=1, maximum=MAX_K, value=4)
+        self.verify = _milliseconds("Verifying pass")
+        self.drafts: dict[str, QDoubleSpinBox] = {}
+        self.problem = _plain()
+        self._current: Sequence[str] = ()
+        buttons = QDialogButtonBox(_Button.Ok | _Button.Cancel)
+        buttons.accepted.connect(self._check)
+        buttons.rejected.connect(self.reject)
+        self._form = form = QFormLayout()
+        form.addRow("&Batch size", self.batch_size)
+        form.addRow("Target pass, &one new position", self.plain)
+        form.addRow("&Guesses in the verifying pass that you timed", self.guesses)
+        form.addRow("Target pass that &checks those guesses", self.verify)
+        column = QVBoxLayout(self)
+        column.addWidget(
+            _plain(
+                "Time each pass in the engine that you will deploy, for the whole batch. A pass that checks "
+                "k guesses has k + 1 new positions; other sizes follow a straight line through your two."
+            )
+        )
+        column.addLayout(form)
+        column.addWidget(self.problem)
+        column.addWidget(buttons)
+        self._buttons = buttons
+
+    def ask_about(self, drafts: Sequence[str]) -> None:
+        """What was typed for a draft is kept, even while it is out of the sweep."""
+        self._current = [draft for draft in drafts if draft != NO_DRAFT]
+        names, last = short_names(self._current), self.verify
+        for draft in self._current:
+            if draft not in self.drafts:
+                self.drafts[draft] = box = _milliseconds(f"Draft pass of {names[draft]}")
+                box.setSpecialValueText("not given" if needs_a_pass(draft) else "free")
+                self._form.addRow(_plain(f"One guess of {names[draft]}", wraps=False), box)
+        for draft, box in self.drafts.items():
+            self._form.setRowVisible(box, draft in self._current)
+            self.setTabOrder(last, last := box)
+        self.setTabOrder(last, self._buttons)
+        self.problem.clear()
+
+    def costs(self) -> Costs:
+        times = {draft: self.drafts[draft].value() for draft in self._current}
+        needed = [self.plain.value(), self.verify.value(), *(t for d, t in times.items() if needs_a_pass(d))]
+        if not all(needed):
+            raise SpecvizError("Fill in every time that reads “not given”.")
+        verify = {self.guesses.value(): self.verify.value()}
+        return typed_costs(self.plain.value(), verify, times, self.batch_size.value())
+
+    def _check(self) -> None:
+        try:
+            self.costs()
+            self.accept()
+        except SpecvizError as error:
+            self.problem.setText(str(error))
+
+
+class EnginesDialog(QDialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Settings for your engine")
+        self.resize(860, 360)
+        self._results: Results | None = None
+        self.draft, self.k = QComboBox(), QSpinBox(minimum=1, maximum=MAX_K)
+        self.engines = QTabBar(expanding=False, drawBase=False)
+        self.engines.setAccessibleName("Engine")
+        self.text = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        self.text.setAccessibleName("Settings to copy")
+        self.notes = _plain()
+        self.copy = button("Copy", "Put these settings on the clipboard")
+        self.copy.clicked.connect(lambda: QGuiApplication.clipboard().setText(self.text.toPlainText()))
+        buttons = QDialogButtonBox(_Button.Close)
+        buttons.addButton(self.copy, QDialogButtonBox.ButtonRole.ActionRole)
+        buttons.rejected.connect(self.reject)
+        top = QHBoxLayout()
+        add_field(top, "Draft", self.draft, 1)
+        add_field(top, "k", self.k)
+        column = QVBoxLayout(self)
+        column.addLayout(top)
+        for widget in (self.engines, self.text, self.notes, buttons):
+            column.addWidget(widget)
+        for signal in (self.draft.activated, self.k.valueChanged, self.engines.currentChanged):
+            signal.connect(self._refresh)
+
+    def show_choice(self, results: Results, draft: str, k: int, theme: Theme) -> None:
+        self._results = None
+        self.text.setFont(theme.font(14, mono=True))
+        self.draft.clear()
+        for each, name in short_names([d for d in results.drafts if d != NO_DRAFT]).items():
+            self.draft.addItem(name, each)
+        self.draft.setCurrentIndex(self.draft.findData(draft))
+        self.k.setValue(k)
+        self._results = results
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if not (results := self._results):
+            return
+        found = recipes(results.run_of(results.swept[0], self.draft.currentData(), self.k.value()))
+        with QSignalBlocker(self.engines):
+            for recipe in found[self.engines.count() :]:
+                self.engines.addTab(recipe.engine)
+        recipe = found[self.engines.currentIndex()]
+        self.text.setPlainText(recipe.text or "")
+        self.text.setPlaceholderText("Nothing to copy.")
+        self.copy.setEnabled(recipe.text is not None)
+        caveat = ["Costs differ between engines, so time this one before you trust a speed-up."]
+        self.notes.setText("\n".join([*recipe.notes, *(caveat if recipe.text else [])]))

@@ -1,0 +1,135 @@
+"""Chooses the drafts, the prompts and the largest k."""
+
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QPushButton, QSpinBox, QWidget
+
+from specviz.analysis.prompts.sets import PromptSet, bundled_prompts, read_prompts
+from specviz.errors import SpecvizError
+from specviz.replay.wording import counted
+from specviz.trace.settings import LOOKUP, MAX_K
+from specviz_app.controls.model_box import ModelBox
+from specviz_app.page import Host
+from specviz_app.presets import presets
+from specviz_app.views.ink import literal
+
+MOST_DRAFTS = 6
+_FILTERS = "Prompt files (*.txt *.json *.jsonl *.csv *.tsv);;All files (*)"
+_BUNDLED, _FROM_FILE = 0, "From a file…"
+
+
+def button(text: str, tip: str, *, small: bool = False) -> QPushButton:
+    made = QPushButton(text, autoDefault=True)
+    made.setToolTip(tip)
+    made.setProperty("small", small)
+    return made
+
+
+def add_field(row: QHBoxLayout, name: str, field: QWidget, stretch: int = 0) -> None:
+    label = QLabel(name)
+    label.setBuddy(field)
+    field.setAccessibleName(name)
+    row.addWidget(label)
+    row.addWidget(field, stretch)
+
+
+class SweepForm(QWidget):
+    submitted = Signal()
+
+    def __init__(self, host: Host, draft: str) -> None:
+        super().__init__()
+        self._host = host
+        self._path: Path | None = None
+        self._chosen = _BUNDLED
+        self.boxes: dict[ModelBox, QPushButton] = {}
+        """Each with the button that removes it."""
+        self.add = button("+ Draft", "Compare one more draft")
+        self.add.clicked.connect(lambda: self.add_draft(LOOKUP).setFocus())
+        self.prompts = QComboBox()
+        self.prompts.setToolTip("One prompt a line, or JSON, JSON Lines, CSV or TSV")
+        self.prompts.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.prompts.setMinimumContentsLength(15)
+        self.prompts.addItems([f"Bundled set ({len(bundled_prompts().prompts)})", _FROM_FILE])
+        self.prompts.activated.connect(self._prompts_chosen)
+        self.most_k = QSpinBox(minimum=1, maximum=MAX_K, value=8)
+        self.run = button("Run sweep", "Load the models and try every draft at every k (Ctrl+Enter)")
+        self.run.setProperty("primary", True)
+        self.run.clicked.connect(self.submitted)
+
+        self._drafts = QHBoxLayout()
+        self._drafts.setSpacing(2)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(4, 0, 0, 0)
+        row.addWidget(QLabel("Drafts"))
+        row.addLayout(self._drafts, 1)
+        row.addWidget(self.add)
+        add_field(row, "Prompts", self.prompts)
+        add_field(row, "k from 1 to", self.most_k)
+        row.addWidget(self.run)
+        for name in dict.fromkeys([draft, LOOKUP]):
+            self.add_draft(name)
+
+    def add_draft(self, name: str) -> ModelBox:
+        box = ModelBox("draft", [(pair.draft, pair.tested) for pair in presets()])
+        box.choose(name)
+        box.setMinimumWidth(60)
+        self.boxes[box] = remove = button("✕", "Leave this draft out")
+        remove.clicked.connect(partial(self._remove, box))
+        self._drafts.addWidget(box, 1)
+        self._drafts.addWidget(remove)
+        self._renumber()
+        return box
+
+    def _remove(self, box: ModelBox) -> None:
+        for widget in (box, self.boxes.pop(box)):
+            widget.hide()
+            widget.deleteLater()
+        self._renumber()
+        self.add.setFocus()
+
+    def _renumber(self) -> None:
+        self.add.setEnabled(len(self.boxes) < MOST_DRAFTS)
+        for number, (box, remove) in enumerate(self.boxes.items(), 1):
+            box.setAccessibleName(f"Draft {number}")
+            remove.setAccessibleName(f"Remove draft {number}")
+            remove.setEnabled(len(self.boxes) > 1)
+        # A new box joins the chain at its end, so each is moved to just after the one before.
+        order = [
+            *(w for pair in self.boxes.items() for w in pair),
+            self.add,
+            self.prompts,
+            self.most_k,
+            self.run,
+        ]
+        for before, after in pairwise(order):
+            self.setTabOrder(before, after)
+
+    def drafts(self) -> list[str]:
+        return list(dict.fromkeys(box.model_name for box in self.boxes))
+
+    def prompt_set(self) -> PromptSet:
+        """A file is read again, since the user may have mended it."""
+        return read_prompts(self._path) if self._path and self._chosen != _BUNDLED else bundled_prompts()
+
+    def _prompts_chosen(self, index: int) -> None:
+        if index < self.prompts.count() - 1:
+            self._chosen = index
+        elif path := self._host.ask_to_open("Open a set of prompts", _FILTERS):
+            self.use_file(path)
+        self.prompts.setCurrentIndex(self._chosen)
+
+    def use_file(self, path: Path) -> None:
+        try:
+            count = len(read_prompts(path).prompts)
+        except SpecvizError as error:
+            self._host.show_error(str(error))
+            return
+        if self._path:
+            self.prompts.removeItem(1)
+        self._path, self._chosen = path, 1
+        self.prompts.insertItem(1, f"{path.name} ({count})")
+        self.prompts.setCurrentIndex(1)
+        self.prompts.setToolTip(literal(f"{path}: {counted(count, 'prompt')}"))

@@ -1,0 +1,145 @@
+"""Times a sweep beside plain decoding, and checks its forecast on prompts that it has not seen."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from threading import Event as Flag
+from time import perf_counter
+
+import psutil
+from msgspec.structs import replace
+
+from specviz.analysis.prompts.prompt import Prompt
+from specviz.analysis.prompts.sets import bundled_prompts
+from specviz.analysis.sweep.news import Failed, Skipped, Swept
+from specviz.analysis.sweep.results import Results, problem_text
+from specviz.analysis.sweep.runner import sweep
+from specviz.analysis.sweep.verdict import short_names, verdict
+from specviz.bench.figures import Figure
+from specviz.decoding.run import make_loop, start_run
+from specviz.engine import Cast, Engine, sound
+from specviz.errors import SpecvizError
+from specviz.models.progress import Progress, Report, size_text
+from specviz.replay.metrics import Metrics
+from specviz.replay.replay import Replay
+from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings
+
+_KS = range(1, 9)
+
+
+def bench_sweep(settings: Settings, report: Report, second_draft: str = LOOKUP) -> list[Figure]:
+    """Sweeps half of the bundled prompts with the settings' draft and a second, then runs the other half."""
+    names = list(dict.fromkeys([NO_DRAFT, settings.draft, second_draft]))
+    casts = Engine(quiet=True).cast([replace(settings, draft=name) for name in names], report, Flag())
+    lanes = {name: sound([cast])[0] for name, cast in zip(names, casts, strict=True)}
+    plain = lanes.pop(NO_DRAFT)
+    # The set goes round its categories, so each half has as many of each.
+    prompts = bundled_prompts().prompts
+    seen, unseen = prompts[: len(prompts) // 2], prompts[len(prompts) // 2 :]
+    results = Results(settings, list(lanes), _KS, len(seen))
+    speed, memory = _sweep_figures(plain, lanes, seen, results, report)
+    return [speed, _forecast_figure(plain, lanes, unseen, results, report), memory]
+
+
+def _plain_seconds(plain: Cast, prompt: Prompt) -> float:
+    """The bare loop, prefill included, with nothing recorded."""
+    started = perf_counter()
+    for _ in make_loop(plain.settings, plain.setup(prompt.text), Flag()).steps():
+        pass
+    return perf_counter() - started
+
+
+def _sweep_figures(
+    plain: Cast, lanes: Mapping[str, Cast], prompts: Sequence[Prompt], results: Results, report: Report
+) -> tuple[Figure, Figure]:
+    process, peaks = psutil.Process(), [0] * len(prompts)
+
+    def advance(message: str, done: int, total: int) -> None:
+        peaks[done] = max(peaks[done], process.memory_info().rss)
+        report(Progress(f"Sweeping. {message}", done, total, log=True))
+
+    stream = sweep(lanes, prompts, _KS, advance, Flag())
+
+    def sweep_one() -> float:
+        started = perf_counter()
+        for news in stream:
+            if isinstance(news, Failed | Skipped):
+                raise SpecvizError(problem_text(news))
+            results.add(news)
+            if isinstance(news, Swept):
+                break
+        return perf_counter() - started
+
+    sweeping = decoding = 0.0
+    for turn, prompt in enumerate(prompts):
+        # The order alternates, so that a machine that drifts favours neither.
+        decoding += _plain_seconds(plain, prompt) if turn % 2 else 0
+        sweeping += sweep_one()
+        decoding += 0 if turn % 2 else _plain_seconds(plain, prompt)
+
+    half = len(prompts) // 2
+    early, late = max(peaks[:half]), max(peaks)
+    kept = sum(
+        swept.token_ids.nbytes
+        + sum(t.counts.nbytes for by_k in swept.tallies.values() for t in by_k.values())
+        for swept in results.swept
+    )
+    drafts = " and ".join(short_names(list(lanes)).values())
+    return (
+        Figure(
+            "sweep_time",
+            "Sweep of k = 1–8 / one plain decoding",
+            sweeping / decoding,
+            goal=("at most", 1.5),
+            detail=f"{sweeping:.0f} s / {decoding:.0f} s over {len(prompts)} prompts, with {drafts}",
+        ),
+        Figure(
+            "sweep_memory",
+            f"Sweep's peak memory, {len(prompts)} prompts / {half}",
+            late / early,
+            goal=("at most", 1.02),
+            detail=f"{size_text(late - early)} more; the counts take {size_text(kept / len(prompts))} a prompt",
+        ),
+    )
+
+
+def _race(lanes: Sequence[tuple[Cast, int]], prompt: Prompt) -> list[Metrics]:
+    """Live runs that take turns round by round, so that all meet the same machine."""
+    runs = []
+    for cast, k in lanes:
+        setup = dataclasses.replace(cast.setup(prompt.text), time_plain_passes=False)
+        run = start_run(replace(cast.settings, prompt=prompt.text, k=k), setup, Flag())
+        runs.append((Replay(run.header), run.events))
+    while going := [run for run in runs if not run[0].stopped]:
+        replay, events = min(going, key=lambda run: len(run[0].tokens))
+        replay.append(next(events))
+        if replay.stopped and replay.stopped.reason == "error":
+            raise SpecvizError(replay.stopped.message)
+    return [replay.metrics for replay, _ in runs]
+
+
+def _forecast_figure(
+    plain: Cast, lanes: Mapping[str, Cast], prompts: Sequence[Prompt], results: Results, report: Report
+) -> Figure:
+    found = verdict(results, results.costs)
+    if not (found and found.speedup.value):
+        raise SpecvizError("The sweep gave no forecast to check. Choose a target with a longer context.")
+    best, races = found.best, []
+    for done, prompt in enumerate(prompts):
+        report(Progress("Checking the forecast on other prompts…", done, len(prompts), log=True))
+        races.append(_race([(plain, 1), (lanes[best.draft], best.k)], prompt))
+    baseline, live = zip(*races, strict=True)
+
+    def rate(runs: Sequence[Metrics]) -> float:
+        return sum(run.tokens for run in runs) / sum(run.seconds for run in runs)
+
+    forecast, measured = found.speedup.value, rate(live) / rate(baseline)
+    gave = sum(run.tokens for run in live) / sum(run.rounds for run in live)
+    return Figure(
+        "forecast_error",
+        "Forecast's error on other prompts",
+        100 * abs(forecast / measured - 1),
+        "%",
+        ("at most", 15),
+        f"{short_names(results.drafts)[best.draft]}, k = {best.k}: forecast {forecast:.2f}×, measured "
+        f"{measured:.2f}×; tokens per pass {best.tokens_per_pass.text('.2f')} and {gave:.2f}",
+    )

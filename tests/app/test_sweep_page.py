@@ -1,0 +1,179 @@
+import contextlib
+import json
+import threading
+from functools import partial
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QDialogButtonBox
+
+from specviz import Settings, SpecvizError
+from specviz.errors import Cancelled
+from specviz_app.sweep.page import SweepPage
+from specviz_app.theme import Theme
+from support.sweeps import TableLane, live
+from support.tables import hashed
+
+DRAFT = "org/<b>good"
+
+
+class FakeHost:
+    def __init__(self):
+        self.errors, self.stepped, self.path, self.cancel_at = [], [], None, None
+        self.show_error, self.step_through = self.errors.append, self.stepped.append
+
+    def settings(self):
+        return Settings(target="org/big", draft=DRAFT, prompt="", max_new_tokens=24)
+
+    def lane(self, settings):
+        if settings.draft == "absent":
+            return SpecvizError("No such model.")
+        draft = partial(hashed, 0.5) if settings.draft == DRAFT else None
+        return TableLane(settings, partial(hashed, context=40), draft)
+
+    def perform(self, lanes, work, receive, finished):
+        cancel = threading.Event()
+
+        def report(progress):
+            if progress.done == self.cancel_at:
+                cancel.set()
+
+        with contextlib.suppress(Cancelled):
+            for news in work([self.lane(settings) for settings in lanes], report, cancel):
+                receive(news)
+        finished()
+
+    def ask_to_open(self, *_):
+        return self.path
+
+    ask_to_save = ask_to_open
+
+
+@pytest.fixture
+def page(qtbot, tmp_path):
+    page = SweepPage(FakeHost())
+    qtbot.addWidget(page)
+    page.resize(1264, 600)
+    page.show()
+    page.host.path = tmp_path / "mine.csv"
+    page.host.path.write_text("category,prompt\n<i>a,1 2\nb,3\n<i>a,4 4\nb,5 1\n")
+    page.form.prompts.activated.emit(1)
+    return page
+
+
+def column(table, heading):
+    rows = table.model()
+    return [rows.index(row, rows.headings.index(heading)).data() for row in range(rows.rowCount())]
+
+
+def type_costs(page, verify):
+    page.panel.source.activated.emit(1)
+    dialog = page.costs_dialog
+    for box, value in ((dialog.plain, 10), (dialog.verify, verify), (dialog.drafts[DRAFT], 1)):
+        box.setValue(value)
+    dialog.batch_size.setValue(16)
+    dialog.findChild(QDialogButtonBox).accepted.emit()
+
+
+def test_the_empty_page_says_what_to_do_and_results_take_its_place(page):
+    assert page.welcome.isVisible()
+    assert "Run sweep" in page.welcome.text()
+    page.form.run.click()
+    assert not page.welcome.isVisible()
+    assert sorted(set(column(page.view.by_k, "Draft"))) == ["■ lookup", "● <b>good"]
+    assert sorted(column(page.view.by_k, "k")) == sorted("12345678" * 2)
+    assert page.minimumSizeHint().width() < 1100
+    assert page.minimumSizeHint().height() < 480
+
+
+@pytest.mark.parametrize("dark", [False, True])
+def test_each_draft_is_drawn_in_its_colour(page, dark):
+    page.start()
+    page.set_theme(theme := Theme(dark))
+    image = page.view.tokens.plot.grab().toImage()
+    seen = {image.pixel(x, y) for x in range(image.width()) for y in range(image.height())}
+    assert {theme.colour("draft").rgb(), theme.colour("target").rgb()} <= seen
+
+
+def test_the_slider_and_a_click_lead_to_the_run_that_a_prompt_stands_for(page, qtbot):
+    page.start()
+    page.view.tabs.setCurrentIndex(2)
+    page.view.slider.setValue(3)
+    assert list(page.view.positions.series[0].points) == [1, 2, 3]
+    table = page.view.by_prompt
+    link = table.visualRect(table.model().index(2, table.model().columnCount() - 1))
+    qtbot.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=link.center())
+    qtbot.keyClick(table, Qt.Key.Key_Return)
+    first, second = page.host.stepped
+    assert (first.prompt, first.draft, first.k, second) == ("3", DRAFT, 3, first)
+    run = live(page.host.lane(first), first.prompt, first.k)
+    assert column(table, "Tokens per pass")[2] == f"{run.metrics.tokens_per_pass:.2f}"
+
+
+def test_a_table_sorts_by_value_from_the_keyboard(page, qtbot):
+    page.form.most_k.setValue(11)
+    page.start()
+    table = page.view.by_k
+    table.setCurrentIndex(table.model().index(0, 1))
+    qtbot.keyClick(table, Qt.Key.Key_S)
+    assert column(table, "k")[::2] == [str(k) for k in range(11, 0, -1)]
+
+
+def test_a_category_narrows_the_verdict(page):
+    page.start()
+    page.view.tabs.setCurrentIndex(1)
+    assert column(page.view.by_category, "Category") == ["<i>a", "<i>a", "b", "b"]
+    page.view.by_category.chosen.emit("b")
+    assert page.verdict.best.prompts == 2
+    assert "b only" in page.panel.title.text
+
+
+def test_typed_costs_change_the_verdict_and_are_never_called_ours(page):
+    page.start()
+    type_costs(page, 0)
+    assert "not given" in page.costs_dialog.problem.text()
+    assert page.costs.measured
+    type_costs(page, 10)
+    assert "Use <b>good with k" in page.panel.headline.accessibleName()
+    assert "you typed, at batch size 16" in page.panel.basis.text
+    assert page.view.slider.value() == page.verdict.best.k
+
+    page.panel.engines.click()
+    page.engines_dialog.copy.click()
+    flags = f"-md '<b>good.gguf' --spec-type draft-simple --spec-draft-n-max {page.verdict.best.k} "
+    assert flags in QGuiApplication.clipboard().text()
+
+    type_costs(page, 90)
+    assert "Don't speculate" in page.panel.headline.accessibleName()
+    page.panel.source.activated.emit(0)
+    assert "this machine only" in page.panel.basis.text
+
+
+def test_a_cancel_keeps_the_finished_prompts_and_they_export(page, tmp_path):
+    page.host.cancel_at = 3
+    page.start()
+    assert "3 of 4 prompts" in page.panel.title.text
+    page.host.cancel_at = 0
+    page.start()
+    page.host.path = tmp_path / "out.json"
+    page.panel.export.click()
+    assert [p["text"] for p in json.loads(page.host.path.read_bytes())["prompts"]] == ["1 2", "3", "4 4"]
+
+
+def test_a_failed_draft_and_a_skipped_prompt_are_told(page):
+    page.host.path.write_text(f"prompt\n1\n{'2 ' * 50}\n")
+    page.form.add_draft("absent")
+    page.start()
+    assert "“absent” is left out. No such model." in page.host.errors[0]
+    assert "1 prompt skipped" in page.panel.warnings.text
+    page.view.tabs.setCurrentIndex(2)
+    assert "line 3. The prompt is too long" in column(page.view.by_prompt, "Prompt")[0]
+
+
+def test_a_broken_prompt_file_is_refused_and_the_last_one_stays(page, tmp_path):
+    page.host.path = tmp_path / "broken.jsonl"
+    page.host.path.write_text('{"prompt": "1"}\n{')
+    page.form.prompts.activated.emit(2)
+    assert "line 2" in page.host.errors[0]
+    assert page.form.prompts.currentText() == "mine.csv (4)"
