@@ -7,7 +7,7 @@ from specviz.analysis.audit.case import Case, auditable_rules
 from specviz.analysis.audit.exact import enumerated
 from specviz.analysis.audit.findings import Findings
 from specviz.analysis.audit.rounds import Rounds, blaming
-from specviz.analysis.audit.sampled import sample_tokens, sampled
+from specviz.analysis.audit.sampling import sample_tokens, sampled
 
 __all__ = ["Case", "Findings", "audit", "auditable_rules", "sample_tokens"]
 
