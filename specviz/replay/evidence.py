@@ -142,7 +142,7 @@ def _block(length: int, chance: float, draw: float, kept: int, fate: Fate) -> Re
     if draw < chance:
         outcome = "the longest to pass" if length == kept else "a longer one passed too"
     else:
-        outcome = f"but the block of {kept} passed" if length < kept else "no longer one passed"
+        outcome = f"but the block of {kept} passed" if length < kept else "and nothing longer passed"
     return Reasoning(
         headline=f"Chance to pass, for the block of {counted(length, 'guess')}",
         detail=f"{chance_text}: {'passed' if draw < chance else 'failed'}, {outcome}",

@@ -71,7 +71,7 @@ def _block(evidence: BlockEvidence, length: int) -> Sentence:
         link = "and so does a longer one" if passed else "but a longer one passes"
         return (f"{own}, {link}: {block_name(evidence.kept)} are kept together.",)
     if not evidence.longer:
-        return (f"{own}, and there is no longer block to save it.",)
+        return (f"{own}, and nothing follows that could save it.",)
     others = (
         "does the longer one" if len(evidence.longer) == 1 else f"do the {len(evidence.longer)} longer ones"
     )
@@ -90,8 +90,8 @@ def _rank(evidence: RankEvidence) -> Sentence:
 
 def _threshold(evidence: ThresholdEvidence, accepted: bool) -> Sentence:
     p, needed = told_apart(evidence.target_prob, evidence.share * evidence.best_prob)
-    side = "at least" if accepted else "under"
-    best = f"{evidence.share:g} × its best, {evidence.best_prob:.2g}"
+    side = "which reaches" if accepted else "short of"
+    best = f"{evidence.share:g} × its best p, {told_apart(evidence.best_prob, 0)[0]}"
     return ("the ", TARGET, f" gives it {p}, {side} the {needed} needed ({best}).")
 
 

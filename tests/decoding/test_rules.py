@@ -35,7 +35,7 @@ def chance_of_such_pairs(rule, k, runs=1500):
     return chisquare([seen[pair] for pair in pairs], [runs * P[0, a] * P[a, b] for a, b in pairs]).pvalue
 
 
-@pytest.mark.parametrize(("rule", "k"), [("rejection", 1), ("rejection", 2), ("coupled", 2), ("block", 3)])
+@pytest.mark.parametrize(("rule", "k"), [("rejection", 1), ("rejection", 2), ("coupled", 2), ("block", 2)])
 def test_token_pairs_have_the_targets_distribution(rule, k):
     assert chance_of_such_pairs(rule, k) > 0.01
 

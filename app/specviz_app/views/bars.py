@@ -78,6 +78,9 @@ class BarChart(Plot):
         names, number = min(px(132), self.width() * 0.36), px(52 if self._logits else 36)
         free = max(20.0, self.width() - names - number * (2 if residual else 1) - 2)
         unit = free * (0.72 if residual else 1)
+        if residual and self.rows[0].emitted is not None:
+            # What a lossy rule emits is there to be compared with p, so it shares p's scale.
+            unit = free / 2
         view = [[-names / unit, (self.width() - names) / unit], [0, slots]]
         if view != self.box.targetRange():
             self.box.setRange(xRange=view[0], yRange=view[1], padding=0)
