@@ -1,0 +1,1 @@
+"""The Lessons tab, and the figures that only lessons show."""

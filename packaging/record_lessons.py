@@ -1,0 +1,67 @@
+"""Records the real runs and the pass costs that the lessons show. Run it on an idle machine."""
+
+import json
+import platform
+import re
+from pathlib import Path
+from statistics import median
+from threading import Event as Flag
+
+import msgspec
+import psutil
+from msgspec.structs import replace
+
+from specviz.decoding.run import start_run
+from specviz.engine import Engine, sound
+from specviz.lessons.measurements import Measurements
+from specviz.trace.events import Drafted
+from specviz.trace.files import SUFFIX, write_atomically, write_trace
+from specviz.trace.settings import NO_DRAFT, Settings
+from specviz_resources import MEASUREMENTS, RECORDINGS
+
+CODE = Settings(
+    target="HuggingFaceTB/SmolLM2-1.7B-Instruct",
+    draft="HuggingFaceTB/SmolLM2-135M-Instruct",
+    prompt="Write a Python function that returns the factorial of n. Give only the code.",
+    max_new_tokens=40,
+    device="cpu",
+    dtype="float32",
+)
+PROSE = replace(CODE, prompt="Write the opening of a story about a lighthouse keeper who finds a letter.")
+RUNS = {"code": CODE, "prose": PROSE, "plain": replace(PROSE, draft=NO_DRAFT, max_new_tokens=8)}
+
+
+def machine() -> str:
+    listing = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.+)", listing.read_text("utf-8")) if listing.exists() else None
+    name = re.sub(r" \d+-Core Processor", "", named[1]) if named else platform.processor()
+    return f"{psutil.cpu_count(logical=False)} CPU cores ({name or platform.machine()})"
+
+
+def main() -> None:
+    cancel, quiet = Flag(), lambda _: None
+    casts = Engine(quiet=True).cast(list(RUNS.values()), quiet, cancel)
+    draft_passes: list[float] = []
+    for name, cast in zip(RUNS, sound(casts), strict=True):
+        run = start_run(cast.settings, cast.setup(cast.settings.prompt), cancel)
+        events = list(run.events)
+        write_trace(RECORDINGS / f"{name}{SUFFIX}", run.header, events)
+        draft_passes += [event.seconds for event in events if isinstance(event, Drafted)]
+        print(name, events[-1])
+
+    config = json.loads((cast.plan.blueprints[0].source.folder / "config.json").read_bytes())
+    measurements = Measurements(
+        machine=machine(),
+        target=CODE.target,
+        draft=CODE.draft,
+        layers=config["num_hidden_layers"],
+        read_bytes=cast.models[0].read_bytes,
+        draft_seconds=median(draft_passes),
+        costs=cast.measure_pass_costs(quiet, cancel),
+    )
+    write_atomically(MEASUREMENTS, [msgspec.json.format(msgspec.json.encode(measurements)), b"\n"])
+    print(measurements)
+
+
+if __name__ == "__main__":
+    main()

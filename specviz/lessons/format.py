@@ -1,0 +1,205 @@
+"""Reads a lesson file. docs/lessons.md describes each key."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from specviz.analysis.prompts.text import read_text
+from specviz.errors import SpecvizError, first_line
+
+FORMAT = "specviz-lesson"
+VERSION = 1
+SUFFIX = ".toml"
+MAX_K = 10
+_MAX_BYTES, _MAX_RUNS, _MAX_STEPS = 256 * 2**10, 12, 60
+
+Name = Annotated[str, Meta(min_length=1, max_length=80)]
+Names = Name | Annotated[tuple[Name, ...], Meta(max_length=6)]
+Text = Annotated[str, Meta(max_length=1000)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Length = Annotated[int, Meta(ge=1, le=MAX_K)]
+Row = dict[str, Annotated[float, Meta(ge=0, le=1e9)]]
+Table = dict[str, Row]
+"""By the last words of the text, the weight of each word that may follow."""
+T = TypeVar("T")
+
+
+class _Section(Struct, frozen=True, kw_only=True):
+    pass
+
+
+class RunSection(_Section, frozen=True, kw_only=True):
+    title: Name | None = None
+    recording: Annotated[str, Meta(min_length=1, max_length=250)] | None = None
+    target: Name | None = None
+    draft: Name | None = None
+    prompt: Annotated[str, Meta(max_length=200)] = ""
+    k: Length = 3
+    tokens: Annotated[int, Meta(ge=1, le=64)] = 12
+    rule: Name = "rejection"
+    temperature: Annotated[float, Meta(ge=0, le=100)] = 0.0
+    seed: Annotated[int, Meta(ge=0, le=2**32)] = 0
+    accept_top: Annotated[int, Meta(ge=1, le=64)] = 2
+    accept_threshold: Share = 0.3
+
+
+class Scene(_Section, frozen=True, kw_only=True):
+    """What is on screen. A reveal gives only the keys that change."""
+
+    text: Text = ""
+    view: Names = ()
+    run: Names = ()
+    round: Annotated[int, Meta(ge=1)] = 1
+    at: Name = "end"
+    position: Annotated[int, Meta(ge=1)] | None = None
+    highlight: Names = ()
+    hide: Names = ()
+    """Parts under a question mark."""
+    omit: Names = ()
+    """Parts that are left blank."""
+    narrate: bool = False
+    points: Annotated[tuple[Text, ...], Meta(max_length=5)] = ()
+    positions: Annotated[int, Meta(ge=2, le=32)] = 5
+    alpha: Share | None = None
+    k: Length | None = None
+    draft_cost: Share | None = None
+    batch: Annotated[int, Meta(ge=1, le=32)] = 1
+    free_checking: bool = False
+
+
+class Step(Scene, frozen=True, kw_only=True):
+    title: Text = ""
+    question: Text = ""
+    """It takes the place of the title."""
+    choices: Annotated[tuple[Name, ...], Meta(max_length=4)] = ()
+    answer: Text = ""
+    limits: Annotated[tuple[Annotated[float, Meta(ge=-1e9, le=1e9)], ...], Meta(max_length=3)] = ()
+    reveal: dict[str, Any] = {}
+
+
+class _Top(_Section, frozen=True, kw_only=True):
+    format: str
+    version: Annotated[int, Meta(ge=1)]
+    title: Name
+    model: Annotated[dict[str, Any], Meta(max_length=2 * _MAX_RUNS)] = {}
+    run: Annotated[dict[str, Any], Meta(max_length=_MAX_RUNS)] = {}
+    step: Annotated[list[Any], Meta(min_length=1, max_length=_MAX_STEPS)]
+
+
+class LessonFile(Struct, frozen=True):
+    title: str
+    models: dict[str, Table]
+    runs: dict[str, RunSection]
+    steps: list[Step]
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    """Put the place in the file before the message of any error of ours."""
+    try:
+        yield
+    except SpecvizError as error:
+        raise SpecvizError(f"{place}: {error}") from None
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> SpecvizError:
+    names = list(known)
+    close = get_close_matches(name[:80].lower(), names, 1)
+    advice = f"Use one of: {', '.join(names)}." if names else "There are none to choose from here."
+    return SpecvizError(
+        f"there is no {kind} “{name[:80]}”. {f'Did you mean “{close[0]}”?' if close else advice}"
+    )
+
+
+def listed(names: str | tuple[str, ...]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else names
+
+
+def revealed(step: Step) -> Scene:
+    """The step's scene after its question. What was hidden or highlighted no longer is."""
+    before = {key: getattr(step, key) for key in Scene.__struct_fields__ if key not in ("hide", "highlight")}
+    return _convert({**before, **step.reveal}, Scene)
+
+
+def read_lesson_file(path: Path) -> LessonFile:
+    document = _parse(_read_text(path))
+    if document.get("format") != FORMAT:
+        raise SpecvizError(f'it is not a specviz lesson. A lesson starts with the line format = "{FORMAT}".')
+    version = document.get("version")
+    if isinstance(version, int) and VERSION < version < 2**63:
+        raise SpecvizError(
+            f"it has lesson format version {version}, and this specviz reads up to version {VERSION}. "
+            "Update specviz to open it."
+        )
+    top = _convert(document, _Top)
+    lesson = LessonFile(top.title, {}, {}, [])
+    for name, table in top.model.items():
+        with within(f"model “{name}”"):
+            lesson.models[name] = {}
+            for context, row in _convert(table, dict[str, Any]).items():
+                with within(f"row “{context}”"):
+                    lesson.models[name][context] = _convert(row, Row)
+    for name, run in top.run.items():
+        with within(f"run “{name}”"):
+            lesson.runs[name] = _convert(run, RunSection)
+    for number, step in enumerate(top.step, 1):
+        with within(f"step {number}"):
+            lesson.steps.append(_convert(step, Step))
+    return lesson
+
+
+def _read_text(path: Path) -> str:
+    with suppress(OSError, ValueError):
+        if path.stat().st_size > _MAX_BYTES:
+            raise SpecvizError(
+                f"it is over {_MAX_BYTES // 2**10} KB, too long for a lesson. Split it in two."
+            )
+    return read_text(path).text
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        curly = line and re.search(r"=\s*\[?\s*[“”‘’]", text.split("\n")[int(line[1]) - 1])
+        advice = (
+            'Put text in straight quotes, "like this"' if curly else "Check the quotes and brackets there"
+        )
+        raise SpecvizError(f"it is not valid TOML: {first_line(error)}. {advice}.") from None
+
+
+def _convert(value: Any, kind: type[T]) -> T:
+    keys = getattr(kind, "__struct_fields__", None)
+    if keys and isinstance(value, dict) and (stray := next((key for key in value if key not in keys), None)):
+        raise unknown("key", stray, keys)
+    try:
+        return msgspec.convert(value, kind)
+    except (msgspec.ValidationError, OverflowError) as error:
+        problem, _, where = first_line(error).partition(" - at `$")
+        key = where.strip(".`").partition("[")[0]
+        if missing := re.search("missing required field `(.+)`", problem):
+            raise SpecvizError(f"“{missing[1]}” is missing. Add it.") from None
+        for theirs, ours in _KINDS.items():
+            problem = problem.replace(theirs, ours)
+        problem = problem.replace("`", "").replace("Expected", "expected")
+        raise SpecvizError(f"{f'“{key}”' if key else 'a value'} is wrong: {problem}. Correct it.") from None
+
+
+_KINDS = {
+    " | null": "",
+    "`str | array`": "text in quotes or a list",
+    "`str`": "text in quotes",
+    "`int`": "a whole number",
+    "`float`": "a number",
+    "`bool`": "true or false",
+    "`array`": "a list",
+    "`object`": "a table",
+}

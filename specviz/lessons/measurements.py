@@ -1,0 +1,47 @@
+"""What a real target's passes cost, as packaging/record_lessons.py measured them."""
+
+from functools import cache
+
+import msgspec
+import numpy as np
+
+from specviz.replay.costs import PassCosts
+from specviz.replay.wording import short_name
+from specviz_resources import MEASUREMENTS
+
+
+class Measurements(msgspec.Struct, frozen=True, kw_only=True):
+    """These ship with the code that reads them, so the file needs no version."""
+
+    machine: str
+    target: str
+    draft: str
+    layers: int
+    read_bytes: int
+    """What every pass reads: the weights of the target's linear layers, as they are stored."""
+    draft_seconds: float
+    costs: PassCosts
+
+    @property
+    def source(self) -> str:
+        return f"Pass times measured: {short_name(self.target).removesuffix('-Instruct')} on {self.machine}"
+
+    @property
+    def draft_cost(self) -> float:
+        return self.draft_seconds / self.costs.by_positions[1]
+
+    def pass_seconds(self, positions: int) -> float:
+        """A pass over this many positions in all, whether of one sequence or of several.
+
+        It is interpolated between the measured passes. Past the largest, arithmetic is the whole cost,
+        so the time grows in proportion.
+        """
+        costs = self.costs
+        batched = {batch * costs.verified: seconds for batch, seconds in costs.verify_by_batch.items()}
+        sizes, seconds = zip(*sorted({**batched, **costs.by_positions}.items()), strict=True)
+        return float(np.interp(positions, sizes, seconds)) * max(1.0, positions / sizes[-1])
+
+
+@cache
+def bundled_measurements() -> Measurements:
+    return msgspec.json.decode(MEASUREMENTS.read_bytes(), type=Measurements)

@@ -1,0 +1,129 @@
+"""A lesson's runs: the real engine on its tables, or a recording."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PureWindowsPath
+from threading import Event as Flag
+
+import numpy as np
+from msgspec.structs import replace
+
+from specviz.decoding.interfaces import Floats
+from specviz.decoding.run import start_run
+from specviz.decoding.tables import TableModel, Words, logs, table_setup
+from specviz.errors import SpecvizError
+from specviz.lessons.format import RunSection, Table, unknown, within
+from specviz.lessons.measurements import bundled_measurements
+from specviz.lessons.stage import TitledRun
+from specviz.replay.replay import Replay
+from specviz.trace.files import read_trace
+from specviz.trace.settings import NO_DRAFT, Settings, checked
+from specviz_resources import RECORDINGS
+
+_MAX_WORDS, _MAX_CONTEXT, _MAX_RECORDING_BYTES = 200, 8, 8 * 2**20
+_ANYTHING = "*"
+
+
+def make_run(name: str, run: RunSection, models: Mapping[str, Table], folder: Path) -> TitledRun:
+    machine = ""
+    if run.recording is None:
+        replay = _on_tables(run, models)
+    elif replace(run, title=None, recording=None) != RunSection():
+        raise SpecvizError(
+            "a recording brings its own models and settings. Keep only “recording” and “title”."
+        )
+    else:
+        trace = read_trace(path := _find(run.recording, folder))
+        machine = bundled_measurements().machine if path.parent == RECORDINGS else ""
+        replay = Replay(trace.header, trace.events)
+    if not replay.metrics.rounds:
+        raise SpecvizError(
+            f"it has no whole round to show. {replay.stopped.message if replay.stopped else ''}"
+        )
+    return TitledRun(run.title or name, replay, machine)
+
+
+def _find(name: str, folder: Path) -> Path:
+    # Windows' rules read both kinds of slash, so a lesson means the same on every system.
+    relative = PureWindowsPath(name)
+    if relative.anchor or ".." in relative.parts:
+        raise SpecvizError(
+            f"the recording “{name}” is outside the lesson's folder. Put it beside the lesson."
+        )
+    for path in (place.joinpath(*relative.parts) for place in (folder, RECORDINGS)):
+        try:
+            size = path.stat().st_size if path.is_file() else None
+        except (OSError, ValueError):
+            continue
+        if size is None:
+            continue
+        if size > _MAX_RECORDING_BYTES:
+            raise SpecvizError(f"“{name}” is over {_MAX_RECORDING_BYTES // 2**20} MB. Record a shorter run.")
+        return path
+    bundled = ", ".join(sorted(path.name for path in RECORDINGS.iterdir()))
+    raise SpecvizError(f"there is no recording “{name}”. Put it beside the lesson, or use one of: {bundled}.")
+
+
+def _on_tables(run: RunSection, models: Mapping[str, Table]) -> Replay:
+    if run.target is None:
+        raise SpecvizError("it has neither a “recording” nor a “target”. Add one.")
+    names = [run.target] if run.draft is None else [run.target, run.draft]
+    for name in names:
+        if name not in models:
+            raise unknown("model", name, models)
+    # Every table counts, so that a word has one id, and so one keyed draw, in all of a lesson's runs.
+    written = [word for table in models.values() for row in table.values() for word in row]
+    read = [word for table in models.values() for context in table for word in context.split()]
+    words = list(
+        dict.fromkeys([*written, *(word for word in read if word != _ANYTHING), *run.prompt.split()])
+    )
+    if len(words) > _MAX_WORDS:
+        raise SpecvizError(f"the tables hold {len(words)} different words. Use at most {_MAX_WORDS}.")
+    ids = {word: token for token, word in enumerate(words)}
+    settings = Settings(
+        target=run.target,
+        draft="table" if run.draft else NO_DRAFT,
+        prompt=" ".join(run.prompt.split()),
+        k=run.k,
+        rule=run.rule,
+        temperature=run.temperature,
+        seed=run.seed,
+        max_new_tokens=run.tokens,
+        accept_top=run.accept_top,
+        accept_threshold=run.accept_threshold,
+    )
+    settings = checked(settings)
+    tables = []
+    for name in names:
+        with within(f"model “{name}”"):
+            tables.append(_table_model(models[name], ids))
+    # As in real vocabularies, a word brings the space before it.
+    vocabulary = Words([word if re.fullmatch("[.,;:!?]+", word) else f" {word}" for word in words])
+    prompt = [ids[word] for word in run.prompt.split()]
+    draft = tables[1] if run.draft else None
+    setup = table_setup(tables[0], draft, vocabulary, prompt, names=(names[0], names[-1]))
+    started = start_run(settings, setup, Flag())
+    return Replay(started.header, started.events)
+
+
+def _table_model(table: Table, ids: Mapping[str, int]) -> TableModel:
+    rows: dict[tuple[int, ...], Floats] = {(): logs(np.ones(len(ids)) / len(ids))}
+    for context, row in table.items():
+        before = [] if context.strip() == _ANYTHING else context.split()
+        with within(f"row “{context}”"):
+            if len(before) > _MAX_CONTEXT or _ANYTHING in before:
+                raise SpecvizError(f"name a row by at most {_MAX_CONTEXT} words, or by “{_ANYTHING}” alone.")
+            if any(word.split() != [word] or len(word) > 20 for word in row):
+                raise SpecvizError("what follows must be single words of at most 20 letters. Correct it.")
+            if not any(row.values()):
+                raise SpecvizError("no word can follow. Give one a weight above 0.")
+        weights = np.array([row.get(word, 0.0) for word in ids])
+        rows[tuple(ids[word] for word in before)] = logs(weights / weights.sum())
+
+    def logits_after(prefix: Sequence[int]) -> Floats:
+        endings = (
+            tuple(prefix[start:]) for start in range(max(0, len(prefix) - _MAX_CONTEXT), len(prefix) + 1)
+        )
+        return next(rows[ending] for ending in endings if ending in rows)
+
+    return TableModel(logits_after)

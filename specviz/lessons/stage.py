@@ -1,0 +1,92 @@
+"""Finds the moment of a run that a scene asks for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from specviz.errors import SpecvizError
+from specviz.lessons.facts import model_name, round_facts
+from specviz.lessons.format import Scene, listed, unknown
+from specviz.replay.frame import Frame, frame_at
+from specviz.replay.replay import Place, Replay
+from specviz.replay.rounds import PHASES, RoundState, round_state
+from specviz.replay.wording import counted
+
+MOMENTS = ("start", *PHASES.values(), "end")
+
+
+@dataclass(frozen=True)
+class TitledRun:
+    title: str
+    replay: Replay
+    machine: str
+    """What a bundled recording was made on."""
+
+    @property
+    def rule(self) -> str:
+        header = self.replay.header
+        if header.draft is None:
+            return "Plain decoding, with no draft"
+        return f"Rule: {header.rule.title}{'' if header.rule.lossless else ' (LOSSY)'}"
+
+    @property
+    def source(self) -> str:
+        header = self.replay.header
+        if header.target.table_driven:
+            return "Table-driven models, not real ones, run by the real engine"
+        names = " with ".join(model_name(model.name) for model in (header.target, header.draft) if model)
+        return f"Recorded: {names} on {self.machine or header.device}"
+
+
+class Stage:
+    """A scene, with the runs that it names."""
+
+    def __init__(self, scene: Scene, runs: Mapping[str, TitledRun]) -> None:
+        for name in listed(scene.run):
+            if name not in runs:
+                raise unknown("run", name, runs)
+        if scene.at not in MOMENTS:
+            raise unknown("moment", scene.at, MOMENTS)
+        self.scene = scene
+        self.runs = [runs[name] for name in listed(scene.run)]
+
+    @property
+    def replay(self) -> Replay:
+        if not self.runs:
+            raise SpecvizError("this view shows a run. Name one with the key “run”.")
+        return self.runs[0].replay
+
+    @cached_property
+    def whole_round(self) -> RoundState:
+        """The scene's round as it ends, wherever the cursor is."""
+        replay, number, position = self.replay, self.scene.round, self.scene.position
+        if number > replay.metrics.rounds:
+            has = counted(replay.metrics.rounds, "round")
+            raise SpecvizError(f"“round” is {number}, but the run has {has}. Choose an earlier one.")
+        state = round_state(replay, number - 1, len(replay.events))
+        if position and position > len(state.columns):
+            has = counted(len(state.columns), "position")
+            raise SpecvizError(f"“position” is {position}, but the round has {has}. Choose an earlier one.")
+        return state
+
+    @property
+    def selected(self) -> int:
+        return (self.scene.position or 1) - 1
+
+    @cached_property
+    def frame(self) -> Frame:
+        index, position = self.whole_round.index or 0, self.scene.position
+        return frame_at(self.replay, self._cursor(index), Place(index, position - 1) if position else None)
+
+    def _cursor(self, index: int) -> int:
+        replay, at = self.replay, self.scene.at
+        span = replay.rounds[index]
+        if at in ("start", "end"):
+            return span.start if at == "start" else len(replay.events)
+        cursors = [i + 1 for i in range(span.start, span.end) if PHASES.get(type(replay.events[i])) == at]
+        if not cursors:
+            raise SpecvizError(f"round {index + 1} has no “{at}” phase. Choose another moment for “at”.")
+        return cursors[: self.scene.position][-1]
+
+    def facts(self) -> dict[str, str]:
+        return round_facts(self.replay, self.whole_round, self.selected) if self.runs else {}
