@@ -17,12 +17,6 @@ def route() -> Route:
     return "launcher" if Path(sys.prefix, _LAUNCHER_STAMP).exists() else "pip"
 
 
-def python_command(arguments: str) -> str:
-    """A command for this very interpreter: the first `python` on the path may be another."""
-    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
-    return f"{python} {arguments}"
-
-
 def reinstall_advice() -> str:
     """A sentence on how to mend a missing or broken library."""
     return {

@@ -132,17 +132,23 @@ def no_abort() -> Iterator[None]:
             print(message, file=sys.stderr)
 
 
+def has_fonts() -> bool:
+    """Qt lists a few generic families even where no font is installed, so ask which one it would use."""
+    from PySide6.QtGui import QFont, QFontInfo
+
+    return bool(QFontInfo(QFont()).family())
+
+
 def probe() -> int:
-    """Start Qt, and print its platform and how many font families it has."""
+    """Start Qt, and print its platform and whether it has fonts."""
     if problem := drawing_problem(_platform()):
         print(problem, file=sys.stderr)
         return 2
-    from PySide6.QtGui import QFontDatabase
     from PySide6.QtWidgets import QApplication
 
     with no_abort():
         app = QApplication(["specviz"])
-    print(app.platformName(), len(QFontDatabase.families()))
+    print(app.platformName(), int(has_fonts()))
     return 0
 
 

@@ -17,6 +17,7 @@ from specviz.cli.options import Json
 from specviz.errors import first_line
 from specviz.findings import Finding
 from specviz.installation import missing_engine, reinstall_advice, route
+from specviz.models.memory import free_memory
 from specviz.models.progress import size_text
 
 _LIBRARIES = ("torch", "transformers", "huggingface_hub", "PySide6_Essentials", "pyqtgraph", "numpy")
@@ -73,9 +74,9 @@ def _engine() -> list[Finding]:
 
 
 def _memory() -> Finding:
-    memory = psutil.virtual_memory()
-    detail = f"{size_text(memory.available)} free of {size_text(memory.total)}"
-    if memory.available >= _LOW_MEMORY or route() == "classroom":
+    free = free_memory()
+    detail = f"{size_text(free)} free of {size_text(psutil.virtual_memory().total)}"
+    if free >= _LOW_MEMORY or route() == "classroom":
         return Finding("memory", "Memory", detail)
     fix = "Close other programs, or choose small models and the dtype bfloat16."
     return Finding("memory", "Memory", detail, "note", fix)

@@ -9,7 +9,7 @@ from specviz.errors import Cancelled, SpecvizError
 from specviz.models.progress import Report
 from specviz.replay.exporting import Request
 from specviz.replay.replay import Replay
-from specviz_app.display import NO_FONTS, drawing_problem
+from specviz_app.display import NO_FONTS, drawing_problem, has_fonts
 from specviz_app.export.job import export_job, needs_qt
 
 
@@ -27,7 +27,6 @@ def _start_qt() -> None:
     if problem := drawing_problem():
         raise SpecvizError(problem)
     from PySide6.QtCore import QCoreApplication
-    from PySide6.QtGui import QFontDatabase
     from PySide6.QtWidgets import QApplication
 
     if QCoreApplication.instance() is None:
@@ -37,5 +36,5 @@ def _start_qt() -> None:
             # A desktop's theme plugin would try to reach the display.
             os.environ.pop("QT_QPA_PLATFORMTHEME", None)
         QApplication(["specviz"]).setStyle("Fusion")
-    if not QFontDatabase.families():
+    if not has_fonts():
         raise SpecvizError(NO_FONTS)
