@@ -206,5 +206,5 @@ def _comment(runs: int, astray: bool) -> str:
     if astray:
         return "✕ marks a bar that is further from p than luck explains."
     if runs < 100:
-        return "Each run drafts and judges afresh. A few runs prove nothing: watch the bars settle."
+        return "A few runs prove nothing: watch the bars settle."
     return "Every bar is within luck of p. The range narrows as the runs add up."
