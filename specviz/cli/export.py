@@ -12,8 +12,11 @@ from specviz.cli import output
 from specviz.cli.options import INTERRUPTED, ctrl_c_sets
 from specviz.errors import Cancelled, SpecvizError
 from specviz.replay.exporting import FORMATS, VIEWS, Request, check_request, default_steps
+from specviz.replay.lanes import lane_title
 from specviz.replay.replay import Replay
-from specviz.trace.files import check_writable, read_trace
+from specviz.trace.comparisons import read_any
+from specviz.trace.files import check_writable
+from specviz.trace.header import Trace
 
 
 def export(
@@ -22,6 +25,7 @@ def export(
     out: Annotated[Path, Option(metavar="FILE", help=f"Its ending sets the format: {', '.join(FORMATS)}.")],
     step: Annotated[int | None, Option(metavar="N", help="The run after N events; 0 is its start.")] = None,
     steps: Annotated[str | None, Option(metavar="A-B", help="A range of steps, with both ends.")] = None,
+    lane: Annotated[int | None, Option(metavar="N", help="Of a saved comparison; the top one is 1.")] = None,
     view: Annotated[str, Option(help=f"One of {', '.join(VIEWS)}.")] = "all",
     dark: Annotated[bool, Option("--dark", help="Use the dark theme.")] = False,
     seconds: Annotated[float, Option(help="How long a GIF shows each step.")] = 1.5,
@@ -33,7 +37,7 @@ def export(
     and loads no model.
     """
     chosen = _chosen_steps(step, steps)
-    opened = read_trace(trace)
+    opened = _chosen_run(trace, lane)
     replay = Replay(opened.header, opened.events)
     chosen = default_steps(replay, out) if chosen is None else chosen
     request = Request(path=out, steps=chosen, view=view, dark=dark, seconds=seconds, scale=scale)
@@ -48,6 +52,19 @@ def export(
     except Cancelled:
         output.tell("Cancelled. Nothing was written.")
         raise typer.Exit(INTERRUPTED) from None
+
+
+def _chosen_run(path: Path, lane: int | None) -> Trace:
+    content = read_any(path)
+    if isinstance(content, Trace):
+        if lane not in (None, 1):
+            raise SpecvizError(f"“{path.name}” holds one run, so leave out --lane.")
+        return content
+    runs = {number: run for number, run in enumerate(content, 1) if isinstance(run, Trace)}
+    if lane is None or lane not in runs:
+        choices = "; ".join(f"{number} is {lane_title(run.header.settings)}" for number, run in runs.items())
+        raise SpecvizError(f"“{path.name}” is a comparison. Choose one of its runs with --lane: {choices}.")
+    return runs[lane]
 
 
 def _chosen_steps(step: int | None, steps: str | None) -> range | None:

@@ -32,7 +32,7 @@ def chrome_trace(replay: Replay, steps: range) -> Entry:
         "displayTimeUnit": "ms",
         "otherData": {
             "caption": title,
-            "lossless": header.rule.lossless or header.draft is None,
+            "lossless": header.rule.lossless,
             "device": header.device,
             "dtype": header.dtype,
             "settings": msgspec.to_builtins(header.settings),

@@ -93,7 +93,7 @@ def check_request(replay: Replay, request: Request) -> None:
 def warnings(header: Header) -> list[str]:
     """What a reader must not miss, wherever the export ends up."""
     table_driven = any(model and model.table_driven for model in (header.target, header.draft))
-    return ["LOSSY"] * _lossy(header) + ["table-driven, not real models"] * table_driven
+    return ["LOSSY"] * (not header.rule.lossless) + ["table-driven, not real models"] * table_driven
 
 
 def description(header: Header) -> str:
@@ -107,7 +107,3 @@ def description(header: Header) -> str:
 
 def caption(header: Header) -> str:
     return " · ".join([*warnings(header), description(header)])
-
-
-def _lossy(header: Header) -> bool:
-    return header.draft is not None and not header.rule.lossless

@@ -7,7 +7,9 @@ import sys
 import pytest
 from PIL import Image
 
+from specviz.trace.comparisons import Failure, write_comparison
 from specviz.trace.files import write_trace
+from specviz.trace.header import Trace
 from specviz_app import command
 from specviz_app.export import drawing
 from support.tables import hashed, replayed, weather
@@ -81,6 +83,15 @@ def test_bad_input_gets_a_message_and_the_old_file_stays(export, tmp_path, out, 
     (tmp_path / out).write_bytes(b"old")
     status, said = export("--out", out, *options)
     assert (status, message in said, (tmp_path / out).read_bytes()) == (2, True, b"old")
+
+
+def test_a_comparison_is_exported_one_lane_at_a_time(export, trace):
+    runs = [Trace(replay.header, tuple(replay.events)) for replay in (weather(k=1), weather(k=2))]
+    write_comparison(trace, [runs[0], Failure("big", "It did not fit."), runs[1]])
+    for options in ((), ("--lane", "2"), ("--lane", "4")):
+        assert "with --lane: 1 is " in export("--out", "run.json", *options)[1]
+    assert export("--out", "run.json", "--lane", "3") == (0, "")
+    assert json.loads(trace.with_suffix(".json").read_bytes())["otherData"]["settings"]["k"] == 2
 
 
 def test_a_trace_is_never_replaced_by_its_own_export(export, trace):

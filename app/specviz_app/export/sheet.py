@@ -137,7 +137,7 @@ class Sheet(QWidget):
         for panel in self.findChildren(TextPanel):
             # Within a round the guesses are on show, so the text is longest just before one of them ends.
             heights = []
-            for step in {*steps[-70:]}:
+            for step in steps[-70:]:
                 panel.show_frame(frame_at(self._replay, step), self.theme)
                 heights.append(int(panel.text.document().size().height()))
             panel.text.setFixedHeight(min(max(*heights, 34) + 8, _MOST_TEXT_HEIGHT[self._request.view]))
