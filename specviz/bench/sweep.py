@@ -97,7 +97,7 @@ def _sweep_figures(
             f"Sweep's peak memory, {len(prompts)} prompts / {half}",
             late / early,
             goal=("at most", 1.02),
-            detail=f"{size_text(late - early)} more; the counts take {size_text(kept / len(prompts))} a prompt",
+            detail=f"{size_text(late - early)} more; counts take {size_text(kept / len(prompts))} a prompt",
         ),
     )
 

@@ -5,7 +5,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from specviz import SpecvizError
-from specviz.analysis.prompts.sets import MAX_PROMPTS, bundled_prompts, read_prompts
+from specviz.analysis.prompts.prompt import MAX_PROMPTS
+from specviz.analysis.prompts.sets import bundled_prompts, read_prompts
 from specviz.analysis.prompts.text import MAX_BYTES
 
 FIRST, SECOND = "Name a crêpe filling, then stop; be “brief”.", "What is 2.5 × 4?"
@@ -32,6 +33,8 @@ FILES = {
     "semicolons.csv": f'sep=;\n PROMPT ;Category;\n"{FIRST}";food;\n;;\n\n{SECOND};maths;\n',
     "titled.csv": f'Prompts,\nFor March\n\nid,Prompt\n1, "{FIRST}"\nid,Prompt\n2,{SECOND}',
     "column.csv": f"Prompts\n\nprompt\n{FIRST}\n{SECOND}\n",
+    "dated.csv": f'Prompts, March\ntopic,prompt\nfood,"{FIRST}",\nmaths,{SECOND},\n',
+    "headed.txt": f"Prompt\n{FIRST}\n{SECOND}\n",
     "tabs.tsv": f"prompt\tnote\n{FIRST}\t\n{SECOND}\n",
     "excel.txt": f"category\tprompt\nfood\t{FIRST}\nmaths\t{SECOND}\n",
 }
@@ -89,6 +92,7 @@ def test_what_is_left_out_of_a_conversation_is_told(read):
         pytest.param("a.json", "[" * 100_000, "line 1: .*nested", id="deep"),
         ("a.csv", "id,prompt\n1,a\n2,b, c\n", "line 3: .*more cells"),
         ("a.csv", 'id,prompt\n1,"a\n2,b\n', "line 2: .*quote"),
+        ("a.csv", "prompt,note\na,\nb, c,\n", "line 3: .*more cells"),
         ("a.csv", "id,prompt\n1,a\n2\n", "line 3: .*no prompt"),
         ("a.csv", "Title\nprompt,Prompt\na,b\n", "line 2: 2 columns"),
         ("a.csv", "question,answer\na,b\n", "line 1: no column"),

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QDialogButtonBox
 
 from specviz import Settings, SpecvizError
 from specviz.errors import Cancelled
+from specviz_app.pages import SWEEP
 from specviz_app.sweep.page import SweepPage
 from specviz_app.theme import Theme
 from support.sweeps import TableLane, live
@@ -177,3 +178,21 @@ def test_a_broken_prompt_file_is_refused_and_the_last_one_stays(page, tmp_path):
     page.form.prompts.activated.emit(2)
     assert "line 2" in page.host.errors[0]
     assert page.form.prompts.currentText() == "mine.csv (4)"
+
+
+def test_the_window_sweeps_on_its_worker_and_steps_through_a_prompt(qtbot, window, fill, tmp_path):
+    fill(max_new_tokens=10)
+    page = window.pages.open(SWEEP)
+    (tmp_path / "a.txt").write_text("w5 w9\nw7 w8 w7\n")
+    page.form.use_file(tmp_path / "a.txt")
+    page.form.run.click()
+    qtbot.waitUntil(page.form.run.isEnabled, timeout=120_000)
+    assert page.results.complete
+    page.view.tabs.setCurrentIndex(2)
+    page.view.slider.setValue(2)
+    page.view.by_prompt.setCurrentIndex(page.view.by_prompt.model().index(3, 0))
+    with qtbot.waitSignal(window.session.started, timeout=60_000):
+        qtbot.keyClick(page.view.by_prompt, Qt.Key.Key_Return)
+    settings = window.frame().replay.header.settings
+    assert (settings.prompt, settings.draft, settings.k) == ("w7 w8 w7", "lookup", 2)
+    assert not page.isVisible()

@@ -91,7 +91,8 @@ class Chart(Panel):
         if self._par:
             y = plot.pixel(0, 1).y()
             ink.line(area.left(), y, area.right(), y, "muted", 1)
-            ink.text(QRectF(area.left(), y - px(17), area.width(), px(16)), self._par, "muted", 12, RIGHT)
+            corner = QRectF(area.left() + px(6), area.bottom() - px(17), area.width(), px(16))
+            ink.text(corner, self._par, "muted", 12, LEFT)
 
     def _paint_series(self, ink: Ink) -> None:
         plot, px = self.plot, ink.theme.px

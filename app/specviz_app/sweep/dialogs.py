@@ -65,7 +65,7 @@ class CostsDialog(QDialog):
         column = QVBoxLayout(self)
         column.addWidget(
             _plain(
-                "Time each pass in the engine that you will deploy, for the whole batch. A pass that checks "
+                "Give each time in milliseconds, for the whole batch, in your own engine. A pass that checks "
                 "k guesses has k + 1 new positions; other sizes follow a straight line through your two."
             )
         )

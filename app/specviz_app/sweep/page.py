@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QLabel, QVBoxLayout
 
 from specviz.analysis.prompts.prompt import Prompt
 from specviz.analysis.sweep.costs import Costs
-from specviz.analysis.sweep.news import News, Skipped, Swept
+from specviz.analysis.sweep.news import Failed, News, Skipped, Swept
 from specviz.analysis.sweep.report import write_report
 from specviz.analysis.sweep.results import Results, problem_text
 from specviz.analysis.sweep.runner import sweep
@@ -33,8 +33,8 @@ _WELCOME = """<h2>Which draft should you deploy, and at what k?</h2>
 <p><b>1.</b> Choose the target and the drafts above. The draft <i>lookup</i> needs no model.</p>
 <p><b>2.</b> Choose prompts like the ones that you will serve: the bundled set, or a file of your own.</p>
 <p><b>3.</b> Press <b>Run sweep</b>.</p>
-<p>The target answers each prompt once, and every draft is scored along that answer for every k. So it takes
-little longer than plain decoding. Results appear after the first prompt, and Cancel keeps them.</p>"""
+<p>The target answers each prompt once, and every draft is scored along that answer for every k.
+Results appear after the first prompt, and Cancel keeps them.</p>"""
 _WAITING = """<h2>The sweep is under way</h2>
 <p>The first figures appear here when the target has answered the first prompt.</p>"""
 

@@ -46,7 +46,7 @@ class ResultsView(QWidget):
         self.slider.setTickPosition(QSlider.TickPosition.TicksBelow)
         self.slider.setAccessibleName("k, the guesses in a round")
         self._k = Line(size=16, bold=True, stretches=True)
-        self.speed = Chart("Forecast speed-up against k", "k", unit="×", par="plain decoding")
+        self.speed = Chart("Forecast speed-up against k", "k", unit="×", par="1× is plain decoding")
         self.tokens = Chart("Tokens per target pass against k", "k")
         self.positions = Chart("Acceptance by position in the round", "guess", unit="%")
         wide, narrow = dict.fromkeys(HEADINGS, 185), dict.fromkeys(HEADINGS, 150)

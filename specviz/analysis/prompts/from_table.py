@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from specviz.analysis.prompts.prompt import BadLine, Prompt, category_of, field_name
+from specviz.analysis.prompts.prompt import MAX_PROMPTS, BadLine, Prompt, category_of, field_name
 from specviz.analysis.prompts.text import MAX_BYTES
 
 _PROMPT = ("prompt", "prompts")
@@ -40,11 +40,8 @@ def find_heading(text: str) -> Heading | None:
             if any(name in _PROMPT for name in names):
                 # In a file of one column, nothing tells which mark would have needed quoting.
                 found.append(Heading(number, delimiter if len(names) > 1 else _NO_DELIMITER, names))
-    if found and found[0].alone:
-        # "Prompts" on a line of its own may be the title.
-        plural = "prompts" in found[0].names
-        return next((h for h in found if h.unmistakable or (plural and "prompt" in h.names)), found[0])
-    return found[0] if found else None
+    # A title above the header may have "Prompts" in it too.
+    return max(found, key=lambda heading: (heading.unmistakable, "prompt" in heading.names), default=None)
 
 
 def table_prompts(text: str, heading: Heading) -> Iterator[Prompt]:
@@ -55,20 +52,22 @@ def table_prompts(text: str, heading: Heading) -> Iterator[Prompt]:
         if len(columns) > 1:
             raise BadLine(heading.line, f"{len(columns)} columns are named “{name}”. Rename all but one.")
     width = max(index for index, name in enumerate(names) if name) + 1
+    filled = (row for row in _rows(text, heading) if any(row[1]) and [*map(field_name, row[1])] != names)
+    rows = list(islice(filled, MAX_PROMPTS + 1))
+    usual = max(len(names), min((len(cells) for _, cells in rows), default=0))
 
-    for line, cells in _rows(text, heading):
-        if not any(cells) or [*map(field_name, cells)] == names:
-            continue
-        if any(cells[width:]):
+    for line, cells in rows:
+        # An unquoted delimiter may also have pushed a later column's empty cell over the edge.
+        if any(cells[width:]) or (len(cells) > usual and prompts[0] < width - 1):
             raise BadLine(
                 line,
                 f"this row has more cells than the header's {width}. "
                 f"Put double quotes around a prompt that holds {heading.delimiter!r}.",
             )
-        cells += [""] * width
-        if not cells[prompts[0]]:
+        padded = cells + [""] * width
+        if not padded[prompts[0]]:
             raise BadLine(line, "this row has no prompt. Fill it in, or remove the row.")
-        yield Prompt(cells[prompts[0]], category_of(cells[categories[0]] if categories else ""), line)
+        yield Prompt(padded[prompts[0]], category_of(padded[categories[0]] if categories else ""), line)
 
 
 def _rows(text: str, heading: Heading) -> Iterator[tuple[int, list[str]]]:

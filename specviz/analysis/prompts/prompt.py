@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+MAX_PROMPTS = 10_000
 NO_CATEGORY = "uncategorised"
 
 

@@ -8,12 +8,10 @@ from pathlib import Path
 
 from specviz.analysis.prompts.from_json import json_prompts, looks_like_json
 from specviz.analysis.prompts.from_table import find_heading, table_prompts
-from specviz.analysis.prompts.prompt import BadLine, Prompt
+from specviz.analysis.prompts.prompt import MAX_PROMPTS, BadLine, Prompt
 from specviz.analysis.prompts.text import read_text
 from specviz.errors import SpecvizError
 from specviz_resources import SWEEP_PROMPTS
-
-MAX_PROMPTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -60,4 +58,7 @@ def _parse(text: str, suffix: str, notes: set[str]) -> Iterator[Prompt]:
             "no column is named “prompt”. Name one so in a header row; "
             "or, for one prompt a line, save the file as .txt.",
         )
+    if heading and len(heading.names) == heading.line == 1:
+        notes.add(f"The first line, “{heading.names[0]}”, is taken for a heading.")
+        next(lines)
     return lines

@@ -46,7 +46,8 @@ def read_text(path: Path) -> Decoded:
         line = _newlines(data[: error.start].decode(encoding, errors="replace")).count("\n") + 1
         raise SpecvizError(f"{unreadable}: line {line} has stray bytes. Save it as UTF-8.") from None
     if "\0" in text:
-        raise SpecvizError(f"{unreadable}. Save it as UTF-8.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise SpecvizError(f"{unreadable}: line {line} has a NUL byte. Save it as UTF-8, without any.")
     guess = f"“{path.name}” is not UTF-8, so it was read as Windows-1252. Check its accented letters."
     return Decoded(text, guess if encoding == "cp1252" else None)
 

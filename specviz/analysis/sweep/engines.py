@@ -67,7 +67,7 @@ def _gguf(name: str) -> str:
 def _llama_cpp(s: Settings) -> _Written:
     start, convert = (
         ["llama-server", "-m", _gguf(s.target)],
-        "It reads GGUF files: put your own in their place.",
+        "Replace each .gguf name with your own converted file.",
     )
     if s.draft == LOOKUP:
         # ngram-simple drops a draft that is shorter than its key.

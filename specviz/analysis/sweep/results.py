@@ -16,7 +16,7 @@ from specviz.replay.wording import counted
 from specviz.trace.settings import NO_DRAFT, Settings
 
 METHOD_NOTES: dict[Method, str] = {
-    "exact": "Counts marked exact are those of live runs, derived from one text.",
+    "exact": "Counts marked exact are the ones that live runs would give.",
     "derived": "In half precision, a live run may round a near-tie differently, so its counts can differ.",
     "estimate": "Estimate: under rejection sampling, counts are expected values from Σ min(p, q).",
     "live": "Counts marked live come from a real run at each k.",
