@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -68,7 +68,7 @@ class Scene(_Section, frozen=True, kw_only=True):
     points: Annotated[tuple[Text, ...], Meta(max_length=5)] = ()
     positions: Annotated[int, Meta(ge=2, le=32)] = 5
     alpha: Share | None = None
-    k: Length | None = None
+    k: Length | Literal["best"] | None = None
     draft_cost: Share | None = None
     batch: Annotated[int, Meta(ge=1, le=32)] = 1
     free_checking: bool = False
@@ -170,9 +170,11 @@ def _parse(text: str) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         line = re.search(r"at line (\d+)", str(error))
         curly = line and re.search(r"=\s*\[?\s*[“”‘’]", text.split("\n")[int(line[1]) - 1])
-        advice = (
-            'Put text in straight quotes, "like this"' if curly else "Check the quotes and brackets there"
-        )
+        advice = "Check the quotes and brackets there"
+        if curly:
+            advice = 'Put text in straight quotes, "like this"'
+        elif re.search("overwrite|twice|Duplicate", str(error)):
+            advice = "Give each key only once, and start each step with [[step]]"
         raise SpecvizError(f"it is not valid TOML: {first_line(error)}. {advice}.") from None
 
 

@@ -76,11 +76,11 @@ def load_lesson(path: Path) -> Lesson:
         file = read_lesson_file(path)
         runs: dict[str, TitledRun] = {}
         facts = measured_facts(bundled_measurements())
-        for name, section in file.runs.items():
+        for name in file.runs:
             with within(f"run “{name}”"):
                 if name == "measured" or not re.fullmatch(r"[\w-]{1,40}", name):
                     raise SpecvizError("name a run by one word, other than “measured”.")
-                runs[name] = make_run(name, section, file.models, path.parent)
+                runs[name] = make_run(name, file, path.parent)
             facts |= {f"{name}.{key}": value for key, value in _facts_of(runs[name]).items()}
         slides: list[Slide] = []
         for number, step in enumerate(file.steps, 1):
@@ -140,7 +140,9 @@ def _slide(number: int, scene: Scene, runs: Mapping[str, TitledRun], shared: Fac
 def _source(stage: Stage, *, measured: bool) -> str:
     sources = [run.source for run in stage.runs]
     sources += [run.rule for run in stage.runs if not run.replay.header.rule.lossless]
-    if measured or any("{measured." in text for text in (stage.scene.text, *stage.scene.points)):
+    quoted = any("{measured." in text for text in (stage.scene.text, *stage.scene.points))
+    # A bundled recording already names the same models and machine.
+    if (measured or quoted) and not any(run.machine for run in stage.runs):
         sources.append(bundled_measurements().source)
     return " · ".join(dict.fromkeys(sources))
 

@@ -75,7 +75,7 @@ class Payoff:
 
 def payoff(stage: Stage) -> Payoff:
     scene, measured = stage.scene, bundled_measurements()
-    alpha, k = scene.alpha, scene.k
+    alpha, k = scene.alpha, None if scene.k == "best" else scene.k
     if stage.runs:
         alpha = stage.replay.metrics.alpha if alpha is None else alpha
         k = k or min(MAX_K, max(1, stage.replay.header.settings.k))
@@ -83,4 +83,5 @@ def payoff(stage: Stage) -> Payoff:
         raise SpecvizError("this view needs α. Give “alpha”, or a “run” that has a draft.")
     cost = min(1.0, measured.draft_cost) if scene.draft_cost is None else scene.draft_cost
     # The sliders move by hundredths, and the figures must be those of the values that they show.
-    return Payoff(measured, round(alpha, 2), k or 4, round(cost, 2), scene.batch, scene.free_checking)
+    chosen = Payoff(measured, round(alpha, 2), k or 4, round(cost, 2), scene.batch, scene.free_checking)
+    return replace(chosen, k=chosen.best_k) if scene.k == "best" else chosen

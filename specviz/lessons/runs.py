@@ -12,7 +12,7 @@ from specviz.decoding.interfaces import Floats
 from specviz.decoding.run import start_run
 from specviz.decoding.tables import TableModel, Words, logs, table_setup
 from specviz.errors import SpecvizError
-from specviz.lessons.format import RunSection, Table, unknown, within
+from specviz.lessons.format import LessonFile, RunSection, Table, unknown, within
 from specviz.lessons.measurements import bundled_measurements
 from specviz.lessons.stage import TitledRun
 from specviz.replay.replay import Replay
@@ -24,10 +24,10 @@ _MAX_WORDS, _MAX_CONTEXT, _MAX_RECORDING_BYTES = 200, 8, 8 * 2**20
 _ANYTHING = "*"
 
 
-def make_run(name: str, run: RunSection, models: Mapping[str, Table], folder: Path) -> TitledRun:
-    machine = ""
+def make_run(name: str, file: LessonFile, folder: Path) -> TitledRun:
+    run, machine = file.runs[name], ""
     if run.recording is None:
-        replay = _on_tables(run, models)
+        replay = _on_tables(run, file)
     elif replace(run, title=None, recording=None) != RunSection():
         raise SpecvizError(
             "a recording brings its own models and settings. Keep only “recording” and “title”."
@@ -64,19 +64,18 @@ def _find(name: str, folder: Path) -> Path:
     raise SpecvizError(f"there is no recording “{name}”. Put it beside the lesson, or use one of: {bundled}.")
 
 
-def _on_tables(run: RunSection, models: Mapping[str, Table]) -> Replay:
+def _on_tables(run: RunSection, file: LessonFile) -> Replay:
+    models = file.models
     if run.target is None:
         raise SpecvizError("it has neither a “recording” nor a “target”. Add one.")
     names = [run.target] if run.draft is None else [run.target, run.draft]
     for name in names:
         if name not in models:
             raise unknown("model", name, models)
-    # Every table counts, so that a word has one id, and so one keyed draw, in all of a lesson's runs.
+    # Every table and prompt counts, so that a word has one id, and so one keyed draw, in all of the runs.
     written = [word for table in models.values() for row in table.values() for word in row]
-    read = [word for table in models.values() for context in table for word in context.split()]
-    words = list(
-        dict.fromkeys([*written, *(word for word in read if word != _ANYTHING), *run.prompt.split()])
-    )
+    prompted = [word for each in file.runs.values() for word in each.prompt.split()]
+    words = list(dict.fromkeys([*written, *prompted]))
     if len(words) > _MAX_WORDS:
         raise SpecvizError(f"the tables hold {len(words)} different words. Use at most {_MAX_WORDS}.")
     ids = {word: token for token, word in enumerate(words)}
@@ -117,6 +116,8 @@ def _table_model(table: Table, ids: Mapping[str, int]) -> TableModel:
                 raise SpecvizError("what follows must be single words of at most 20 letters. Correct it.")
             if not any(row.values()):
                 raise SpecvizError("no word can follow. Give one a weight above 0.")
+            if stray := next((word for word in before if word not in ids), None):
+                raise unknown("word", stray, ids)
         weights = np.array([row.get(word, 0.0) for word in ids])
         rows[tuple(ids[word] for word in before)] = logs(weights / weights.sum())
 

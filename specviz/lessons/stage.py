@@ -26,7 +26,7 @@ class TitledRun:
     def rule(self) -> str:
         header = self.replay.header
         if header.draft is None:
-            return "Plain decoding, with no draft"
+            return "Plain decoding"
         return f"Rule: {header.rule.title}{'' if header.rule.lossless else ' (LOSSY)'}"
 
     @property

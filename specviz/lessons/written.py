@@ -1,6 +1,7 @@
 """What a run's rule writes at one position, by the audit of the rule's own code."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from specviz.analysis.audit import Case, audit
 from specviz.errors import SpecvizError
@@ -41,10 +42,14 @@ class Written:
         }
 
 
+# A rule that has to be sampled takes a second, and each of a question's slides asks again.
+_audit = lru_cache(maxsize=32)(audit)
+
+
 def _first_token(run: TitledRun) -> WrittenBy:
     replay, settings = run.replay, run.replay.header.settings
     models = whole_distributions(replay, round_state(replay, 0, len(replay.events)).columns[0])
-    findings = audit(
+    findings = _audit(
         Case.of(
             settings.rule,
             models.target,

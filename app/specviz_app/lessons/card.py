@@ -117,14 +117,13 @@ class Points(QFrame):
 
     def show_points(self, points: Sequence[Wording], theme: Theme) -> None:
         few, px = len(points) <= 3, theme.px
-        self._column.setContentsMargins(px(50), 0, px(50), 0)
+        self._column.setContentsMargins(px(70), 0, px(70), 0)
         self._column.setSpacing(px(48 if few else 20))
         for index, line in enumerate(self.lines):
             line.setVisible(index < len(points))
             if index < len(points):
                 line.setStyleSheet(
-                    f"color: {theme.ink('text').name()}; font-size: {px(30 if few else 24)}px; "
-                    f"border-left: {px(6)}px solid {theme.colour('line').name()}; padding-left: {px(14)}px;"
+                    f"color: {theme.ink('text').name()}; font-size: {px(30 if few else 24)}px;"
                 )
                 line.setText(f'<p dir="ltr">{_markup(points[index], theme)}</p>')
                 line.setAccessibleName(plain(points[index]))

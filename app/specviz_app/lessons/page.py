@@ -10,7 +10,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
-from specviz.errors import SpecvizError
 from specviz.lessons.format import SUFFIX
 from specviz.lessons.lesson import Lesson, Slide, bundled_lessons, lesson_title, load_lesson
 from specviz_app.lessons.board import Board
@@ -88,9 +87,7 @@ class LessonsPage(Page):
 
     def open(self, path: Path) -> None:
         """Show a teacher's lesson. The same file again is read afresh, and stays at its step."""
-        if (lesson := self._load(path)) is None:
-            return
-        path = path.resolve()
+        lesson, path = load_lesson(path), path.resolve()
         if path not in self._paths:
             self._paths.append(path)
             self.chooser.addItem("")
@@ -100,30 +97,24 @@ class LessonsPage(Page):
         self._begin(number, lesson, min(self._index, len(lesson.slides) - 1) if number == self._number else 0)
 
     def choose(self, number: int, index: int = 0) -> None:
-        if lesson := self._load(self._paths[number]):
-            self._begin(number, lesson, index % len(lesson.slides))
+        self.host.attempt(lambda: self._begin(number, load_lesson(self._paths[number]), index))
         self.chooser.setCurrentIndex(self._number)
-
-    def _load(self, path: Path) -> Lesson | None:
-        try:
-            return load_lesson(path)
-        except SpecvizError as error:
-            self.host.show_error(str(error))
-            return None
 
     def _ask_to_open(self) -> None:
         if path := self.host.ask_to_open("Open a lesson", f"Lessons (*{SUFFIX})"):
-            self.open(path)
+            self.host.attempt(partial(self.open, path))
 
     def _begin(self, number: int, lesson: Lesson, index: int) -> None:
         self._number, self.lesson, self._picks = number, lesson, {}
         self.chooser.setCurrentIndex(number)
-        self._go(index)
+        self._go(index % len(lesson.slides))
 
     def _can_move(self, by: int) -> bool:
         """The bundled lessons follow one another, so a clicker alone gets through the whole class."""
-        within = 0 <= self._index + by < len(self.lesson.slides)
-        return within or all(0 <= number < self._bundled for number in (self._number, self._number + by))
+        return 0 <= self._index + by < len(self.lesson.slides) or self._has_neighbour(by)
+
+    def _has_neighbour(self, by: int) -> bool:
+        return all(0 <= number < self._bundled for number in (self._number, self._number + by))
 
     def _move(self, by: int) -> None:
         if 0 <= self._index + by < len(self.lesson.slides):
@@ -161,8 +152,9 @@ class LessonsPage(Page):
         self.card.show_slide(slide, self._picks.get(self._index), theme)
         stale = self._altered and any(span.filled for span in (*slide.title, *slide.text))
         self.source.show_text(_ALTERED if stale else slide.source, theme)
-        name = f"Lesson {self._number + 1}" if self._number < self._bundled else self.lesson.title
-        self.place.show_text(f"{name}, step {slide.step} of {self.lesson.steps}", theme)
+        self.place.show_text(
+            f"{self.chooser.currentText()} · step {slide.step} of {self.lesson.steps}", theme
+        )
         step = "Reveal ▸" if slide.asking else "Next lesson ▸" if last and self._can_move(1) else "Next ▸"
         self.buttons["step"].setText(step)
         self.buttons["step"].setMinimumWidth(self.fontMetrics().horizontalAdvance("Next lesson ▸") + 44)
@@ -176,11 +168,16 @@ class LessonsPage(Page):
         return self.theme.motion and "weights" in self.slide.views
 
     def commands(self) -> Mapping[str, Callable[[], object]]:
-        commands: dict[str, Callable[[], object]] = {
-            name: partial(self._move, by) for name, by in (("step", 1), ("back", -1)) if self._can_move(by)
+        offers: dict[str, tuple[bool, Callable[[], object]]] = {
+            "step": (self._can_move(1), partial(self._move, 1)),
+            "back": (self._can_move(-1), partial(self._move, -1)),
+            "round": (self._has_neighbour(1), partial(self.choose, self._number + 1)),
+            "round back": (self._has_neighbour(-1), partial(self.choose, self._number - 1)),
+            "start": (True, partial(self._go, 0)),
+            "end": (True, partial(self._go, len(self.lesson.slides) - 1)),
+            "play": (self._animated, self.board.play),
         }
-        commands |= {"start": partial(self._go, 0), "end": partial(self._go, len(self.lesson.slides) - 1)}
-        return commands | {"play": self.board.play} if self._animated else commands
+        return {name: command for name, (works, command) in offers.items() if works}
 
     def set_theme(self, theme: Theme) -> None:
         super().set_theme(theme)

@@ -78,8 +78,13 @@ class Panels(QWidget):
             self._frame_timeline(slide.frame, theme)
 
     def _frame_timeline(self, frame: Frame, theme: Theme) -> None:
-        if frame.metrics.rounds <= _ROUNDS_IN_VIEW:
-            self.timeline.plot.fit()
+        plot, replay, short = self.timeline.plot, frame.replay, frame.metrics.rounds <= _ROUNDS_IN_VIEW
+        if short and frame.speed:
+            # The race with plain decoding starts after the prompt, and its caption needs room at the right.
+            start = replay.clock[replay.rounds[0].start]
+            plot.box.setXRange(start, start + 1.6 * frame.metrics.seconds, padding=0)
+        elif short:
+            plot.fit()
         if frame.speed is None:
             # Its usual hint offers a jump, and a lesson decides the moment itself.
             self.timeline.explanation.show_text("Width is compute time.", theme)

@@ -21,9 +21,9 @@ def _fitting_scale(entrant: Entrant, area: QRectF) -> float:
     replay = entrant.frame.replay
     prompt = "" if replay.header.chat else replay.header.settings.prompt
     lines = (prompt + "".join(token.piece or "" for token in replay.tokens)).split("\n")
-    for scale in (1.7, 1.55, 1.4, 1.25, 1.1):
+    for scale in (2.6, 1.7, 1.55, 1.4, 1.25, 1.1):
         wrapped = sum(1 + int(len(line) * _LETTER * scale / area.width()) for line in lines)
-        if wrapped * _LINE * scale + 8 < area.height():
+        if wrapped * _LINE * scale + 8 < area.height() and (scale < 2 or wrapped == 1):
             return scale
     return 1.0
 
@@ -50,7 +50,8 @@ class RaceFigure(Figure[Race]):
         for text, lane, entrant in zip(self.texts, self._lanes(), entrants, strict=False):
             text.setAccessibleName(f"The text of {entrant.title}")
             scale = self.zoom * _fitting_scale(entrant, self._text_area(lane))
-            text.show_frame(entrant.frame, replace(self.theme, scale=scale))
+            # No column has this number, so no token is underlined as the selected one.
+            text.show_frame(replace(entrant.frame, selected=-1), replace(self.theme, scale=scale))
             text.setGeometry(self.canvas().mapRect(self._text_area(lane)).toRect())
 
     def parts(self) -> Parts:
@@ -69,7 +70,10 @@ class RaceFigure(Figure[Race]):
             self._lane(ink, inset(lane, 12), entrant, most)
         fates = {token.fate for entrant in self.picture.entrants for token in entrant.frame.replay.tokens}
         names = {**FATE_NAMES, "accepted": "accepted guess", "plain": "target alone"}
-        key(ink, QRectF(12, _BOTTOM + 4, WIDTH, 28), [(f, names[f]) for f in names if f in fates], 17)
+        entries: list[tuple[str, str]] = [(f, name) for f, name in names.items() if f in fates]
+        if any(entrant.frame.replay.shifted for entrant in self.picture.entrants):
+            entries.append(("shift", "bar: how far the chances moved from p"))
+        key(ink, QRectF(12, _BOTTOM + 4, WIDTH, 28), entries if len(entries) > 1 else [], 17)
 
     def _lane(self, ink: Ink, lane: QRectF, entrant: Entrant, most: int) -> None:
         replay, totals = entrant.frame.replay, entrant.frame.metrics
@@ -81,5 +85,6 @@ class RaceFigure(Figure[Race]):
         blocks = columns(strip(lane, _PASSES_TOP + 38, 32), max(8, most), 3 if most <= 40 else 0)
         for number, count in Counter(token.place.round for token in replay.tokens).items():
             ink.box(blocks[number], self.theme.colour("target"), radius=3 if most <= 40 else 0)
-            if most <= 22 and ink.width(f"+{count}", 12, bold=True) < blocks[number].width():
-                ink.text(blocks[number], f"+{count}", "panel", 17, bold=True, smallest=12)
+            room = blocks[number].width()
+            text = f"+{counted(count, 'token')}" if room > 120 else f"+{count}" if room > 21 else ""
+            ink.text(blocks[number], text, "panel", 17, bold=True, smallest=11)

@@ -1,0 +1,171 @@
+"""A teacher's file: what it may say, and what happens when it is wrong."""
+
+import re
+import shutil
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from specviz.errors import SpecvizError
+from specviz.lessons.format import RunSection, Step
+from specviz.lessons.lesson import load_lesson
+from specviz.lessons.template import fill, plain
+from specviz.lessons.views import VIEWS
+from specviz_resources import FIRST_RECORDING
+from support.lessons import EXAMPLE, MANUAL, RELEASED, saved
+
+
+def said(lesson):
+    return [(plain(slide.title), plain(slide.text)) for slide in lesson.slides]
+
+
+def test_the_manuals_example_takes_its_words_and_its_answer_from_the_run(tmp_path):
+    lesson = load_lesson(saved(tmp_path))
+    assert [text for _, text in said(lesson)] == [
+        "After “I”, the draft guesses “drink black”.",
+        "A guess stays if it is the target's top choice.",
+        "“black” is rejected, and “green” is the correction.",
+    ]
+    _, asked, shown = lesson.slides
+    assert (asked.question.right, asked.hide, asked.frame.round.phase) == (2, ("verdicts",), "verify")
+    assert (shown.question.revealed, shown.hide, shown.frame.round.phase) == (True, (), "commit")
+
+
+def test_a_changed_table_changes_the_right_answer(tmp_path):
+    changes = {"green = 0.6, black = 0.4": "green = 0.4, black = 0.6", '"drink black",': '"drink black tea",'}
+    assert load_lesson(saved(tmp_path, changes=changes)).slides[1].question.right == 1
+
+
+def test_a_released_version_1_lesson_still_reads_the_same():
+    lesson = load_lesson(RELEASED)
+    assert said(lesson) == [
+        ("Guesses: drink black", "black is rejected; {braces} stay."),
+        ("What is written?", ""),
+        ("What is written?", "drink and green"),
+        ("After I drink black: coffee", ""),
+        ("Same: yes; Greedy takes 2, not 3", ""),
+        ("Overlap 50%", ""),
+        ("black: 90%", ""),
+        ("How fast is 1.96×?", ""),
+        ("How fast is 1.96×?", "10"),
+        ("32 positions", ""),
+        ("Costs", ""),
+        ("Explain why the sky is blue.", ""),
+        ("In short", ""),
+    ]
+    assert [slide.question.right for slide in lesson.slides if slide.asking] == [1, 1]
+    assert "LOSSY" in lesson.slides[5].source
+
+
+def test_the_manual_names_every_key_view_and_part():
+    names = [*RunSection.__struct_fields__, *Step.__struct_fields__, *VIEWS]
+    names += [part for view in VIEWS.values() for part in view.parts]
+    assert [name for name in names if f"`{name}`" not in MANUAL and f".{name}]`" not in MANUAL] == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_lesson_saved_on_windows_reads_the_same(tmp_path, encoding):
+    clean = said(load_lesson(saved(tmp_path)))
+    assert said(load_lesson(saved(tmp_path, EXAMPLE.replace("\n", "\r\n"), encoding=encoding))) == clean
+
+
+RUN = 'target = "big"\ndraft = "small"\nprompt = "I"\nk = 2'
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("version = 1", "version = 2\nnovelty = 1", "version 2, and this specviz reads up to version 1"),
+        ('format = "specviz-lesson"', "", "not a specviz lesson"),
+        ('title = "Tea or coffee"', "title = “Tea”", "line 3.*straight quotes"),
+        ('title = "Tea or coffee"', "", "“title” is missing"),
+        ("k = 2", "k = 2\nk = 3", "line 19.*only once"),
+        ("k = 2", "k = 99", "run “order”: “k” is wrong: expected a whole number <= 10"),
+        ("k = 2", 'rule = "lucky"', "run “order”: rule is lucky"),
+        ('draft = "small"', 'draft = "smal"', "run “order”: there is no model “smal”. Did you mean “small”"),
+        ("{ drink = 1 }", "{ drink = -1 }", "model “small”: row “I”"),
+        ("{ drink = 1 }", "{ drink = nan }", "model “small”: row “I”"),
+        ("{ drink = 1 }", "{ drink = 0 }", "row “I”: no word can follow"),
+        ('"drink" = { black', '"drnik" = { black', "model “small”: row “drnik”: .*Did you mean “drink”"),
+        ('highlight = "guesses"', 'higlight = "guesses"', "step 1: .*Did you mean “highlight”"),
+        ('highlight = "guesses"', 'highlight = "mask"', "step 1: there is no part “mask”"),
+        ('view = "round"', 'view = ["round", "matrix"]', "step 2: the view “matrix” fills the screen"),
+        ('view = "round"', 'view = "round"\nround = 40', "step 2: “round” is 40, but the run has"),
+        ('view = "round"', 'view = "round"\nposition = 4', "step 2: .*has 3 positions"),
+        ('["text", "round"]', '["timeline", "round"]', "step 1: tables take no time"),
+        ('at = "commit"', 'at = "later"', "step 2: its reveal: there is no moment “later”"),
+        ('"drink green"]', '"drink tea"]', "step 2: the answer comes to “drink green”, which is none of"),
+        ('["drink",', '["{committed}",', "step 2: the choices come to"),
+        ('answer = "{committed}"', 'answer = "{committed}"\nlimits = [1, 2]', "“limits” need a number"),
+        ("{guesses}", "{guesses", "step 1: a “{” has no partner"),
+        ("{guesses}", "long " * 60, "step 1: .*280 fit on screen"),
+        (RUN, 'recording = "absent.specviz"', "no recording “absent.specviz”.*sky.specviz"),
+        (RUN, 'recording = "lesson.toml"', "run “order”: “lesson.toml” is damaged"),
+        (RUN, 'recording = "../sky.specviz"', "outside the lesson's folder"),
+        (RUN, 'recording = "/sky.specviz"', "outside the lesson's folder"),
+        (RUN, "recording = 'C:\\sky.specviz'", "outside the lesson's folder"),
+        ("k = 2", 'recording = "sky.specviz"', "brings its own models"),
+        pytest.param("k = 2", "#" * 300_000, "over 256 KB", id="huge"),
+        pytest.param("k = 2", "k = " + "[" * 5000, "not valid TOML", id="deep"),
+    ],
+)
+def test_a_mistake_is_named_with_its_place(tmp_path, old, new, message):
+    with pytest.raises(SpecvizError, match=f"“lesson.toml”.*{message}"):
+        load_lesson(saved(tmp_path, changes={old: new}))
+
+
+@pytest.mark.parametrize("name", ["prompt.__class__", "prompt[0]", "prompt!r", "k:>9999999", "0", "1+1", ""])
+def test_a_placeholder_is_only_ever_looked_up(name):
+    with pytest.raises(SpecvizError, match="no placeholder"):
+        fill(f"{{{name}}}", {"prompt": "I", "k": "2"}, 100)
+
+
+def test_a_token_that_looks_like_a_placeholder_stays_text():
+    assert plain(fill("{guess}", {"guess": "**{k}**", "k": "2"}, 100)) == "**{k}**"
+
+
+def test_a_recording_beside_the_lesson_comes_before_a_bundled_one(tmp_path):
+    shutil.copy(FIRST_RECORDING, tmp_path / "code.specviz")
+    text = EXAMPLE[: EXAMPLE.index("[[step]]\nquestion")]
+    slide = load_lesson(saved(tmp_path, text, {RUN: 'recording = "code.specviz"'})).slides[0]
+    assert plain(slide.text).startswith("After “Explain why the sky is blue.”")
+
+
+LINES = RELEASED.read_text("utf-8").splitlines()
+VALUES = ["0", "-1", "1", "2", "7", "0.5", "1e400", "nan", "9" * 30, "true", "[]", "[[]]", "{}", "1979-05-27"]
+VALUES += ['""', '" "', '"*"', '"\\u0000"', '"{"', '"{p}"', '["", ""]', "{ a = 1e-320 }", "{ a = {} }"]
+VALUES += sorted({line.partition(" = ")[2] for line in LINES if " = " in line})
+KEYS = sorted({line.partition(" = ")[0] for line in LINES if " = " in line})
+
+
+@st.composite
+def mutated(draw):
+    lines = list(LINES)
+    for _ in range(draw(st.integers(1, 3))):
+        index, value = draw(st.sampled_from(range(len(lines)))), draw(st.sampled_from(VALUES))
+        line = lines[index]
+        lines[index] = draw(
+            st.sampled_from(
+                [
+                    "",
+                    line[: len(line) // 2],
+                    re.sub(" = .*", lambda _, value=value: f" = {value}", line),
+                    f"{line}\n{draw(st.sampled_from(KEYS))} = {value}",
+                ]
+            )
+        )
+    return "\n".join(lines).encode()
+
+
+@settings(max_examples=150)
+@given(data=mutated() | st.binary(max_size=40))
+@example(data=b"")
+def test_a_mutated_lesson_loads_or_raises_our_own_error(tmp_path_factory, data):
+    path = tmp_path_factory.getbasetemp() / "mutated.toml"
+    path.write_bytes(data)
+    try:
+        outcome = load_lesson(path).slides
+    except SpecvizError as error:
+        outcome = "mutated.toml" in str(error)
+    assert outcome
