@@ -1,9 +1,20 @@
-"""Records the run that the window opens with. Run it on an idle machine: the timeline shows its times."""
+"""Records the run and the comparison that the window opens with. Run it on an idle machine: times show."""
 
-import specviz
-from specviz_resources import FIRST_RECORDING
+import sys
+from threading import Event as Flag
 
-SETTINGS = specviz.Settings(
+from msgspec.structs import replace
+
+from specviz.decoding.run import start_run
+from specviz.engine import Engine, sound
+from specviz.replay.replay import Replay
+from specviz.trace.comparisons import write_comparison
+from specviz.trace.files import write_trace
+from specviz.trace.header import Trace
+from specviz.trace.settings import Settings
+from specviz_resources import FIRST_COMPARISON, FIRST_RECORDING
+
+RUN = Settings(
     target="HuggingFaceTB/SmolLM2-1.7B-Instruct",
     draft="HuggingFaceTB/SmolLM2-135M-Instruct",
     prompt="Explain why the sky is blue.",
@@ -11,7 +22,25 @@ SETTINGS = specviz.Settings(
     max_new_tokens=64,
     dtype="float32",
 )
+LANE = replace(
+    RUN, prompt="Name the planets in order, one short sentence each.", rule="coupled", max_new_tokens=48
+)
+DRAFTS = (RUN.draft, "HuggingFaceTB/SmolLM2-360M-Instruct", "lookup", "none")
+
+
+def record(lanes: list[Settings]) -> list[Trace]:
+    """The lanes take turns, as they do in the window."""
+    casts = sound(Engine(quiet=True).cast(lanes, lambda _: None, Flag()))
+    runs = [start_run(cast.settings, cast.setup(cast.settings.prompt), Flag()) for cast in casts]
+    pairs = [(run, Replay(run.header)) for run in runs]
+    while going := [pair for pair in pairs if not pair[1].stopped]:
+        run, replay = min(going, key=lambda pair: len(pair[1].tokens))
+        replay.append(next(run.events))
+    return [Trace(replay.header, tuple(replay.events)) for _, replay in pairs]
+
 
 if __name__ == "__main__":
-    *_, stopped = specviz.decode(SETTINGS, out=FIRST_RECORDING)
-    print(stopped)
+    if "comparison" not in sys.argv:
+        (trace,) = record([RUN])
+        write_trace(FIRST_RECORDING, trace.header, trace.events)
+    write_comparison(FIRST_COMPARISON, record([replace(LANE, draft=draft) for draft in DRAFTS]))

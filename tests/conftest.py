@@ -41,3 +41,23 @@ def hub(pair, tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
     yield server
     server.close()
+
+
+@pytest.fixture
+def plugin(tmp_path):
+    """Loads a plugin from a path or from source text, and takes every plugin away afterwards."""
+    from specviz.decoding.drafters import DRAFTERS
+    from specviz.decoding.rules import RULES
+    from specviz.plugins import loading
+
+    def load(source):
+        if isinstance(source, str):
+            (tmp_path / "mine.py").write_text(source, encoding="utf-8")
+        loading.load_plugins([tmp_path / "mine.py" if isinstance(source, str) else source])
+
+    before = [(registry, dict(registry)) for registry in (DRAFTERS, RULES, loading._loaded)]
+    yield load
+    for registry, entries in before:
+        registry.clear()
+        registry.update(entries)
+    loading.load_installed_plugins.cache_clear()

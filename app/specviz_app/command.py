@@ -4,18 +4,29 @@ import os
 import sys
 from pathlib import Path
 
-from specviz_app.display import display_problem
+from specviz.errors import SpecvizError
+from specviz.plugins.loading import load_plugins
+from specviz_app.display import check_desktop, display_problem
 
-_COMMANDS = ("run", "inspect", "bench")
+_COMMANDS = ("run", "inspect", "compare", "audit", "export", "bench", "doctor")
 
 
-def _wants_window(arguments: list[str]) -> bool:
-    if not arguments:
-        return True
-    if arguments[0] in _COMMANDS or any(argument.startswith("-") for argument in arguments):
-        return False
+def _window_arguments(arguments: list[str]) -> tuple[list[Path], list[Path]] | None:
+    """The files to open and the plugins to load, or None if the arguments are a command's."""
+    files, plugins, rest = [], [], iter(arguments)
+    for argument in rest:
+        if argument.partition("=")[0] == "--plugin" and (
+            name := argument.partition("=")[2] or next(rest, "")
+        ):
+            plugins.append(Path(name))
+        elif argument.startswith("-"):
+            return None
+        else:
+            files.append(argument)
     # A bare word that names no file is more likely a misspelt command than a missing trace.
-    return bool(Path(arguments[0]).suffix) or os.path.exists(arguments[0])  # noqa: PTH110 (never raises)
+    if files and (files[0] in _COMMANDS or not (Path(files[0]).suffix or os.path.exists(files[0]))):  # noqa: PTH110
+        return None
+    return [Path(file) for file in files], plugins
 
 
 def main() -> int:
@@ -24,17 +35,27 @@ def main() -> int:
             # A windowed launch has no streams, and libraries write to them without asking.
             setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
     arguments = sys.argv[1:]
-    if _wants_window(arguments):
-        if problem := display_problem():
-            print(f"specviz: {problem}", file=sys.stderr)
-            return 2
-        from specviz_app.startup import Desktop
+    if wanted := _window_arguments(arguments):
+        return _open_window(*wanted)
 
-        desktop = Desktop()
-        desktop.open([Path(argument) for argument in arguments])
-        desktop.run()
-
+    from specviz.cli.main import AppParts
     from specviz.cli.main import main as run_command
     from specviz_app.bench import bench_window
+    from specviz_app.export.headless import export
 
-    return run_command(arguments, bench_window)
+    return run_command(arguments, AppParts(bench_window, export, check_desktop))
+
+
+def _open_window(files: list[Path], plugins: list[Path]) -> int:
+    try:
+        if problem := display_problem():
+            raise SpecvizError(problem)
+        load_plugins(plugins)
+    except SpecvizError as error:
+        print(f"specviz: {error}", file=sys.stderr)
+        return 2
+    from specviz_app.startup import Desktop
+
+    desktop = Desktop()
+    desktop.open(files)
+    return desktop.run()

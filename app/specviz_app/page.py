@@ -44,6 +44,9 @@ class Host(Protocol):
     def step_through(self, settings: Settings) -> None:
         """Start a live run, and show it in the stepper."""
 
+    def attempt(self, action: Callable[[], object]) -> None:
+        """Do it, and show any `SpecvizError` in the banner."""
+
     def show_error(self, message: str) -> None: ...
 
     def ask_to_open(self, title: str, filters: str) -> Path | None: ...
@@ -56,7 +59,7 @@ class Page(QWidget):
     """One tab. It is built when it is first shown."""
 
     form_fields: ClassVar[frozenset[str]] = frozenset()
-    """The parts of the form to show above it: of target, draft, k, rule, temperature and prompt."""
+    """The parts of the form to show above it: of target, draft, k, rule, temperature, prompt, transport."""
 
     commands_changed = Signal()
 
@@ -64,6 +67,14 @@ class Page(QWidget):
         super().__init__()
         self.host = host
         self.theme = Theme()
+
+    @property
+    def moving(self) -> bool:
+        """Whether Play would now pause."""
+        return False
+
+    def open(self, path: Path) -> None:
+        """Show a file of this page's kind."""
 
     def set_theme(self, theme: Theme) -> None:
         self.theme = theme

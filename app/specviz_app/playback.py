@@ -59,9 +59,9 @@ class Playback(QObject):
         self.replay, self.live = replay, live
         self.jump(0)
 
-    def append(self, event: Event) -> None:
+    def grew(self) -> None:
+        """The live run has one more event."""
         assert self.replay
-        self.replay.append(event)
         self.live = self.replay.stopped is None
         if self._goal:
             self._pursue()
@@ -87,7 +87,10 @@ class Playback(QObject):
 
     def step(self) -> None:
         # Presses made while a pass is being computed all count.
-        wanted = max(self._steps_to, self.cursor) + 1
+        self.go_to(max(self._steps_to, self.cursor) + 1)
+
+    def go_to(self, wanted: int) -> None:
+        """Forwards, computing the steps if need be."""
         self._halt()
         self._steps_to = wanted
         self._seek(lambda cursor: cursor >= wanted)

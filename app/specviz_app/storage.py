@@ -15,6 +15,15 @@ from specviz.trace.settings import Settings
 KEPT_RUNS = 30
 
 
+class LaneChoice(msgspec.Struct, frozen=True):
+    """The settings in which lanes differ, under the same names."""
+
+    draft: str
+    k: int
+    rule: str
+    min_confidence: float = 0.0
+
+
 class Preferences(msgspec.Struct, kw_only=True):
     version: int = 1
     settings: Settings | None = None
@@ -24,12 +33,17 @@ class Preferences(msgspec.Struct, kw_only=True):
     geometry: bytes = b""
     folder: str = ""
     """Where the last trace was opened or saved."""
+    motion: bool = True
+    hidden_views: list[str] = []
+    lanes: list[LaneChoice] = []
+    bookmarks: dict[str, list[int]] = {}
 
 
 class Storage:
     def __init__(self, home: Path | None = None) -> None:
         self._home = home or Path(os.environ.get("SPECVIZ_HOME") or user_data_path("specviz", False))
         self._file = self._home / "preferences.json"
+        self.log = self._home / "errors.log"
         self._runs = self._home / "runs"
 
     def load_preferences(self) -> tuple[Preferences, str | None]:

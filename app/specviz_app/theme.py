@@ -18,6 +18,7 @@ FATE_NAMES = {**{fate: fate for fate in MARKS}, "pending": "drafted", "unjudged"
 _ALIASES = {
     "pending": "draft",
     "bonus": "target",
+    "shift": "rejected",
     "plain": "target",
     "residual": "correction",
     "unjudged": "muted",
@@ -95,6 +96,10 @@ class Theme:
             QPushButton[primary="true"]:enabled {{ background: {text}; color: {panel}; }}
             QPushButton[small="true"] {{ padding: 1px 8px; }}
             QCheckBox::indicator:unchecked {{ background: {panel}; border: 1px solid {muted}; }}
+            #tabs {{ font-weight: bold; }}
+            #tabs::tab {{ color: {muted}; padding: 2px 14px; margin: 2px 6px 0 0; border-radius: 6px; }}
+            #tabs::tab:hover {{ background: {line}; color: {text}; }}
+            #tabs::tab:selected {{ background: {text}; color: {panel}; }}
             QSplitter::handle {{ background: transparent; }}
             QStatusBar::item {{ border: none; }}
         """

@@ -1,37 +1,44 @@
-"""The main window. It lays out the parts and connects them."""
+"""The main window. It lays out the parts, connects them, and is the pages' `Host`."""
 
 import contextlib
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import (
-    QActionGroup,
-    QCloseEvent,
-    QDragEnterEvent,
-    QDropEvent,
-    QGuiApplication,
-    QResizeEvent,
-)
+from PySide6.QtCore import QSize
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QResizeEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QPushButton, QVBoxLayout, QWidget
 
 from specviz.errors import SpecvizError
 from specviz.replay.costs import PassCosts
-from specviz.replay.wording import describe_run
+from specviz.replay.frame import Frame
+from specviz.trace.comparisons import read_any
+from specviz.trace.files import SUFFIX
+from specviz.trace.header import Trace
+from specviz.trace.settings import Settings, untrusting
+from specviz_app.bookmarks import Bookmarks
 from specviz_app.collector import Collector
 from specviz_app.controls.banner import Banner
-from specviz_app.controls.files import FileMenu
+from specviz_app.controls.files import RUNS, FileMenu
 from specviz_app.controls.guide import show_guide
 from specviz_app.controls.setup import SetupForm
 from specviz_app.controls.transport import Transport, add_action
+from specviz_app.controls.view_menu import ViewMenu
+from specviz_app.dispatcher import Dispatcher
+from specviz_app.export.menu import ExportMenu
+from specviz_app.feed import Feed
+from specviz_app.lanes.comparison import Comparison
+from specviz_app.lanes.page import LanesPage
+from specviz_app.lanes.what_if import WhatIf
+from specviz_app.page import Page, Work
+from specviz_app.pages import AUDIT, LANES, LESSONS, STEP, SWEEP, Pages, audit_page, lessons_page, sweep_page
 from specviz_app.presets import default_settings
 from specviz_app.session import Session
+from specviz_app.step_page import StepPage
 from specviz_app.storage import Storage
 from specviz_app.theme import Theme
 from specviz_app.views.costs import CostsDialog
-from specviz_app.views.status import StatusBar
-from specviz_app.views.stepper import Stepper
-from specviz_app.views.widgets import Line
 from specviz_resources import FIRST_RECORDING
 
 
@@ -42,137 +49,191 @@ class Window(QMainWindow):
         self._storage = storage
         self._preferences, problem = storage.load_preferences()
         self.theme = Theme()
-        self.session = Session(storage, collector, self)
+        self.dispatcher = Dispatcher(storage, collector, self)
+        self.session = Session(self.dispatcher, self)
         self.playback = self.session.playback
-        file_menu, run_menu, view_menu = (self.menuBar().addMenu(name) for name in ("&File", "&Run", "&View"))
-        add_action(run_menu, "Start a &new run", self._start, "Ctrl+Return")
-        add_action(run_menu, "&Measure the cost of a pass…", partial(self._start, measure=True))
-        add_action(run_menu, "&Copy this run's settings to the form", self._reuse_settings)
-
-        self.files = FileMenu(self.session, storage, file_menu, self)
-        self.form = SetupForm()
-        self.transport = Transport(self.session, run_menu)
-        self.banner = Banner()
-        self.stepper = Stepper()
-        self.status = StatusBar()
-        self.caption = Line(size=12, role="muted", stretches=True)
+        self.comparison = Comparison(self.dispatcher, storage, self)
+        self.what_if = WhatIf(self, self.session, self.comparison, self.dispatcher)
+        self.form, self.banner = SetupForm(), Banner()
+        self.step_page = StepPage(self, self.session, Bookmarks(self._preferences.bookmarks, self._remember))
+        self.stepper = self.step_page.stepper
         self.costs: CostsDialog | None = None
+        self.pages = Pages(
+            {
+                STEP: lambda: self.step_page,
+                LANES: self._lanes_page,
+                SWEEP: partial(sweep_page, self),
+                AUDIT: partial(audit_page, self),
+                LESSONS: partial(lessons_page, self),
+            }
+        )
+        self._fill_menus()
         self._lay_out()
         self._connect()
-        self._fill_menus(file_menu, view_menu)
         self._restore()
-        self.session.open(FIRST_RECORDING)
-        self.stepper.round.diagram.setFocus()
+        self.files.open([FIRST_RECORDING])
         if problem:
             self.banner.show_warning(problem)
 
+    def settings(self) -> Settings:
+        self._remember()
+        return self.form.settings()
+
+    def frame(self) -> Frame | None:
+        return self.playback.frame()
+
+    def perform(
+        self,
+        lanes: Sequence[Settings],
+        work: Work,
+        receive: Callable[[Any], None],
+        finished: Callable[[], None],
+    ) -> None:
+        self.dispatcher.perform(lanes, work, receive, finished)
+
+    def step_through(self, settings: Settings) -> None:
+        self.attempt(partial(self.session.start, settings))
+
+    def attempt(self, action: Callable[[], object]) -> None:
+        try:
+            action()
+        except SpecvizError as error:
+            self.show_error(str(error))
+
+    def show_error(self, message: str) -> None:
+        self.banner.show_error(message)
+
+    def ask_to_open(self, title: str, filters: str) -> Path | None:
+        return self.files.ask_to_open(title, filters)
+
+    def ask_to_save(self, title: str, name: str, filters: str) -> Path | None:
+        return self.files.ask_to_save(title, name, filters)
+
+    def _fill_menus(self) -> None:
+        bar = self.menuBar()
+        file, run, view, help_menu = (bar.addMenu(name) for name in ("&File", "&Run", "&View", "&Help"))
+        self.files = FileMenu(self._storage, file, self, self._show_file, partial(self.attempt, self._save))
+        self.exports = ExportMenu(
+            file,
+            self,
+            frame=self.frame,
+            theme=lambda: self.theme,
+            page=lambda: self.pages.current,
+            ask_to_save=self.ask_to_save,
+            logits=self.stepper.probabilities.logits.isChecked,
+        )
+        file.addSeparator()
+        add_action(file, "&Quit", QApplication.closeAllWindows, "Ctrl+Q")
+        add_action(run, "Start a &new run", self._start, "Ctrl+Return")
+        self._ask_what_if = add_action(run, "&What if…", lambda: self.what_if.ask(self.theme), "W")
+        add_action(run, "&Measure the cost of a pass…", self.step_page.measure)
+        add_action(run, "&Copy this run's settings to the form", self._reuse_settings)
+        self.transport = Transport(run)
+        self.view = ViewMenu(view, self, self.pages, self.stepper, self._preferences)
+        add_action(help_menu, "&Lessons", partial(self.pages.open, LESSONS))
+        add_action(help_menu, "&How to read this window", partial(show_guide, self), "F1")
+        # A hidden menu bar's keys do nothing, and presenting hides it.
+        self.addActions([a for menu in bar.findChildren(QMenu) for a in menu.actions() if a.shortcuts()])
+
     def _lay_out(self) -> None:
-        self.form.bottom_row.addWidget(self.transport)
-        self.stepper.round.header.insertWidget(1, self.caption, 1)
-        self.setStatusBar(self.status)
+        self.form.add_transport(self.transport)
         centre = QWidget()
         self.setCentralWidget(centre)
         column = QVBoxLayout(centre)
-        column.setContentsMargins(8, 3, 8, 0)
+        column.setContentsMargins(8, 3, 8, 2)
         column.setSpacing(6)
+        if self.menuBar().isNativeMenuBar():
+            column.addWidget(self.pages.tabs)
+        else:
+            self.menuBar().setCornerWidget(self.pages.tabs)
         column.addWidget(self.form)
         column.addWidget(self.banner)
-        column.addWidget(self.stepper, 1)
-        for button in centre.findChildren(QPushButton):
-            # Space is Play everywhere, so Enter presses the button that has the focus.
-            button.setAutoDefault(True)
+        column.addWidget(self.pages, 1)
 
     def _connect(self) -> None:
-        session, banner = self.session, self.banner
-        self.playback.changed.connect(self._refresh)
-        self.stepper.picked.connect(self.playback.select)
-        self.stepper.jumped.connect(self.playback.jump)
-        self.stepper.probabilities.logits.toggled.connect(self._refresh)
+        dispatcher, banner = self.dispatcher, self.banner
         self.form.submitted.connect(self._start)
-        session.working.connect(banner.show_progress)
-        session.working.connect(self.transport.refresh)
-        session.download_needed.connect(banner.ask_download)
-        session.settled.connect(banner.hide)
-        session.settled.connect(self.transport.refresh)
-        session.measured.connect(self._show_costs)
-        self.stepper.timeline.costs_button.clicked.connect(lambda: self._start(measure=True))
-        session.failed.connect(banner.show_error)
-        session.warned.connect(banner.show_warning)
-        # A text field would take the arrow keys for itself.
-        for signal in (
-            session.started,
-            self.files.opened,
-            *(b.clicked for b in self.transport.buttons.values()),
-        ):
-            signal.connect(lambda: self.stepper.round.diagram.setFocus())
-        banner.download_allowed.connect(session.allow_download)
-        banner.cancelled.connect(session.cancel_start)
-        self.files.opened.connect(banner.hide)
-        self.files.failed.connect(banner.show_error)
-        QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
-
-    def _fill_menus(self, file_menu: QMenu, view_menu: QMenu) -> None:
-        file_menu.addSeparator()
-        add_action(file_menu, "&Quit", QApplication.closeAllWindows, "Ctrl+Q")
-        group = QActionGroup(self)
-        for name, text in (("system", "&System theme"), ("light", "&Light theme"), ("dark", "&Dark theme")):
-            action = add_action(view_menu, text, partial(self.choose_theme, name))
-            action.setCheckable(True)
-            action.setChecked(name == self._preferences.theme)
-            group.addAction(action)
-        view_menu.addSeparator()
-        timeline = self.stepper.timeline.plot
-        add_action(view_menu, "Probabilities or &raw logits", self.stepper.probabilities.logits.toggle, "L")
-        add_action(view_menu, "Zoom the timeline &in", partial(timeline.zoom, 0.5), "Ctrl++", "Ctrl+=")
-        add_action(view_menu, "Zoom the timeline &out", partial(timeline.zoom, 2), "Ctrl+-")
-        add_action(view_menu, "Show the &whole run", timeline.fit, "Ctrl+0")
-        add_action(
-            self.menuBar().addMenu("&Help"), "&How to read this window", partial(show_guide, self), "F1"
-        )
+        self.stepper.what_if.clicked.connect(self._ask_what_if.trigger)
+        dispatcher.working.connect(banner.show_progress)
+        dispatcher.download_needed.connect(banner.ask_download)
+        dispatcher.settled.connect(banner.settle)
+        dispatcher.warned.connect(banner.show_warning)
+        banner.download_allowed.connect(dispatcher.allow_download)
+        banner.cancelled.connect(lambda: dispatcher.cancel_start())
+        for failed in (dispatcher.failed, self.files.failed, self.exports.failed):
+            failed.connect(banner.show_error)
+        for changed in (dispatcher.working, dispatcher.settled, self.pages.commands_changed):
+            changed.connect(self._refresh)
+        self.session.measured.connect(self._show_costs)
+        self.session.started.connect(partial(self.pages.open, STEP))
+        self.comparison.started.connect(partial(self.pages.open, LANES))
+        self.transport.pace.currentIndexChanged.connect(self._set_pace)
+        for button in self.transport.buttons.values():
+            # A text field would take the arrow keys for itself.
+            button.clicked.connect(lambda: self.pages.current.setFocus())
+        self.pages.switched.connect(self._arrange)
+        self.view.changed.connect(self._arrange)
 
     def _restore(self) -> None:
         preferences, pace = self._preferences, self.transport.pace
-        self.form.show_settings(preferences.settings or default_settings())
+        self.form.show_settings(untrusting(preferences.settings or default_settings()))
         self.files.folder = preferences.folder
         pace.setCurrentIndex(index if (index := pace.findData(preferences.pace)) >= 0 else pace.findData(1.0))
+        self._set_pace()
         self.stepper.probabilities.logits.setChecked(preferences.logits)
         if not self.restoreGeometry(preferences.geometry):
             self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)))
-        self._apply_theme()
+        self._arrange()
 
     def _remember(self) -> None:
         preferences = self._preferences
-        preferences.settings = self.form.settings(strict=False)
+        preferences.settings = untrusting(self.form.settings(strict=False))
         preferences.folder = self.files.folder
         preferences.pace = self.transport.pace.currentData()
         preferences.logits = self.stepper.probabilities.logits.isChecked()
-        preferences.geometry = bytes(self.saveGeometry().data())
+        if not self.view.presenting.on:
+            preferences.geometry = bytes(self.saveGeometry().data())
         # An unwritable home folder must not stop a run or a close; autosave reports it.
         with contextlib.suppress(SpecvizError):
             self._storage.save_preferences(preferences)
 
-    def choose_theme(self, name: str) -> None:
-        self._preferences.theme = name
-        self._apply_theme()
+    def _lanes_page(self) -> Page:
+        page = LanesPage(self, self.comparison, self._preferences)
+        page.lane_chosen.connect(self._step_lane)
+        return page
 
-    def _apply_theme(self) -> None:
-        system_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
-        dark = {"light": False, "dark": True}.get(self._preferences.theme, system_dark)
-        self.theme = Theme(dark, self.theme.scale)
-        QApplication.setPalette(self.theme.palette())
-        self.setStyleSheet(self.theme.style_sheet())
-        self.banner.set_theme(self.theme)
-        if self.costs and self.costs.costs:
-            self.costs.show_costs(self.costs.costs, self.theme)
-        self._refresh()
+    def _step_lane(self, feed: Feed, cursor: int) -> None:
+        self.session.show(feed)
+        self.playback.jump(cursor)
+        self.pages.open(STEP)
 
-    def _start(self, *, measure: bool = False) -> None:
-        self._remember()
-        try:
-            self.session.start(self.form.settings(), measure=measure)
-        except SpecvizError as error:
-            self.session.cancel_start()
-            self.banner.show_error(str(error))
+    def _show_file(self, path: Path) -> None:
+        if path.suffix.lower() == ".toml":
+            self.pages.open(LESSONS).open(path)
+            return
+        content = read_any(path)
+        if isinstance(content, Trace):
+            self.session.open(path, content)
+        else:
+            self.comparison.open(path, content)
+        self.pages.open(STEP if isinstance(content, Trace) else LANES)
+        if not self.dispatcher.starting:
+            self.banner.hide()
+
+    def _save(self) -> None:
+        noun, source = (
+            ("run", self.session) if self.pages.current is self.step_page else ("comparison", self.comparison)
+        )
+        if path := self.ask_to_save(f"Save the {noun}", noun + SUFFIX, f"{RUNS};;All files (*)"):
+            source.save(path)
+
+    def _start(self) -> None:
+        self.dispatcher.cancel_start()
+        self.attempt(self.pages.current.start)
+
+    def _set_pace(self) -> None:
+        self.playback.set_pace(self.transport.pace.currentData())
+        self.comparison.set_pace(self.transport.pace.currentData())
 
     def _show_costs(self, costs: PassCosts) -> None:
         self.costs = self.costs or CostsDialog(self)
@@ -180,25 +241,52 @@ class Window(QMainWindow):
         self.costs.show()
 
     def _reuse_settings(self) -> None:
-        if self.playback.replay:
-            self.form.show_settings(self.playback.replay.header.settings)
+        if feed := self.session.feed:
+            self.form.show_settings(feed.settings or feed.replay.header.settings)
+
+    def _arrange(self) -> None:
+        presenting, page = self.view.presenting, self.pages.current
+        self.menuBar().setVisible(not presenting.on)
+        self.pages.tabs.setVisible(not presenting.on)
+        self.form.show_fields(frozenset() if presenting.on else page.form_fields)
+        self.pages.set_presenting(presenting.on)
+        self.step_page.show_views(presenting.shown)
+        for button in self.centralWidget().findChildren(QPushButton):
+            # Space is Play everywhere, so Enter presses the button that has the focus.
+            button.setAutoDefault(True)
+        self._apply_theme()
+        self._refresh()
+
+    def _apply_theme(self) -> None:
+        theme = self.view.theme()
+        if not self.styleSheet() or theme.dark != self.theme.dark:
+            QApplication.setPalette(theme.palette())
+            self.setStyleSheet(theme.style_sheet())
+            self.banner.set_theme(theme)
+        if theme != self.theme:
+            self.theme = theme
+            self.pages.set_theme(theme)
+            if self.costs and self.costs.costs:
+                self.costs.show_costs(self.costs.costs, theme)
 
     def _refresh(self) -> None:
-        self.transport.refresh()
-        if frame := self.playback.frame():
-            path, run = self.session.path, describe_run(frame.replay.header)
-            self.setWindowTitle(f"{path.name if path else 'Live run'} – specviz")
-            source = "Recording" if path else "Computing…" if self.playback.waiting else "Live"
-            self.caption.show_text(f"{source} · {run}", self.theme)
-            self.stepper.show_frame(frame, self.theme, in_turns=self.playback.running)
-            self.status.show_frame(frame, self.theme)
+        page, commands = self.pages.current, dict(self.pages.current.commands())
+        if self.dispatcher.starting:
+            commands["stop"] = self.dispatcher.cancel_start
+        self.transport.offer(commands, moving=page.moving)
+        stepping, comparing = page is self.step_page, isinstance(page, LanesPage)
+        self._ask_what_if.setEnabled(stepping and self.stepper.what_if.isEnabled())
+        self.files.save.setEnabled(stepping or comparing)
+        name = self.pages.tabs.tabText(self.pages.tabs.currentIndex())
+        if path := self.session.path if stepping else self.comparison.path if comparing else None:
+            name = path.name
+        elif stepping and self.session.feed and self.session.feed.settings:
+            name = "Live run"
+        self.setWindowTitle(f"{name} – specviz")
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        scale = max(0.85, min(2.0, int(16 * min(self.width() / 1280, self.height() / 720)) / 16))
-        if scale != self.theme.scale:
-            self.theme = Theme(self.theme.dark, scale)
-            self._refresh()
+        self._apply_theme()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -211,5 +299,13 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._remember()
-        self.session.shut_down()
+        self.shut_down()
         super().closeEvent(event)
+
+    def shut_down(self) -> None:
+        self.playback.pause()
+        self.comparison.shut_down()
+        self.exports.cancel()
+        for page in self.pages.built.values():
+            page.close()
+        self.dispatcher.shut_down()

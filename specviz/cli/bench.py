@@ -18,7 +18,7 @@ WindowBench = Callable[[Settings, int, Report], list[Figure]]
 
 
 def run_bench(
-    settings: Settings, repeats: int, window: WindowBench | None, *, engine: bool, as_json: bool
+    settings: Settings, repeats: int, window: WindowBench | None, only: str | None, *, as_json: bool
 ) -> None:
     from specviz.bench.engine import bench_engine
 
@@ -27,8 +27,8 @@ def run_bench(
     figures: list[Figure] = []
     with output.progress_line() as report:
         # The window's part goes first, in processes of its own, while this one holds no models.
-        later = window(settings, repeats, report) if window else []
-        if engine:
+        later = window(settings, repeats, report) if window and only in (None, "window") else []
+        if only in (None, "engine"):
             measured = bench_engine(settings, sources, repeats, report)
             result, figures = {"setup": measured.setup, "tokens_per_second": measured.rates}, measured.figures
     figures += later

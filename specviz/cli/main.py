@@ -1,35 +1,45 @@
-"""The commands `run`, `inspect` and `bench`."""
+"""The list of commands, and `run`, `inspect` and `bench`."""
 
 import io
-import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Option
 
 from specviz._version import __version__
-from specviz.cli import output
+from specviz.cli import options, output
+from specviz.cli.audit import audit
 from specviz.cli.bench import WindowBench, run_bench
+from specviz.cli.compare import compare
+from specviz.cli.doctor import doctor
+from specviz.cli.export import export
+from specviz.cli.options import BAD_INPUT, INTERRUPTED, ctrl_c_sets, settings_from
 from specviz.cli.prompt_file import read_prompt
+from specviz.decoding.drafters import names_a_model
 from specviz.errors import SpecvizError
+from specviz.installation import require_engine
 from specviz.models.progress import Progress
 from specviz.replay.replay import Replay
 from specviz.trace.events import Committed
 from specviz.trace.files import check_writable, read_trace, recorded
-from specviz.trace.settings import NO_DRAFT, Settings, checked
+from specviz.trace.settings import Settings, checked
 
-BAD_INPUT, INTERRUPTED = 2, 130
+
+@dataclass(frozen=True)
+class AppParts:
+    """What the app lends to the commands, since the library never imports Qt."""
+
+    bench_window: WindowBench
+    export: Callable[..., Any]
+    check_desktop: Callable[..., Any]
+
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-_Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
-_Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
-_Dtype = Annotated[str, Option(help="auto, float32, bfloat16 or float16.")]
-_Stock = Annotated[bool, Option("--stock", help="Use transformers' layers as they are, untuned.")]
 
 
 def _version(wanted: bool) -> None:
@@ -44,57 +54,45 @@ def _specviz(
 ) -> None:
     """Speculative decoding, made visible.
 
-    Without a command, `specviz [TRACE ...]` opens the window.
+    Without a command, `specviz [FILE ...] [--plugin FILE]` opens the window.
     """
 
 
 @app.command()
 def run(
-    target: Annotated[str, Option(metavar="MODEL", help="A hub name or a folder.")],
-    draft: Annotated[str, Option(metavar="MODEL", help="A hub name, a folder, or none.")],
+    context: typer.Context,
+    target: options.Target,
+    draft: Annotated[str, Option(metavar="DRAFT", help="A hub name, a folder, lookup, layers:N or none.")],
     prompt: Annotated[str | None, Option(help="The text to answer or continue.")] = None,
     prompt_file: Annotated[Path | None, Option(help="Read the prompt from this file.")] = None,
-    raw: Annotated[bool, Option("--raw", help="Do not use the target's chat template.")] = False,
+    raw: options.Raw = False,
     k: Annotated[int, Option("-k", help="Tokens drafted in a round.")] = 4,
-    rule: Annotated[str, Option(help="rejection, match or coupled.")] = "rejection",
-    temperature: Annotated[float, Option(help="0 is greedy.")] = 0.0,
-    draft_temperature: Annotated[float | None, Option(help="The target's, unless given.")] = None,
-    top_k: Annotated[int, Option(help="Keep the N likeliest tokens; 0 is off.")] = 0,
-    top_p: Annotated[float, Option(help="Keep the likeliest tokens up to this mass; 1 is off.")] = 1.0,
-    min_p: Annotated[float, Option(help="Drop tokens under this share of the best; 0 is off.")] = 0.0,
-    repetition_penalty: Annotated[float, Option(help="1 is off.")] = 1.0,
-    stop: Annotated[list[str] | None, Option(help="End the text before this string. Repeatable.")] = None,
-    seed: Annotated[int, Option(help="Fixes every random draw.")] = 0,
-    max_new_tokens: Annotated[int, Option(help="End the text after this many tokens.")] = 128,
-    device: _Device = "auto",
-    dtype: _Dtype = "auto",
-    stock: _Stock = False,
+    rule: options.RuleName = "rejection",
+    temperature: options.Temperature = 0.0,
+    draft_temperature: options.DraftTemperature = None,
+    top_k: options.TopK = 0,
+    top_p: options.TopP = 1.0,
+    min_p: options.MinP = 0.0,
+    repetition_penalty: options.RepetitionPenalty = 1.0,
+    stop: options.Stop = None,
+    seed: options.Seed = 0,
+    max_new_tokens: options.MaxNewTokens = 128,
+    device: options.Device = "auto",
+    dtype: options.Dtype = "auto",
+    stock: options.Stock = False,
+    accept_top: options.AcceptTop = 2,
+    accept_threshold: options.AcceptThreshold = 0.3,
+    min_confidence: options.MinConfidence = 0.0,
+    trust_remote_code: options.TrustRemoteCode = False,
+    allow_pickle: options.AllowPickle = False,
+    plugin: options.Plugins = None,
     out: Annotated[Path | None, Option(metavar="TRACE", help="Record the run in this file.")] = None,
-    json: _Json = False,
+    json: options.Json = False,
 ) -> None:
     """Decode one prompt, and print the text and the acceptance figures."""
     if (prompt is None) == (prompt_file is None):
         raise SpecvizError("Give the prompt with either --prompt or --prompt-file.")
-    settings = Settings(
-        target=target,
-        draft=draft,
-        prompt=read_prompt(prompt_file) if prompt_file else prompt or "",
-        raw=raw,
-        k=k,
-        rule=rule,
-        temperature=temperature,
-        draft_temperature=draft_temperature,
-        top_k=top_k,
-        top_p=top_p,
-        min_p=min_p,
-        repetition_penalty=repetition_penalty,
-        stop=tuple(stop or ()),
-        seed=seed,
-        max_new_tokens=max_new_tokens,
-        device=device,
-        dtype=dtype,
-        stock=stock,
-    )
+    settings = settings_from(context, prompt=read_prompt(prompt_file) if prompt_file else prompt or "")
     replay = _decode(settings, out)
     if json:
         output.print_json(replay)
@@ -108,7 +106,9 @@ def run(
 
 
 @app.command()
-def inspect(trace: Annotated[Path, typer.Argument(help="A .specviz file.")], json: _Json = False) -> None:
+def inspect(
+    trace: Annotated[Path, typer.Argument(help="A .specviz file.")], json: options.Json = False
+) -> None:
     """Print a saved run, round by round. Loads no model."""
     opened = read_trace(trace)
     replay = Replay(opened.header, opened.events)
@@ -118,6 +118,10 @@ def inspect(trace: Annotated[Path, typer.Argument(help="A .specviz file.")], jso
         output.print_run(replay, rounds=True)
 
 
+for _command in (compare, audit, export, doctor):
+    app.command()(_command)
+
+
 @app.command()
 def bench(
     context: typer.Context,
@@ -125,29 +129,21 @@ def bench(
     draft: Annotated[str, Option(metavar="MODEL")] = "HuggingFaceTB/SmolLM2-135M-Instruct",
     k: Annotated[int, Option("-k", help="Tokens drafted in a round.")] = 4,
     max_new_tokens: Annotated[int, Option(help="Tokens for each prompt.")] = 48,
-    device: _Device = "auto",
-    dtype: _Dtype = "auto",
-    stock: _Stock = False,
+    device: options.Device = "auto",
+    dtype: options.Dtype = "auto",
+    stock: options.Stock = False,
     repeats: Annotated[int, Option(min=1, help="Times through the six prompts.")] = 1,
-    only: Annotated[Literal["engine", "window"] | None, Option(help="Run one part alone.")] = None,
-    json: _Json = False,
+    only: Annotated[Literal["engine", "window", "sweep"] | None, Option(help="Run one part alone.")] = None,
+    json: options.Json = False,
 ) -> None:
     """Measure speed and memory on this machine, beside transformers."""
-    if draft == NO_DRAFT:
-        raise SpecvizError("The benchmark measures speculation, so it needs a draft model.")
-    settings = Settings(
-        target=target,
-        draft=draft,
-        prompt="(each of the bundled ones)",
-        k=k,
-        max_new_tokens=max_new_tokens,
-        device=device,
-        dtype=dtype,
-        stock=stock,
-    )
-    run_bench(
-        settings, repeats, None if only == "engine" else context.obj, engine=only != "window", as_json=json
-    )
+    require_engine()
+    if not names_a_model(draft):
+        raise SpecvizError(
+            "The benchmark compares with transformers' assisted generation, so it needs a draft model."
+        )
+    settings = settings_from(context, prompt="(each of the bundled ones)")
+    run_bench(settings, repeats, context.obj and context.obj.bench_window, only, as_json=json)
 
 
 def _decode(settings: Settings, out: Path | None) -> Replay:
@@ -164,7 +160,7 @@ def _decode(settings: Settings, out: Path | None) -> Replay:
             output.tell(plan.warning)
         started = engine.start(plan, report, cancel)
         replay = Replay(started.header)
-        with _ctrl_c_sets(cancel):
+        with ctrl_c_sets(cancel):
             for event in recorded(out, started.header, started.events) if out else started.events:
                 replay.append(event)
                 if isinstance(event, Committed):
@@ -173,23 +169,13 @@ def _decode(settings: Settings, out: Path | None) -> Replay:
     return replay
 
 
-@contextmanager
-def _ctrl_c_sets(cancel: threading.Event) -> Iterator[None]:
-    """End the run between passes, so that its trace is whole."""
-    previous = signal.signal(signal.SIGINT, lambda *_: cancel.set())
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
-
-
-def main(arguments: Sequence[str], window_bench: WindowBench | None = None) -> int:
+def main(arguments: Sequence[str], parts: AppParts | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A Windows pipe cannot encode most of what a model writes.
             stream.reconfigure(errors="backslashreplace")
     try:
-        app(list(arguments), prog_name="specviz", obj=window_bench)
+        app(list(arguments), prog_name="specviz", obj=parts)
     except SpecvizError as error:
         output.tell(f"specviz: {error}")
         return BAD_INPUT

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from specviz.cli.output import tell
 from specviz.trace.settings import Settings
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -38,8 +39,10 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing 
 
 
 def _load_plugins(paths: list[Path] | None) -> None:
-    from specviz.plugins.loading import load_plugins
+    from specviz.plugins.loading import load_installed_plugins, load_plugins
 
+    for problem in load_installed_plugins():
+        tell(f"specviz: {problem}")
     load_plugins(paths or ())
 
 

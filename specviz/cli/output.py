@@ -85,13 +85,14 @@ def print_run(replay: Replay, *, rounds: bool) -> None:
     lines += [
         f"Target {header.target.name}, {draft}",
         f"{header.rule.title}, temperature {header.settings.temperature:g}, {header.device}, {header.dtype}",
+        *([] if header.rule.lossless else [f"LOSSY. {header.rule.promise}"]),
         *result["notes"],
         f"Stopped ({result['stop_reason']}) after {counted(len(replay.tokens), 'token')}: "
         f"prefill {duration_text(result['prefill_seconds'])}, "
         f"decoding {duration_text(result['decode_seconds'])}",
         *(f"{figure.name}: {figure.value} ({figure.fraction})" for figure in replay.metrics.figures()),
     ]
-    if pace := speed(replay.metrics, header.settings.k):
+    if pace := speed(replay.metrics, replay.steady_k):
         lines.append(
             f"speed-up over plain decoding: measured {pace.measured:.2f}×, predicted {pace.predicted:.2f}×"
         )

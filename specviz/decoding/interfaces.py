@@ -49,6 +49,9 @@ class Vocabulary(Protocol):
     def label(self, token: int) -> str:
         """The token on its own."""
 
+    def encode_after(self, tokens: Sequence[int], text: str) -> list[int]:
+        """The ids that spell `text` when they follow `tokens`."""
+
 
 def feed(model: CachedModel, tokens: Sequence[int], keep: int, cancel: Flag) -> Floats:
     """Feed a model whatever its cache lacks of `tokens`, and return the last `keep` rows of logits."""

@@ -61,8 +61,11 @@ class Loop:
     def steps(self) -> Iterator[Step]:
         """The whole run, until `text.ending` is set."""
         yield from self._prefill()
+        yield from self.rounds(0)
+
+    def rounds(self, first: int) -> Iterator[Step]:
         told = False
-        for number in count():
+        for number in count(first):
             if self.text.ending:
                 return
             if self._draft_room() == 0 and not told:

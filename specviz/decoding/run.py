@@ -18,7 +18,7 @@ from specviz.decoding.rules import rule_for
 from specviz.decoding.sampling import Sampler
 from specviz.decoding.text import Text
 from specviz.trace.events import Event
-from specviz.trace.header import Header, ModelInfo
+from specviz.trace.header import Header, ModelInfo, RuleInfo
 from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings, untrusting
 
 
@@ -71,13 +71,20 @@ def make_loop(settings: Settings, setup: Setup, cancel: Flag) -> Loop:
 
 
 def start_run(settings: Settings, setup: Setup, cancel: Flag) -> Run:
-    loop, draft = make_loop(settings, setup, cancel), _draft_info(settings, setup)
-    recorder = Recorder(loop, setup.vocabulary, time_plain_passes=setup.time_plain_passes and bool(draft))
+    loop = make_loop(settings, setup, cancel)
+    timed = setup.time_plain_passes and not isinstance(loop.drafter, NoDrafter)
+    recorder = Recorder(loop, setup.vocabulary, time_plain_passes=timed)
+    header = make_header(settings, setup, loop.rule.info, recorder.new_labels(setup.prompt_ids))
+    return Run(header, recorder.events())
+
+
+def make_header(settings: Settings, setup: Setup, rule: RuleInfo, labels: dict[int, str]) -> Header:
+    draft = _draft_info(settings, setup)
     # The settings may name folders, and a trace holds no local paths.
     named = replace(settings, target=setup.target.info.name, draft=draft.name if draft else NO_DRAFT)
-    header = Header(
+    return Header(
         settings=untrusting(named),
-        rule=loop.rule.info,
+        rule=rule,
         target=setup.target.info,
         draft=draft,
         device=setup.device,
@@ -85,9 +92,8 @@ def start_run(settings: Settings, setup: Setup, cancel: Flag) -> Run:
         libraries={"specviz": __version__, "numpy": np.__version__, **setup.libraries},
         chat=setup.chat,
         prompt_ids=tuple(setup.prompt_ids),
-        labels=recorder.new_labels(setup.prompt_ids),
+        labels=labels,
     )
-    return Run(header, recorder.events())
 
 
 def _draft_info(settings: Settings, setup: Setup) -> ModelInfo | None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from specviz.decoding.interfaces import CachedModel, Floats
 from specviz.decoding.run import Player, Setup
+from specviz.errors import SpecvizError
 from specviz.trace.header import ModelInfo
 
 
@@ -42,6 +43,16 @@ class Words:
 
     def decode(self, tokens: Sequence[int]) -> str:
         return "".join(map(self.label, tokens))
+
+    def encode_after(self, tokens: Sequence[int], text: str) -> list[int]:
+        ids = []
+        while text:
+            word = max((word for word in self.words if word and text.startswith(word)), key=len, default=None)
+            if word is None:
+                raise SpecvizError(f"This small vocabulary cannot spell {text!r}.")
+            ids.append(self.words.index(word))
+            text = text.removeprefix(word)
+        return ids
 
 
 def logs(probs: Sequence[float] | Floats) -> Floats:

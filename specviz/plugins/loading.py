@@ -11,6 +11,7 @@ from types import ModuleType
 
 from specviz.errors import SpecvizError, first_line
 from specviz.plugins.faults import blamed
+from specviz.plugins.registry import registered
 
 ENTRY_POINTS = "specviz.plugins"
 _loaded: dict[Path, str] = {}
@@ -37,9 +38,10 @@ def _run(path: Path, source: str) -> None:
     module.__file__ = str(path)
     # Dataclasses look their module up by name.
     sys.modules[module.__name__] = module
+    before = len(registered)
     with blamed(f"The plugin “{path.name}”", path):
         exec(compile(source, path, "exec"), vars(module))
-    if not vars(module).get("__specviz_registered__"):
+    if len(registered) == before:
         raise SpecvizError(
             f'The plugin “{path.name}” adds nothing. Put @specviz.register("a-name") above its class.'
         )

@@ -31,7 +31,7 @@ class Frame:
 
     @property
     def speed(self) -> Speed | None:
-        return speed(self.metrics, self.replay.header.settings.k)
+        return speed(self.metrics, self.replay.steady_k)
 
     @property
     def column(self) -> Column:

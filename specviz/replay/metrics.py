@@ -22,6 +22,8 @@ class Metrics:
     verify_seconds: float = 0
     plain_passes: tuple[float, ...] = ()
     """The times of the plain passes measured so far."""
+    by_length: tuple[int, ...] = ()
+    """How many rounds drafted 0 tokens, 1 token, and so on."""
 
     @property
     def accepted_per_drafted(self) -> float | None:

@@ -11,6 +11,7 @@ from specviz.trace.events import (
     Event,
     Judged,
     Model,
+    Noted,
     Origin,
     Prefilled,
     Rewound,
@@ -69,6 +70,10 @@ class Replay:
         """The latest round begun after each number of events."""
         self.caches: dict[Model, int] = dict.fromkeys(header.caches, 0)
         self.metrics = Metrics()
+        self.forks: list[tuple[int, Noted]] = []
+        """Each what-if, with the index of the round that it changed."""
+        self.shifted: dict[Place, float] = {}
+        """How far a lossy rule moved each position from p."""
         self.memo: dict[tuple[int, int], Any] = {}
         self._labels = {**header.labels, PROMPT: "⟨prompt⟩"}
         self._open = False
@@ -80,6 +85,21 @@ class Replay:
         last = self.events[-1] if self.events else None
         return last if isinstance(last, Stopped) else None
 
+    @property
+    def steady_k(self) -> int | None:
+        """k, unless the length of a draft varies from round to round."""
+        header = self.header
+        varies = header.settings.min_confidence or "draft" not in header.caches or self.forks
+        return None if varies else header.settings.k
+
+    @property
+    def timed(self) -> bool:
+        """Whether its times mean anything. A table-driven model's do not."""
+        return not self.header.target.table_driven
+
+    def knows(self, token: int) -> bool:
+        return token in self._labels
+
     def label(self, token: int) -> str:
         return self._labels.get(token) or unknown_label(token)
 
@@ -88,6 +108,8 @@ class Replay:
             start = len(self.events)
             self.rounds.append(RoundSpan(start, start, len(self.tokens), dict(self.caches), self.metrics))
             self._open = True
+        if isinstance(event, Noted) and event.intervention:
+            self.forks.append((len(self.rounds), event))
         self.events.append(event)
         self._labels.update(event.labels)
         self.clock.append(self.clock[-1] + event.seconds)
@@ -101,6 +123,10 @@ class Replay:
         match event:
             case Drafted():
                 span.drafted += [node.token for node in event.nodes]
+            case Verified() if not self.header.rule.lossless:
+                for column, position in enumerate(event.positions):
+                    if position.shift is not None:
+                        self.shifted[Place(len(self.rounds) - 1, column)] = position.shift
             case Judged():
                 span.rejections += not event.accepted
             case Committed():
@@ -118,9 +144,15 @@ class Replay:
                     + sum(e.seconds for e in events if isinstance(e, Drafted)),
                     verify_seconds=self.metrics.verify_seconds + verified.seconds,
                     plain_passes=(*plain, verified.plain_seconds) if verified.plain_seconds else plain,
+                    by_length=_one_more(self.metrics.by_length, len(span.drafted)),
                 )
             case Rewound():
                 self._open = False
+
+
+def _one_more(counts: tuple[int, ...], index: int) -> tuple[int, ...]:
+    padded = (*counts, *[0] * (index + 1 - len(counts)))
+    return (*padded[:index], padded[index] + 1, *padded[index + 1 :])
 
 
 def cache_changes(event: Event) -> dict[Model, int]:

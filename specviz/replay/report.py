@@ -14,7 +14,7 @@ def report(replay: Replay) -> dict[str, Any]:
     header, stopped, metrics = replay.header, replay.stopped, replay.metrics
     assert stopped
     prefill = sum((event.seconds for event in replay.events if isinstance(event, Prefilled)), 0.0)
-    pace = speed(metrics, header.settings.k)
+    pace = speed(metrics, replay.steady_k)
     rounds = []
     for index in range(metrics.rounds):
         state = round_state(replay, index, len(replay.events))

@@ -6,6 +6,7 @@ from typing import Literal
 from specviz.replay.replay import PROMPT, Fate, Place, Replay, Token, cache_changes, committed_tokens
 from specviz.trace.events import (
     Committed,
+    Copy,
     Drafted,
     Event,
     Evidence,
@@ -41,6 +42,8 @@ class Column:
     extra: Token | None = None
     reached: bool = True
     """False once it is known that the text does not go through this prefix."""
+    copied: Copy | None = None
+    typed: bool = False
 
     @property
     def fates(self) -> dict[int, Fate]:
@@ -106,7 +109,8 @@ def round_state(replay: Replay, index: int, cursor: int) -> RoundState:
 
 def _round_state(replay: Replay, index: int, events: list[Event]) -> RoundState:
     span = replay.rounds[index]
-    nodes = [node for event in events if isinstance(event, Drafted) for node in event.nodes]
+    drafts = [(node, event) for event in events if isinstance(event, Drafted) for node in event.nodes]
+    nodes = [node for node, _ in drafts]
     verdicts = {event.node: event for event in events if isinstance(event, Judged)}
     verified = next((event for event in events if isinstance(event, Verified)), None)
     commit = next((event for event in events if isinstance(event, Committed)), None)
@@ -117,7 +121,7 @@ def _round_state(replay: Replay, index: int, events: list[Event]) -> RoundState:
     after: dict[int | None, tuple[int, ...]] = {None: (*prompt, *(token.id for token in recent))[-_CONTEXT:]}
     dead: set[int | None] = set()
     columns = []
-    for node in nodes:
+    for node, drafted in drafts:
         after[node.id] = (*after[node.parent], node.token)[-_CONTEXT:]
         verdict = verdicts.get(node.id)
         fate = _fate(verdict, closed=node.parent in dead or commit is not None)
@@ -130,6 +134,8 @@ def _round_state(replay: Replay, index: int, events: list[Event]) -> RoundState:
                 position=_position(node, verified),
                 evidence=verdict.evidence if verdict else None,
                 reached=fate != "unjudged",
+                copied=drafted.copied,
+                typed=drafted.typed,
             )
         )
 

@@ -27,14 +27,20 @@ class Speed:
     explanation: str
 
 
-def speed(metrics: Metrics, k: int) -> Speed | None:
+def speed(metrics: Metrics, k: int | None) -> Speed | None:
+    """Without a `k`, the prediction takes each round at the length that it really drafted."""
     alpha, gives = metrics.alpha, metrics.tokens_per_pass
     if not (metrics.plain_passes and metrics.verify_seconds and metrics.seconds and gives) or alpha is None:
         return None
     plain = median(metrics.plain_passes)
-    draft_cost = metrics.draft_seconds / metrics.drafted / plain
+    draft_cost = metrics.draft_seconds / max(1, metrics.drafted) / plain
     verify_cost = metrics.verify_seconds / metrics.rounds / plain
     costs = metrics.seconds / metrics.rounds / plain
+
+    lengths = dict(enumerate(metrics.by_length)) if k is None else {k: 1}
+    predicted = sum(rounds * expected_tokens(alpha, n) for n, rounds in lengths.items()) / sum(
+        rounds * (n * draft_cost + verify_cost) for n, rounds in lengths.items()
+    )
 
     explanation = f"A round costs {costs:.1f} plain passes and gives {gives:.1f} tokens."
     if gives < costs:
@@ -50,6 +56,6 @@ def speed(metrics: Metrics, k: int) -> Speed | None:
         plain_pass=plain,
         samples=len(metrics.plain_passes),
         measured=gives / costs,
-        predicted=predicted_speedup(alpha, k, draft_cost, verify_cost),
+        predicted=predicted,
         explanation=explanation,
     )

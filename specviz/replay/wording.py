@@ -84,9 +84,10 @@ def short_name(model: str) -> str:
 
 
 def describe_run(header: Header) -> str:
-    """The models and the temperature, in one line."""
+    """The models and the temperature, in one line, after any warning."""
     models = [model for model in (header.target, header.draft) if model]
     names = " with ".join(short_name(model.name).removesuffix("-Instruct") for model in models)
     if any(model.table_driven for model in models):
         names = f"table-driven, not real models: {names}"
-    return f"{names}{'' if header.draft else ' alone'} · temp. {header.settings.temperature:g}"
+    lossy = "" if header.rule.lossless else "LOSSY · "
+    return f"{lossy}{names}{'' if header.draft else ' alone'} · temp. {header.settings.temperature:g}"

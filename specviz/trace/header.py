@@ -7,7 +7,8 @@ from msgspec import Meta, Struct
 from specviz.trace.events import Count, Event, Model
 from specviz.trace.settings import Settings
 
-FORMAT = "specviz-trace"
+FORMAT, COMPARISON = "specviz-trace", "specviz-comparison"
+SUFFIX = ".specviz"
 VERSION = 1
 
 

@@ -38,8 +38,7 @@ def _check_position(position: Position) -> None:
     for distribution in (position.target, position.draft):
         if distribution:
             columns += [distribution.probs, distribution.logits]
-    if position.residual:
-        columns.append(position.residual.probs)
+    columns += [entry.probs for entry in (position.residual, position.emitted) if entry]
     _require(
         all(len(column) == len(position.tokens) for column in columns),
         "a position has more or fewer numbers than tokens",

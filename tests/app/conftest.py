@@ -30,7 +30,7 @@ def open_window(qtbot, storage):
     yield open_one
     for window in windows:
         window.close()
-        qtbot.waitUntil(lambda window=window: window.session.wait(10), timeout=30_000)
+        qtbot.waitUntil(lambda window=window: window.dispatcher.worker.wait(10), timeout=30_000)
         window.deleteLater()
     qtbot.wait(1)
     collector.close()

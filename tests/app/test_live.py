@@ -62,7 +62,7 @@ def test_a_newcomer_picks_models_types_a_prompt_and_steps_through(
     qtbot.keyClicks(form.prompt, "w5 w9 w7")
     with qtbot.waitSignal(window.session.started, timeout=SLOW):
         qtbot.keyClick(form.prompt, Key.Key_Return)
-    assert (playback.cursor, playback.replay.events, window.caption.text[:4]) == (0, [], "Live")
+    assert (playback.cursor, playback.replay.events, window.step_page.caption.text[:4]) == (0, [], "Live")
 
     phases = []
     while not isinstance(playback.frame().event, Rewound):
@@ -90,7 +90,7 @@ def test_a_newcomer_picks_models_types_a_prompt_and_steps_through(
     qtbot.waitUntil(lambda: not playback.can_advance, timeout=SLOW)
     assert [token.id for token in playback.replay.tokens] == generated(tiny_model(), [5, 9, 7], 30)
     assert window.stepper.text.text.toPlainText() == "w5 w9 w7" + playback.replay.stopped.text
-    assert "float32" in window.status.engine.text
+    assert "float32" in window.step_page.status.engine.text
     assert list(specviz.read_trace(storage.recent_runs()[0]).events) == playback.replay.events
     press(Key.Key_Home)
     assert playback.cursor == 0
@@ -200,8 +200,8 @@ def test_events_of_a_replaced_run_are_dropped(qtbot, window, go_live):
     go_live(max_new_tokens=100)
     window.playback.run()
     window.files.open([FIRST_RECORDING])
-    window.session.shut_down()
-    qtbot.waitUntil(lambda: window.session.wait(10), timeout=SLOW)
+    window.shut_down()
+    qtbot.waitUntil(lambda: window.dispatcher.worker.wait(10), timeout=SLOW)
     qtbot.wait(20)
     assert tuple(window.playback.replay.events) == specviz.read_trace(FIRST_RECORDING).events
 
@@ -220,7 +220,7 @@ def test_any_sequence_of_controls_leaves_the_window_consistent(qtbot, window, go
             qtbot.wait(15)
         else:
             window.transport.commands[move].trigger()
-    qtbot.waitUntil(lambda: not window.session.starting, timeout=SLOW)
+    qtbot.waitUntil(lambda: not window.dispatcher.starting, timeout=SLOW)
     window.playback.run()
     qtbot.waitUntil(lambda: not window.playback.can_advance, timeout=SLOW)
     replay = window.playback.replay
@@ -253,7 +253,7 @@ def test_g2_qt_objects_die_on_the_gui_thread_while_the_worker_allocates(qtbot, w
 
 def test_g7_big_numbers_and_dicts_cross_threads_intact(qtbot, window, go_live):
     replies = []
-    window.session._worker.replied.connect(replies.append)
+    window.dispatcher.worker.replied.connect(replies.append)
     go_live(seed=2**62 + 1)
     window.playback.next_round()
     qtbot.waitUntil(lambda: not window.playback.waiting)
@@ -261,8 +261,8 @@ def test_g7_big_numbers_and_dicts_cross_threads_intact(qtbot, window, go_live):
     assert window.playback.replay.header.labels == {5: " w5", 9: " w9"}
     labels = [reply.event.labels for reply in replies if isinstance(reply, Produced)]
     assert {type(token) for each in labels for token in each} == {int}
-    with qtbot.waitSignal(window.session.download_needed) as sent:
-        window.session.download_needed.emit({"big": 2**33})
+    with qtbot.waitSignal(window.dispatcher.download_needed) as sent:
+        window.dispatcher.download_needed.emit({"big": 2**33})
     assert (sent.args, window.banner.download.text()) == ([{"big": 2**33}], "Download 8.6 GB")
 
 

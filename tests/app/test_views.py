@@ -61,8 +61,8 @@ def test_the_weather_round_shows_its_guesses_verdicts_and_cuts(window, show, pai
     expected = {"·is", "·nice", "·today", "one pass scores all 4 prefixes at once", "↻ ·not"}
     expected |= {"✓ accepted", "✕ rejected", "– never judged", "5 → 3 (−2)", "4 → 3 (−1)"}
     assert expected <= set(painted())
-    assert "table-driven" in window.caption.text
-    assert [as_shown(label.html) for label in window.status.figures] == [
+    assert "table-driven" in window.step_page.caption.text
+    assert [as_shown(label.html) for label in window.step_page.status.figures] == [
         "tokens per target pass 2.00 (2/1)",
         "accepted/drafted 33.3% (1/3)",
         "α, accepted/judged 50.0% (1/2)",
@@ -99,7 +99,7 @@ def test_a_token_clicked_in_one_view_is_selected_in_all(qtbot, window, show):
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
 def test_the_bars_have_the_pixels_of_their_probabilities(window, show, theme):
-    window.choose_theme(theme)
+    window.view.choose_theme(theme)
     replay = replayed(constant([0.6, 0.3, 0.1]), constant([0.2, 0.1, 0.7]), temperature=1)
     show(replay, next(i for i, event in enumerate(replay.events, 1) if isinstance(event, Verified)))
     chart = window.stepper.probabilities.chart
@@ -228,7 +228,7 @@ def test_settings_are_remembered(window, open_window, fill):
         seed=2**40,
         draft_temperature=0,
     )
-    window.choose_theme("dark")
+    window.view.choose_theme("dark")
     window.transport.pace.setCurrentText("4×")
     window.close()
     again = open_window()
@@ -301,7 +301,7 @@ def test_the_timeline_races_plain_decoding(window, painted):
     plain = int(frame.metrics.tokens / frame.speed.measured)
     assert f"{plain} tokens in the same time, against {frame.metrics.tokens}" in painted()
     assert f"measured {frame.speed.measured:.2f}×, predicted" in window.stepper.timeline.speed.text
-    assert window.status.engine.text.endswith("cpu · float32 · tuned")
+    assert window.step_page.status.engine.text.endswith("cpu · float32 · tuned")
 
 
 def test_the_form_works_from_the_keyboard(qtbot, window):

@@ -26,7 +26,7 @@ def drive(desktop, paths):
     if state == "replaying":
         playback.run()
     else:
-        session.download_needed.connect(session.allow_download)
+        window.dispatcher.download_needed.connect(window.dispatcher.allow_download)
         session.started.connect(playback.run if state == "running" else playback.next_round)
         session.start(Settings(target=target, draft=draft, prompt="w5", max_new_tokens=10**5, device="cpu"))
 

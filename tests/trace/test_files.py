@@ -11,7 +11,9 @@ from specviz.replay.passes import passes
 from specviz.replay.replay import Place, Replay
 from specviz.replay.report import report
 from specviz.trace import files
+from specviz.trace import lines as trace_lines
 from specviz.trace.files import recorded, write_trace
+from specviz.trace.limits import MAX_LINE_BYTES
 from support.tables import hashed, replayed, start
 
 RUN = replayed(hashed(), hashed(2), prompt=(1, 2), temperature=1, k=3, seed=2**40, max_new_tokens=8)
@@ -85,7 +87,7 @@ def test_a_newer_version_is_refused_by_name(opened):
         opened(b'{"format": "specviz-trace", "version": 7, "settings": "changed"}\n')
 
 
-@pytest.mark.parametrize("data", [b"", b"hello\n", b"\x89PNG\r\n\0", b"[1]\n", b"[" * 100_000])
+@pytest.mark.parametrize("data", [b"", b"hello\n", b"\x89PNG\r\n\0", b"[1]\n"])
 def test_another_kind_of_file_is_refused(opened, data):
     with pytest.raises(SpecvizError, match=r"Choose a \.specviz file"):
         opened(data)
@@ -96,6 +98,44 @@ def test_damage_is_named_by_its_line(saved, opened, line):
     kept = saved.splitlines(keepends=True)
     with pytest.raises(SpecvizError, match="damaged at line 5"):
         opened(b"".join([*kept[:4], line, *kept[5:]]))
+
+
+@pytest.mark.parametrize(
+    ("extra", "message"),
+    [
+        (b"[" * 300 + b"]" * 300, "line 2 is nested deeper than the limit of 200"),
+        (b"[[]," * 100_000, "line 2 is nested deeper"),
+        (b'"' + b"x" * MAX_LINE_BYTES + b'"', "line 2 is longer than the limit of 64 MB"),
+    ],
+    ids=["deep", "deep by turns", "long"],
+)
+def test_a_line_past_a_limit_is_refused(saved, opened, extra, message):
+    with pytest.raises(SpecvizError, match=message):
+        opened(saved.replace(b'{"event"', b'{"extra":' + extra + b',"event"', 1))
+
+
+def test_brackets_in_text_are_not_nesting(saved, opened):
+    prompt = '\\"[{' * 500
+    assert opened(saved.replace(b'" t1 t2"', json.dumps(prompt).encode())).header.settings.prompt == prompt
+
+
+def test_a_file_past_the_size_limit_is_refused_unread(saved, opened, monkeypatch):
+    monkeypatch.setattr(trace_lines, "MAX_FILE_BYTES", len(saved) - 1)
+    with pytest.raises(SpecvizError, match="larger than the limit"):
+        opened(saved)
+
+
+def test_a_trace_cannot_give_leave_to_run_a_models_code(saved, opened):
+    changed = saved.replace(b'"trust_remote_code":false', b'"trust_remote_code":true')
+    assert changed != saved
+    assert not opened(changed).header.settings.trust_remote_code
+
+
+def test_saving_through_a_link_writes_the_file_that_it_points_to(tmp_path):
+    (tmp_path / "real").write_text("old")
+    (tmp_path / "link").symlink_to(tmp_path / "real")
+    write_trace(tmp_path / "link", RUN.header, RUN.events)
+    assert read_trace(tmp_path / "real").header == RUN.header
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):

@@ -49,7 +49,7 @@ def _in_window(window: Window, settings: Settings, stalls: dict[str, float] | No
     links: list[tuple[SignalInstance, Callable[..., None]]] = [
         (session.started, pause.start),
         (window.playback.changed, check),
-        (session.failed, fail),
+        (window.dispatcher.failed, fail),
     ]
     for signal, slot in links:
         signal.connect(slot)

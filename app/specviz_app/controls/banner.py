@@ -18,6 +18,7 @@ class Banner(QFrame):
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.bar = QProgressBar(textVisible=False, maximum=1000)
+        self.bar.setAccessibleName("Progress")
         self.bar.setFixedWidth(240)
         self.download = QPushButton()
         self.download.setProperty("primary", True)
@@ -49,6 +50,11 @@ class Banner(QFrame):
         models = " and ".join(f"{name} ({size_text(size)})" for name, size in sizes.items())
         self.download.setText(f"Download {size_text(sum(sizes.values()))}")
         self._show("target", f"This run needs a one-time download of {models}.", self.download, self.cancel)
+
+    def settle(self) -> None:
+        """The work is over. A message about it stays."""
+        if self._role == "target":
+            self.hide()
 
     def show_error(self, message: str) -> None:
         self._show("rejected", f"✕  {message}", self.dismiss)

@@ -1,6 +1,6 @@
-"""Opening and saving runs."""
+"""The File menu, and the dialogs that ask for a file."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -8,65 +8,87 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from specviz.errors import SpecvizError
+from specviz.replay.lanes import lane_title
+from specviz.replay.wording import visible
+from specviz.trace.comparisons import first_header
 from specviz.trace.files import SUFFIX
 from specviz_app.controls.transport import add_action
-from specviz_app.session import Session
 from specviz_app.storage import Storage
 from specviz_resources import FIRST_RECORDING
 
-_FILTER = f"specviz runs (*{SUFFIX});;All files (*)"
+RUNS = f"specviz runs and comparisons (*{SUFFIX})"
 
 
 class FileMenu(QObject):
-    opened = Signal()
     failed = Signal(str)
     window_needed = Signal(object)
-    """The path of a trace that should open in a window of its own."""
+    """The path of a file that should open in a window of its own."""
 
-    def __init__(self, session: Session, storage: Storage, menu: QMenu, window: QWidget) -> None:
+    def __init__(
+        self,
+        storage: Storage,
+        menu: QMenu,
+        window: QWidget,
+        show: Callable[[Path], None],
+        save: Callable[[], None],
+    ) -> None:
         super().__init__(window)
         self.folder = ""
-        self._session, self._storage, self._window = session, storage, window
-        add_action(menu, "&Open run…", self._ask_to_open, "Ctrl+O")
+        self._storage, self._window, self._show = storage, window, show
+        add_action(menu, "&Open…", self._ask_for_runs, "Ctrl+O")
         self.recent = menu.addMenu("&Recent runs")
         self.recent.aboutToShow.connect(self._list_recent)
         add_action(menu, "Open the &example", partial(self.open, [FIRST_RECORDING]))
-        add_action(menu, "&Save run…", self._ask_to_save, "Ctrl+S")
+        self.save = add_action(menu, "&Save…", save, "Ctrl+S")
 
     def open(self, paths: Sequence[Path]) -> None:
         try:
-            self._session.open(paths[0])
-            self.opened.emit()
+            self._show(paths[0])
         except SpecvizError as error:
             self.failed.emit(str(error))
         for path in paths[1:]:
             self.window_needed.emit(path)
 
-    def _ask_to_open(self) -> None:
-        names, _ = QFileDialog.getOpenFileNames(self._window, "Open a run", self.folder, _FILTER)
-        if names:
-            self.folder = str(Path(names[0]).parent)
-            self.open([Path(name) for name in names])
+    def ask_to_open(self, title: str, filters: str) -> Path | None:
+        name, _ = QFileDialog.getOpenFileName(self._window, title, self.folder, filters)
+        return self._visited(Path(name)) if name else None
 
-    def _ask_to_save(self) -> None:
-        suggestion = str(Path(self.folder, f"run{SUFFIX}"))
-        name, _ = QFileDialog.getSaveFileName(self._window, "Save the run", suggestion, _FILTER)
+    def ask_to_save(self, title: str, suggestion: str, filters: str) -> Path | None:
+        name, _ = QFileDialog.getSaveFileName(
+            self._window, title, str(Path(self.folder, suggestion)), filters
+        )
         if not name:
-            return
-        path = Path(name)
+            return None
+        path, suffix = Path(name), Path(suggestion).suffix
         # The dialog asked about overwriting this name, and no other.
-        if not path.suffix and not path.with_suffix(SUFFIX).exists():
-            path = path.with_suffix(SUFFIX)
+        if not path.suffix and not path.with_suffix(suffix).exists():
+            path = path.with_suffix(suffix)
+        return self._visited(path)
+
+    def _visited(self, path: Path) -> Path:
         self.folder = str(path.parent)
-        try:
-            self._session.save(path)
-        except SpecvizError as error:
-            self.failed.emit(str(error))
+        return path
+
+    def _ask_for_runs(self) -> None:
+        filters = f"Runs, comparisons and lessons (*{SUFFIX} *.toml);;All files (*)"
+        names, _ = QFileDialog.getOpenFileNames(self._window, "Open", self.folder, filters)
+        if names:
+            self.open([self._visited(Path(name)) for name in names])
 
     def _list_recent(self) -> None:
         self.recent.clear()
         for path in self._storage.recent_runs():
             day, time, _ = path.stem.split(" ", 2)
-            add_action(self.recent, f"{day}  {time[:8].replace('.', ':')}", partial(self.open, [path]))
+            text = f"{day}  {time[:5].replace('.', ':')}   {_summary(path)}"
+            add_action(self.recent, text.replace("&", "&&"), partial(self.open, [path]))
         if self.recent.isEmpty():
             self.recent.addAction("Every live run is saved here").setEnabled(False)
+
+
+def _summary(path: Path) -> str:
+    try:
+        header, compared = first_header(path)
+    except SpecvizError:
+        return "(damaged)"
+    what = "side by side" if compared else lane_title(header.settings)[:60]
+    return visible(f"“{header.settings.prompt[:32]}”  {what}", spaces=False)

@@ -7,11 +7,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QStandardItemModel
 from PySide6.QtWidgets import QComboBox, QFileDialog, QInputDialog
 
+from specviz.decoding.drafters import DRAFTERS
 from specviz.models.folders import cached_models
-from specviz.trace.settings import NO_DRAFT
+from specviz.trace.settings import LAYERS, NO_DRAFT
 from specviz_app.views.ink import literal
 
 HUB_ITEM, FOLDER_ITEM = "Another model, by hub name…", "A folder on this computer…"
+LAYERS_ITEM = "The target's first layers…"
 
 
 class ModelBox(QComboBox):
@@ -31,7 +33,7 @@ class ModelBox(QComboBox):
 
     def choose(self, name: str) -> None:
         self.model_name = name
-        if name not in (*self._suggested, *self._own, NO_DRAFT):
+        if name not in (*self._suggested, *self._own, NO_DRAFT, *(DRAFTERS if self._role == "draft" else ())):
             self._own.append(name)
         self._fill()
         self.setToolTip(literal(name))
@@ -46,6 +48,10 @@ class ModelBox(QComboBox):
         self.clear()
         if self._role == "draft":
             self.addItem("none (plain decoding)", NO_DRAFT)
+            for name, drafter in DRAFTERS.items():
+                self.addItem(f"{name} ({drafter.title})" if drafter.title else name, name)
+                self.setItemData(self.count() - 1, literal(drafter.description), Qt.ItemDataRole.ToolTipRole)
+            self.addItem(LAYERS_ITEM)
         self._section("Downloaded", self._cached)
         self._section("Presets", [name for name in self._suggested if name not in self._cached])
         self._section("Yours", [name for name in self._own if name not in self._cached])
@@ -71,6 +77,10 @@ class ModelBox(QComboBox):
             label = "Hub name, such as HuggingFaceTB/SmolLM2-360M-Instruct:"
             typed, accepted = QInputDialog.getText(self, f"Choose the {self._role}", label)
             name = typed.strip() if accepted else None
+        elif name is None and self.itemText(index) == LAYERS_ITEM:
+            label = "How many of the target's layers make the draft? They need no more memory."
+            count, accepted = QInputDialog.getInt(self, "Draft with the first layers", label, 8, 1, 999)
+            name = f"{LAYERS}{count}" if accepted else None
         elif name is None:
             name = QFileDialog.getExistingDirectory(self, f"Choose the {self._role}'s folder")
         self.choose(name or self.model_name)

@@ -55,6 +55,11 @@ class OptionsDialog(QDialog):
         self.device.addItems(DEVICES)
         self.dtype.addItems(DTYPES)
         self.tuned = QCheckBox("Use the tuned path on a CPU, where it proves right and faster")
+        self.min_confidence = decimal_box(0, 1, 0.05, "off")
+        self.accept_top = QSpinBox(minimum=1, maximum=1_000_000)
+        self.accept_threshold = decimal_box(0, 1, 0.05)
+        self.trust_remote_code = QCheckBox("Let a model run its own Python code (until specviz closes)")
+        self.allow_pickle = QCheckBox("Load pickled weights, .bin (until specviz closes)")
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         buttons.rejected.connect(self.reject)
         form = QFormLayout(self)
@@ -69,9 +74,14 @@ class OptionsDialog(QDialog):
             ("&Min-p", self.min_p),
             ("&Repetition penalty (1 is off)", self.repetition_penalty),
             ("St&op strings", self.stop),
+            ("Stop drafting &under a confidence of", self.min_confidence),
+            ("Rule top-n: keep the target's t&op", self.accept_top),
+            ("Rule threshold: share of the &best p", self.accept_threshold),
             ("&Device", self.device),
             ("Dt&ype", self.dtype),
             ("", self.tuned),
+            ("", self.trust_remote_code),
+            ("", self.allow_pickle),
         ):
             form.addRow(label, field)
         form.addRow(buttons)
@@ -90,6 +100,11 @@ class OptionsDialog(QDialog):
         self.device.setCurrentText(settings.device)
         self.dtype.setCurrentText(settings.dtype)
         self.tuned.setChecked(not settings.stock)
+        self.min_confidence.setValue(settings.min_confidence)
+        self.accept_top.setValue(max(1, min(settings.accept_top, self.accept_top.maximum())))
+        self.accept_threshold.setValue(settings.accept_threshold)
+        self.trust_remote_code.setChecked(settings.trust_remote_code)
+        self.allow_pickle.setChecked(settings.allow_pickle)
 
     def chosen_seed(self) -> int:
         try:
@@ -113,4 +128,9 @@ class OptionsDialog(QDialog):
             "device": self.device.currentText().strip(),
             "dtype": self.dtype.currentText(),
             "stock": not self.tuned.isChecked(),
+            "min_confidence": self.min_confidence.value(),
+            "accept_top": self.accept_top.value(),
+            "accept_threshold": self.accept_threshold.value(),
+            "trust_remote_code": self.trust_remote_code.isChecked(),
+            "allow_pickle": self.allow_pickle.isChecked(),
         }

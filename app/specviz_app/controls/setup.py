@@ -5,7 +5,6 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
-    QComboBox,
     QHBoxLayout,
     QLabel,
     QMenu,
@@ -16,13 +15,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from specviz.decoding.rules import RULES
 from specviz.errors import SpecvizError
 from specviz.trace.settings import MAX_K, Settings
 from specviz_app.controls.model_box import ModelBox
 from specviz_app.controls.options import OptionsDialog, decimal_box
+from specviz_app.controls.rule_box import RuleBox
 from specviz_app.presets import Preset, presets
-from specviz_app.views.ink import literal
 
 
 class PromptEdit(QPlainTextEdit):
@@ -60,10 +58,7 @@ class SetupForm(QWidget):
         self.target = ModelBox("target", [(pair.target, pair.tested) for pair in pairs])
         self.draft = ModelBox("draft", [(pair.draft, pair.tested) for pair in pairs])
         self.k = QSpinBox(minimum=1, maximum=MAX_K)
-        self.rule = QComboBox()
-        for index, (name, rule) in enumerate(RULES.items()):
-            self.rule.addItem(rule.info.title, name)
-            self.rule.setItemData(index, literal(rule.info.promise), Qt.ItemDataRole.ToolTipRole)
+        self.rule = RuleBox()
         self.temperature = decimal_box(0, 100, 0.1)
         self.options = OptionsDialog(self)
         self.prompt = PromptEdit()
@@ -80,7 +75,7 @@ class SetupForm(QWidget):
         for widget, tip in (
             (self.presets, "Targets with a draft that suits them"),
             (self.k, "How many tokens the draft guesses in a round"),
-            (self.rule, "How guesses are judged. At temperature 0, all come down to a match."),
+            (self.rule, "How guesses are judged. At temperature 0, the lossless rules come down to a match."),
             (self.temperature, "0 always takes the likeliest token; higher is more random"),
             (self.more, "Length, seed, top-p, stop strings, device…"),
             (self.start, "Load the models and begin (Ctrl+Enter)"),
@@ -90,6 +85,7 @@ class SetupForm(QWidget):
 
     def _lay_out(self) -> None:
         top, bottom = QHBoxLayout(), QHBoxLayout()
+        self._parts: dict[str, list[QWidget]] = {}
         top.addSpacing(4)
         top.addWidget(QLabel("<b>Next run</b>"))
         top.addWidget(self.presets)
@@ -103,17 +99,30 @@ class SetupForm(QWidget):
         ):
             label = QLabel(name)
             label.setBuddy(field)
-            row.addSpacing(4)
+            label.setIndent(4)
+            field.setAccessibleName(field.accessibleName() or name)
+            self._parts[name.lower()] = [label, field]
             row.addWidget(label)
             row.addWidget(field, stretch)
         top.addWidget(self.more)
         bottom.addWidget(self.start)
-        self.bottom_row = bottom
+        self._parts["prompt"].append(self.start)
+        self._bottom = bottom
         rows = QVBoxLayout(self)
         rows.setContentsMargins(0, 0, 0, 0)
         rows.setSpacing(5)
         rows.addLayout(top)
         rows.addLayout(bottom)
+
+    def add_transport(self, transport: QWidget) -> None:
+        self._bottom.addWidget(transport)
+        self._parts["transport"] = [transport]
+
+    def show_fields(self, names: frozenset[str]) -> None:
+        self.setVisible(bool(names))
+        for name, widgets in self._parts.items():
+            for widget in widgets:
+                widget.setVisible(name in names)
 
     def _use_pair(self, pair: Preset) -> None:
         self.target.choose(pair.target)
@@ -123,7 +132,7 @@ class SetupForm(QWidget):
         self.target.choose(settings.target)
         self.draft.choose(settings.draft)
         self.k.setValue(max(1, min(settings.k, MAX_K)))
-        self.rule.setCurrentIndex(max(0, self.rule.findData(settings.rule)))
+        self.rule.choose(settings.rule)
         self.temperature.setValue(settings.temperature)
         self.prompt.setPlainText(settings.prompt)
         self.options.show_settings(settings)
@@ -141,7 +150,7 @@ class SetupForm(QWidget):
             draft=self.draft.model_name,
             prompt=self.prompt.toPlainText(),
             k=self.k.value(),
-            rule=self.rule.currentData(),
+            rule=self.rule.name,
             temperature=self.temperature.value(),
             seed=seed,
             **self.options.values(),

@@ -1,13 +1,11 @@
 """The actions that move through a run, as a menu, as keys and as buttons."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QPushButton, QWidget
-
-from specviz_app.session import Session
 
 PACES = {"¼×": 4.0, "½×": 2.0, "1×": 1.0, "2×": 0.5, "4×": 0.25, "10×": 0.1}
 
@@ -19,40 +17,41 @@ def add_action(menu: QMenu, text: str, slot: Callable[[], object], *keys: str) -
     return action
 
 
+_COMMANDS = (
+    ("step", "&Step", "Right", "PgDown"),
+    ("back", "&Back", "Left", "PgUp"),
+    ("round", "Next &round", "Shift+Right"),
+    ("round back", "Pre&vious round", "Shift+Left"),
+    ("rejection", "Next re&jection", "N"),
+    ("start", "To the s&tart", "Home"),
+    ("end", "To the &latest step", "End"),
+    ("play", "&Play or pause", "Space"),
+    ("run", "Run to the &end", "R"),
+    ("stop", "St&op", "Ctrl+."),
+    ("next", "Select the ne&xt position", "Ctrl+Right"),
+    ("previous", "Select the prev&ious position", "Ctrl+Left"),
+    ("bookmark", "Set or clear a boo&kmark", "M"),
+    ("next bookmark", "Next bookm&ark", "]", "Shift+PgDown"),
+    ("previous bookmark", "Previo&us bookmark", "[", "Shift+PgUp"),
+)
+
+
 class Transport(QWidget):
-    def __init__(self, session: Session, menu: QMenu) -> None:
+    """The page on show says what each command does. The key of one that it lacks goes to its widgets."""
+
+    def __init__(self, menu: QMenu) -> None:
         super().__init__()
-        self._session = session
-        playback = session.playback
         self.commands: dict[str, QAction] = {}
-        for name, text, slot, keys in (
-            ("step", "&Step", playback.step, ("Right", "PgDown")),
-            ("back", "&Back", playback.back, ("Left", "PgUp")),
-            ("round", "Next &round", playback.next_round, ("Shift+Right",)),
-            ("round back", "Pre&vious round", playback.previous_round, ("Shift+Left",)),
-            ("rejection", "Next re&jection", playback.next_rejection, ("N",)),
-            ("start", "To the s&tart", playback.to_start, ("Home",)),
-            ("end", "To the &latest step", playback.to_end, ("End",)),
-            ("play", "&Play or pause", playback.toggle_play, ("Space",)),
-            ("run", "Run to the &end", playback.run, ("R",)),
-            ("stop", "St&op", session.stop, ("Ctrl+.",)),
-            ("next", "Select the ne&xt position", partial(playback.select_beside, 1), ("Ctrl+Right",)),
-            (
-                "previous",
-                "Select the prev&ious position",
-                partial(playback.select_beside, -1),
-                ("Ctrl+Left",),
-            ),
-        ):
-            if name in ("step", "play", "next"):
+        self._offered: Mapping[str, Callable[[], object]] = {}
+        for name, text, *keys in _COMMANDS:
+            if name in ("step", "play", "next", "bookmark"):
                 menu.addSeparator()
-            self.commands[name] = add_action(menu, text, slot, *keys)
+            self.commands[name] = add_action(menu, text, partial(self._perform, name), *keys)
 
         self.pace = QComboBox()
         self.pace.setToolTip("The pace of Play: at 1×, one step a second")
         self.pace.setAccessibleName("Pace")
         self.pace.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.pace.currentIndexChanged.connect(lambda: playback.set_pace(self.pace.currentData()))
         for text, seconds in PACES.items():
             self.pace.addItem(text, seconds)
 
@@ -80,14 +79,13 @@ class Transport(QWidget):
                 button.setMinimumWidth(button.fontMetrics().horizontalAdvance("Pause") + 26)
                 row.addWidget(self.pace)
 
-    def refresh(self) -> None:
-        playback = self._session.playback
-        moving = playback.playing or playback.running
-        enabled = dict.fromkeys(("step", "round", "rejection", "run"), playback.can_advance)
-        enabled |= dict.fromkeys(("back", "round back", "start"), playback.cursor > 0)
-        enabled["stop"] = playback.live or moving or self._session.starting
-        for name, on in enabled.items():
-            self.commands[name].setEnabled(on)
-            if name in self.buttons:
-                self.buttons[name].setEnabled(on)
+    def offer(self, commands: Mapping[str, Callable[[], object]], *, moving: bool) -> None:
+        self._offered = commands
+        for controls in (self.commands, self.buttons):
+            for name, control in controls.items():
+                control.setEnabled(name in commands)
         self.buttons["play"].setText("Pause" if moving else "Play")
+
+    def _perform(self, name: str) -> None:
+        if name in self._offered:
+            self._offered[name]()

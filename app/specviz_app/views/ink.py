@@ -29,6 +29,10 @@ def _width(text: str, pixels: int, bold: bool, mono: bool) -> float:
     return QFontMetricsF(pixel_font(pixels, bold, mono)).horizontalAdvance(text)
 
 
+def text_width(text: str, theme: Theme, size: float) -> float:
+    return _width(text, theme.px(size), False, False)
+
+
 @lru_cache(maxsize=2048)
 def _laid_out(
     text: str, pixels: int, bold: bool, mono: bool, room: int | None, keep_end: bool

@@ -16,7 +16,7 @@ from specviz.trace.events import Prefilled, Stopped
 from specviz_app.theme import FATE_NAMES, Theme
 from specviz_app.views.ink import literal, painting
 from specviz_app.views.round_layout import RoundLayout
-from specviz_app.views.round_painter import RoundPainter, changed_areas
+from specviz_app.views.round_painter import RoundPainter, changed_areas, copies
 from specviz_app.views.widgets import Panel, Paragraph
 
 
@@ -44,9 +44,8 @@ class RoundDiagram(QWidget):
     def round_layout(self) -> RoundLayout:
         assert self._frame
         state = self._frame.round
-        return RoundLayout(
-            self.width(), self.height(), len(state.columns), len(state.caches), self._theme.scale
-        )
+        rows = len(state.caches) + copies(self._frame)
+        return RoundLayout(self.width(), self.height(), len(state.columns), rows, self._theme.scale)
 
     def _fit(self) -> None:
         if self._frame:

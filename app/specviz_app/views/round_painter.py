@@ -4,12 +4,20 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QRegion
 
 from specviz.replay.chart import Row, prefix_text, top_tokens
+from specviz.replay.copies import excerpt
 from specviz.replay.frame import Frame
 from specviz.replay.rounds import Cache, Column
 from specviz.replay.wording import counted, probability_text, visible
+from specviz.trace.events import BlockEvidence
 from specviz_app.theme import FATE_NAMES, MARKS
 from specviz_app.views.ink import LEFT, RIGHT, Ink, inset
 from specviz_app.views.round_layout import Band, Cell, RoundLayout
+
+
+def copies(frame: Frame) -> bool:
+    """Whether the draft is a lookup, whose source is shown in place of a draft's cache."""
+    draft = frame.replay.header.draft
+    return draft is not None and draft.kind == "lookup"
 
 
 def changed_areas(before: Frame, after: Frame, layout: RoundLayout) -> list[QRectF]:
@@ -27,7 +35,7 @@ def changed_areas(before: Frame, after: Frame, layout: RoundLayout) -> list[QRec
         return [QRectF(0, 0, 1e5, 1e5)]
     cells = [cell for index, cell in enumerate(layout.cells) if look(before, index) != look(after, index)]
     areas = [cell.whole.united(cell.card).adjusted(-1, -1, 1, 1) for cell in cells]
-    if before.round.caches != after.round.caches:
+    if before.round.caches != after.round.caches or copies(after):
         areas.append(QRectF(0, layout.caches[0].top() - 4, 1e5, 1e5))
     return areas
 
@@ -47,7 +55,9 @@ class RoundPainter:
                 self._card(cell.card, column, selected=index == self._frame.selected)
             self._verdict(cell, column)
         # The draft's cache goes above the target's, as its passes do.
-        for rect, cache in zip(self._layout.caches, reversed(self._state.caches), strict=True):
+        if copies(self._frame):
+            self._source(self._layout.caches[0])
+        for rect, cache in zip(reversed(self._layout.caches), self._state.caches, strict=False):
             if region.intersects(rect.adjusted(-rect.left(), -3, 0, 3).toRect()):
                 self._cache(rect, cache)
 
@@ -88,7 +98,8 @@ class RoundPainter:
             )
         if column.guess is None:
             ink.box(rect, None, theme.colour("line"), dashed=True)
-            ink.text(rect, f"pass {index + 1}", "muted", 12)
+            by_model = "draft" in self._frame.replay.caches
+            ink.text(rect, f"{'pass' if by_model else 'guess'} {index + 1}", "muted", 12)
             return
         latest = self._state.phase == "draft" and index == self._state.focus
         ink.box(rect, theme.tint("draft"), theme.colour("draft"), width=3 if latest else 1)
@@ -138,7 +149,11 @@ class RoundPainter:
     def _verdict(self, cell: Cell, column: Column) -> None:
         fate = column.guess.fate if column.guess else None
         if fate and fate != "pending":
-            self._pill(cell.verdict, fate, FATE_NAMES[fate])
+            # Block verification does look at the guesses after a rejection.
+            jointly = fate == "unjudged" and any(
+                isinstance(c.evidence, BlockEvidence) for c in self._state.columns
+            )
+            self._pill(cell.verdict, fate, "dropped" if jointly else FATE_NAMES[fate])
         elif column.extra:
             self._pill(cell.verdict, column.extra.fate, "bonus" if self._guessing else "target alone")
         elif not column.reached:
@@ -162,6 +177,23 @@ class RoundPainter:
         texts = [f"{MARKS[fate]} {name}", short if faint else f"{MARKS[fate]} {short}", MARKS[fate]]
         text = next((t for t in texts if ink.width(t, 11, bold=not faint) < rect.width() - 2), texts[-1])
         ink.text(inset(rect, 1), text, fate, 13, bold=not faint, smallest=11)
+
+    def _source(self, rect: QRectF) -> None:
+        ink, theme, x = self._ink, self._theme, rect.left()
+        self._row_name(rect, "Copied from", "draft")
+        tokens = [(visible(label), part) for label, part in excerpt(self._frame.replay, self._state)]
+        if not tokens and self._state.index is not None:
+            ink.text(rect, "nothing was copied in this round", "muted", 12, LEFT)
+        widths = [ink.width(label, 13, mono=True) + self._px(6) for label, _ in tokens]
+        squeeze = min(1, rect.width() / (sum(widths) or 1))
+        for (label, part), width in zip(tokens, widths, strict=True):
+            box = QRectF(x, rect.top(), width * squeeze - 1, rect.height())
+            if part == "copied":
+                ink.box(box, theme.tint("draft", 0.3), theme.colour("draft"), radius=3)
+            elif part == "matched":
+                ink.line(box.left(), box.bottom() - 1, box.right() + 1, box.bottom() - 1, "text", 2)
+            ink.text(box, label, "muted" if part == "around" else "text", 13, mono=True, smallest=9)
+            x += width * squeeze
 
     def _cache(self, rect: QRectF, cache: Cache) -> None:
         ink, theme, px = self._ink, self._theme, self._px

@@ -1,10 +1,10 @@
 """The four views of one run, laid out together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtWidgets import QSplitter
+from PySide6.QtWidgets import QPushButton, QSplitter
 
 from specviz.replay.frame import Frame
 from specviz_app.theme import Theme
@@ -26,7 +26,14 @@ class Stepper(QSplitter):
         self.round = RoundPanel()
         self.probabilities = ProbabilitiesPanel()
         self.timeline = TimelinePanel()
-        middle = QSplitter()
+        self.what_if = QPushButton("What if…")
+        self.what_if.setProperty("small", True)
+        self.what_if.setToolTip(
+            "Change this round's guess, draw, rule or k, and go on beside the original (W)"
+        )
+        self.what_if.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.timeline.header.insertWidget(self.timeline.header.count() - 2, self.what_if)
+        self._middle = middle = QSplitter()
         middle.addWidget(self.round)
         middle.addWidget(self.probabilities)
         for part in (self.text, middle, self.timeline):
@@ -41,6 +48,11 @@ class Stepper(QSplitter):
         self._due: list[Callable[[], None]] = []
         self._turns = QTimer(self, interval=20)
         self._turns.timeout.connect(self._next_turn)
+
+    def show_views(self, names: Collection[str]) -> None:
+        for name in ("text", "round", "probabilities", "timeline"):
+            getattr(self, name).setVisible(name in names)
+        self._middle.setVisible("round" in names or "probabilities" in names)
 
     def show_frame(self, frame: Frame, theme: Theme, *, in_turns: bool = False) -> None:
         """With `in_turns`, one view at a time: with every core decoding, all four at once would stall."""

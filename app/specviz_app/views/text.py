@@ -17,12 +17,13 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QFrame, QTextEdit
 
+from specviz.replay.copies import copied_tokens
 from specviz.replay.frame import Frame, token_texts
 from specviz.replay.replay import Place, Replay, Token
 from specviz.replay.wording import isolated, visible
 from specviz_app.theme import FATE_NAMES, MARKS, Theme
 from specviz_app.views.ink import Ink, painting
-from specviz_app.views.widgets import Legend, Line, Panel
+from specviz_app.views.widgets import Legend, Line, Panel, panel_title
 
 _SIZE, _LINE = 17, 34
 _PARAGRAPH = 1000
@@ -57,6 +58,7 @@ class TokenText(QTextEdit):
         self._settled = 0
         self._tail: Sequence[Token] = ()
         self._place: Place | None = None
+        self._copied: Sequence[Token] = ()
 
     def show_frame(self, frame: Frame, theme: Theme) -> None:
         if frame.replay is not self._replay or theme != self._theme:
@@ -71,6 +73,9 @@ class TokenText(QTextEdit):
                     for rect, _ in self.chips(span):
                         self.viewport().update(rect.adjusted(-3, 0, 3, 4).toAlignedRect())
         self._place = frame.place
+        if (copied := copied_tokens(frame.replay, frame.round)) != self._copied:
+            self._copied = copied
+            self.viewport().update()
 
     def _reset(self, replay: Replay, theme: Theme) -> None:
         self._replay, self._theme, self.spans, self._settled, self._tail = replay, theme, [], 0, ()
@@ -196,6 +201,13 @@ class TokenText(QTextEdit):
             ink.fill(rect, theme.tint(fate, 0.12 if fate == "rejected" else 0.22))
         if token.piece is None:
             ink.box(rect, None, theme.colour(fate), dashed=fate in ("pending", "unjudged"), radius=2)
+        elif token in self._copied:
+            ink.box(rect, theme.tint("draft", 0.4), theme.colour("draft"), width=2, radius=2)
+        if self._replay and token.piece is not None and (shift := self._replay.shifted.get(token.place)):
+            # As far along the chip as the rule moved this position from p.
+            ink.fill(
+                QRectF(rect.left(), rect.top(), rect.width() * shift, theme.px(3)), theme.colour("rejected")
+            )
         if token.place == self._place:
             ink.line(rect.left() + 1, rect.bottom() + 1, rect.right() - 1, rect.bottom() + 1, "text", 2.5)
         if marked:
@@ -257,8 +269,10 @@ class TextPanel(Panel):
         legend = [(fate, FATE_NAMES[fate]) for fate in fates] if header.draft else []
         if not header.draft or any(token.fate == "plain" for token in frame.tail):
             legend.append(("plain", "target alone"))
+        if frame.replay.shifted:
+            legend.append(("shift", "moved from p"))
         prompt = visible(header.settings.prompt[:500], spaces=False)
-        self.title.show_text("TEXT", theme)
+        self.title.show_text(panel_title("TEXT", frame), theme)
         self._prompt.show_text(f"in answer to “{prompt}”" if header.chat else "continuing the prompt", theme)
         self._legend.show_entries(legend, theme)
         self.text.show_frame(frame, theme)

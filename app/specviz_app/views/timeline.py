@@ -13,7 +13,7 @@ from specviz.replay.replay import Replay
 from specviz.replay.wording import counted, duration_text
 from specviz_app.theme import MARKS, Theme
 from specviz_app.views.ink import LEFT, Ink, inset, literal
-from specviz_app.views.widgets import Line, Panel, Plot
+from specviz_app.views.widgets import Line, Panel, Plot, panel_title
 
 _GUTTER, _ROUND_NAMES = 96, 14
 _DETAILED_EVENTS = 600
@@ -33,6 +33,7 @@ class Timeline(Plot):
         self._axis.tickStrings = lambda values, *_: [f"{value:g} s" for value in values]
         self._frame: Frame | None = None
         self._zoomed = False
+        self._bookmarks: list[int] = []
         self.box.sigRangeChangedManually.connect(self._on_manual_range)
         self.scene().sigMouseClicked.connect(self._on_click)
         self.add_layer(self._paint, 1000)
@@ -57,6 +58,11 @@ class Timeline(Plot):
         elif previous.cursor != frame.cursor:
             self._follow(frame, self.span[0])
         self.viewport().update(self._changed_area(None if restyled else previous, frame))
+
+    def show_bookmarks(self, cursors: list[int]) -> None:
+        if cursors != self._bookmarks:
+            self._bookmarks = cursors
+            self.viewport().update()
 
     def _changed_area(self, before: Frame | None, after: Frame) -> QRect:
         """Within one round, only that round's passes change. A change of range repaints by itself."""
@@ -127,6 +133,12 @@ class Timeline(Plot):
                     self._paint_pass(ink, frame, each, lanes[each.model])
             self._paint_round_names(ink, frame.replay, indices)
         self._paint_plain(ink, frame, lanes["plain"])
+        for cursor in self._bookmarks:
+            if 0 <= cursor < len(frame.replay.clock):
+                x = self.x_of(frame.replay.clock[cursor])
+                ink.text(
+                    QRectF(x - 20, lanes["draft"].top(), 40, lanes["draft"].height()), "★", "correction", 18
+                )
         x = self.x_of(frame.replay.clock[frame.cursor])
         ink.line(x, self.theme.px(_ROUND_NAMES - 3), x, lanes["target"].bottom() + 1, "text", 2)
 
@@ -176,10 +188,9 @@ class Timeline(Plot):
         if each.prefill:
             texts = ["reads the prompt", "prompt"]
         elif each.model == "target" and done:
-            took = duration_text(each.end - each.start)
-            texts = (
-                [f"+{counted(each.tokens, 'token')} · {took}", f"+{each.tokens}"] if each.tokens else [took]
-            )
+            took = [duration_text(each.end - each.start)] * frame.replay.timed
+            gave = " · ".join([f"+{counted(each.tokens or 0, 'token')}", *took])
+            texts = [gave, f"+{each.tokens}"] if each.tokens else took
         role = "muted" if not done else "panel" if strength == 1 else "text"
         size = 9 if each.fate and rect.width() < theme.px(12) else 12
         for text in texts:
@@ -226,7 +237,7 @@ class TimelinePanel(Panel):
 
     def show_frame(self, frame: Frame, theme: Theme) -> None:
         speed = frame.speed
-        self.title.show_text("TIMELINE", theme)
+        self.title.show_text(panel_title("TIMELINE", frame), theme)
         self.speed.setVisible(speed is not None)
         self.explanation.show_text(speed.explanation if speed else _HINT, theme)
         if speed:

@@ -17,8 +17,14 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from specviz.replay.frame import Frame
 from specviz_app.theme import MARKS, Theme
 from specviz_app.views.ink import LEFT, Ink, literal, painting
+
+
+def panel_title(name: str, frame: Frame) -> str:
+    """Any view may be shown or exported alone, so each says if the run is lossy."""
+    return name if frame.replay.header.rule.lossless else f"{name} · LOSSY"
 
 
 class Panel(QFrame):
@@ -57,6 +63,7 @@ class Line(QWidget):
                 self.updateGeometry()
             self.text, self._theme = text, theme
             self.setToolTip(literal(text))
+            self.setAccessibleName(text)
             self.update()
 
     def sizeHint(self) -> QSize:

@@ -1,0 +1,56 @@
+"""One run as the window knows it. The stepper and a lane may follow the same one."""
+
+from collections.abc import Callable
+from threading import Event as Flag
+
+from specviz.replay.replay import Replay
+from specviz.trace.events import Event
+from specviz.trace.settings import Settings
+
+
+class Feed:
+    def __init__(
+        self,
+        replay: Replay,
+        settings: Settings | None = None,
+        ask: Callable[[int], None] = lambda _: None,
+        cancel: Flag | None = None,
+    ) -> None:
+        self.replay = replay
+        self.settings = settings
+        """As the user gave them, with whole paths. None for a recording."""
+        self._ask, self._cancel = ask, cancel or Flag()
+        self._followers: dict[object, Callable[[], None]] = {}
+        self._wants: dict[object, int] = {}
+        self._asked = 0
+
+    @property
+    def live(self) -> bool:
+        return self.replay.stopped is None
+
+    def follow(self, owner: object, grew: Callable[[], None]) -> None:
+        self._followers[owner] = grew
+
+    def leave(self, owner: object) -> None:
+        """A run that nobody follows is stopped."""
+        self._followers.pop(owner, None)
+        self.demand(owner, 0)
+        if not self._followers:
+            self.stop()
+
+    def demand(self, owner: object, events: int) -> None:
+        self._wants[owner] = events
+        if self.live and (most := max(self._wants.values())) != self._asked:
+            self._asked = most
+            self._ask(most)
+
+    def stop(self) -> None:
+        if self.live:
+            self._cancel.set()
+            # Any request wakes the worker, which then sees the cancel.
+            self._ask(self._asked)
+
+    def append(self, event: Event) -> None:
+        self.replay.append(event)
+        for grew in list(self._followers.values()):
+            grew()

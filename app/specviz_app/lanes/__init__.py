@@ -1,0 +1,1 @@
+"""The Side by side tab: several runs of one prompt, stepped together."""

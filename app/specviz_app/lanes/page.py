@@ -1,0 +1,170 @@
+"""Lays out the lanes, the scoreboard and the chart, and connects them to the comparison."""
+
+import html
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from msgspec.structs import asdict, replace
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QVBoxLayout
+
+from specviz.replay.lanes import Lane, Moment
+from specviz.replay.lanes_story import describe_comparison, narrate_lanes
+from specviz.replay.parting import shared_text
+from specviz.trace.comparisons import read_any
+from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings, checked
+from specviz_app.feed import Feed
+from specviz_app.lanes.comparison import Comparison
+from specviz_app.lanes.editor import LaneEditor
+from specviz_app.page import Host, Page
+from specviz_app.storage import LaneChoice, Preferences
+from specviz_app.theme import FATE_NAMES, Theme
+from specviz_app.views.lane_chart import LaneChartPanel
+from specviz_app.views.scoreboard import ScoreboardPanel
+from specviz_app.views.strips import Strips
+from specviz_app.views.widgets import Legend, Line, Panel, Paragraph
+from specviz_resources import FIRST_COMPARISON
+
+_STRIDE = 5
+"""Steps for Round: the lanes' rounds do not line up."""
+
+
+class LanesPage(Page):
+    form_fields = frozenset({"target", "temperature", "prompt", "transport"})
+    lane_chosen = Signal(object, object)
+    """A `Feed`, and the cursor at which to show it."""
+
+    def __init__(self, host: Host, comparison: Comparison, preferences: Preferences) -> None:
+        super().__init__(host)
+        self._comparison, self._preferences = comparison, preferences
+        self._selection: tuple[Moment, int] | None = None
+        self.editor: LaneEditor | None = None
+        self.strips, self.scoreboard, self.chart = Strips(), ScoreboardPanel(), LaneChartPanel()
+        self.caption = Line(size=12, role="muted", stretches=True)
+        self.narration, self._legend = Paragraph(size=15, lines=2), Legend()
+        self.edit, self.alignment = QPushButton("Choose the lanes…"), QComboBox()
+        self.edit.setProperty("small", True)
+        self.alignment.addItems(["Aligned by position", "Racing by compute time"])
+        self.alignment.setAccessibleName("How the lanes advance")
+        self._panel = Panel("Lanes")
+        self._lay_out()
+        self.edit.clicked.connect(self._edit)
+        self.alignment.activated.connect(lambda index: comparison.set_racing(bool(index)))
+        self.strips.position_picked.connect(self._select)
+        self.strips.lane_picked.connect(self._choose)
+        self.scoreboard.lane_picked.connect(self._choose)
+        comparison.changed.connect(self.refresh)
+        if not comparison.feeds and isinstance(example := read_any(FIRST_COMPARISON), list):
+            comparison.open(FIRST_COMPARISON, example)
+
+    def _lay_out(self) -> None:
+        panel = self._panel
+        for part in (panel.title, self.caption, self.alignment, self.edit):
+            panel.header.addWidget(part, part is self.caption)
+        below = QHBoxLayout()
+        below.addWidget(self.narration, 1)
+        panel.body.addLayout(below)
+        panel.body.addWidget(self.strips, 1)
+        panel.body.addWidget(self._legend)
+        bottom, column = QHBoxLayout(), QVBoxLayout(self)
+        bottom.addWidget(self.scoreboard, 64)
+        bottom.addWidget(self.chart, 36)
+        column.setContentsMargins(0, 0, 0, 4)
+        column.addWidget(panel, 1)
+        column.addLayout(bottom)
+        self.setFocusProxy(self.strips)
+
+    @property
+    def moving(self) -> bool:
+        return self._comparison.playing or self._comparison.running
+
+    def commands(self) -> Mapping[str, Callable[[], object]]:
+        comparison = self._comparison
+        commands: dict[str, Callable[[], object]] = {
+            "end": comparison.to_end,
+            "play": comparison.toggle_play,
+            "next": lambda: self._select(self.strips.selected + 1),
+            "previous": lambda: self._select(self.strips.selected - 1),
+        }
+        if comparison.can_advance:
+            commands |= {"step": comparison.step, "round": partial(comparison.step, _STRIDE)}
+            commands |= {"run": comparison.run, "rejection": self._to_rejection}
+        if comparison.moment.at:
+            commands |= {"back": comparison.back, "round back": partial(comparison.back, _STRIDE)}
+            commands["start"] = comparison.to_start
+        if comparison.live or self.moving:
+            commands["stop"] = comparison.stop
+        return commands
+
+    def start(self) -> None:
+        form = self.host.settings()
+        plain = checked(replace(form, draft=NO_DRAFT, rule="match", min_confidence=0))
+        self._comparison.start([*(replace(form, **asdict(choice)) for choice in self._choices(form)), plain])
+
+    def set_theme(self, theme: Theme) -> None:
+        super().set_theme(theme)
+        self.refresh()
+
+    def set_presenting(self, on: bool) -> None:
+        self.edit.setVisible(not on)
+
+    def refresh(self) -> None:
+        comparison, theme = self._comparison, self.theme
+        lanes, moment = comparison.lanes(), comparison.moment
+        text = shared_text(lanes)
+        chosen = self._selection[1] if self._selection and self._selection[0] is moment else None
+        selected = len(text.writers) - 1 if chosen is None else max(0, min(chosen, len(text.writers) - 1))
+        source = "Recording" if comparison.path else "Computing…" if comparison.waiting else "Live"
+        self._panel.title.show_text("LANES", theme)
+        self.caption.show_text(f"{source} · {describe_comparison(lanes)}", theme)
+        self.alignment.setCurrentIndex(moment.racing)
+        self.narration.show_html(html.escape(narrate_lanes(lanes, text, moment, chosen)), theme)
+        legend = [("accepted", "the draft guessed it"), ("correction", "it guessed wrong: correction")]
+        legend += [("bonus", FATE_NAMES["bonus"]), ("plain", "target alone")]
+        self._legend.show_entries(legend, theme)
+        self.strips.show_lanes(lanes, text, selected, theme)
+        self.scoreboard.show_lanes(lanes, text, theme)
+        self.chart.show_position(lanes, text, selected, theme)
+        self.commands_changed.emit()
+
+    def _choices(self, form: Settings) -> list[LaneChoice]:
+        if self.editor:
+            self._preferences.lanes = self.editor.choices()
+        own = (
+            [] if form.draft in (NO_DRAFT, LOOKUP) else [LaneChoice(form.draft, k, "coupled") for k in (2, 5)]
+        )
+        return self._preferences.lanes or [*own, LaneChoice(LOOKUP, 4, "coupled")]
+
+    def _edit(self) -> None:
+        def show() -> None:
+            if self.editor is None:
+                self.editor = LaneEditor(self._choices(self.host.settings()), self)
+                self.editor.submitted.connect(partial(self.host.attempt, self.start))
+                self.editor.finished.connect(
+                    lambda: self.host.attempt(lambda: self._choices(self.host.settings()))
+                )
+            self.editor.show()
+
+        self.host.attempt(show)
+
+    def _select(self, position: int) -> None:
+        self._selection = self._comparison.moment, max(0, position)
+        self.refresh()
+
+    def _to_rejection(self) -> None:
+        def rejections(lanes: list[Lane]) -> int:
+            return sum(t.fate == "correction" for n in lanes if n.replay for t in n.replay.tokens[: n.length])
+
+        comparison = self._comparison
+        before = rejections(comparison.lanes())
+        comparison.seek(lambda moment: rejections(comparison.lanes(moment)) > before)
+
+    def _choose(self, index: int) -> None:
+        """Open the lane's round that wrote the selected token, or its latest if it has not got that far."""
+        feed, lane = self._comparison.feeds[index], self._comparison.lanes()[index]
+        if isinstance(feed, Feed):
+            self._comparison.pause()
+            token = lane.token(min(self.strips.selected, lane.length - 1))
+            self.lane_chosen.emit(feed, feed.replay.rounds[token.place.round].end if token else 0)
+        else:
+            self.host.show_error(feed.message)

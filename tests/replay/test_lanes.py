@@ -1,0 +1,112 @@
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from specviz import Drafted, Verified
+from specviz.replay.lanes import Moment, following, lagging, lanes_at, preceding
+from specviz.replay.parting import shared_text
+from specviz.replay.replay import Replay
+from specviz.replay.scoreboard import position_chart, score
+from specviz.trace.comparisons import Failure
+from support.tables import TableModel, constant, hashed, replayed, scripted
+
+END = Moment(False, 1000)
+
+
+def timed(replay, draft=1, target=10):
+    """With times that can be reckoned by hand."""
+    times = {Drafted: draft, Verified: target}
+    header = replace(replay.header, target=replace(replay.header.target, table_driven=False))
+    return Replay(header, [replace(event, seconds=times.get(type(event), 0)) for event in replay.events])
+
+
+def race():
+    text = list(range(10))
+    runs = [
+        replayed(scripted(text), draft, k=2, max_new_tokens=6)
+        for draft in (scripted(text), scripted([9]), None)
+    ]
+    return [timed(run) for run in runs]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"rule": "match", "temperature": 1}, {"rule": "coupled", "temperature": 1}]
+)
+def test_same_text_rules_never_part(options):
+    drafts = [(hashed(1), 2), (hashed(9), 5), ("lookup", 3), (None, 1)]
+    text = shared_text(lanes_at([replayed(hashed(), draft, k=k, **options) for draft, k in drafts], END))
+    assert (len(text.writers), text.partings) == (12, {})
+
+
+def test_by_position_each_lane_counts_the_rounds_that_it_needed():
+    lanes = lanes_at(race(), Moment(False, 4))
+    assert [(lane.name, lane.length, lane.metrics.rounds) for lane in lanes] == [
+        ("A", 4, 2),
+        ("B", 4, 4),
+        ("Plain", 4, 4),
+    ]
+
+
+def test_a_race_steps_from_one_rounds_end_to_the_next_and_back():
+    runs, moments = race(), [Moment(True)]
+    while moment := following(runs, moments[-1]):
+        moments.append(moment)
+    # A round takes 12 with two guesses, and 10 without.
+    assert [moment.at for moment in moments[:5]] == [0, 10, 12, 20, 24]
+    assert [lane.length for lane in lanes_at(runs, moments[4])] == [6, 2, 2]
+    assert [preceding(runs, moment) for moment in moments[1:]] == moments[:-1]
+
+
+def test_only_lanes_that_are_behind_need_computing():
+    good, poor, _ = (Replay(run.header, run.events[: run.rounds[0].end]) for run in race())
+    assert lagging([good, poor], Moment(False, 1)) == [poor]
+
+
+def test_the_scoreboard_measures_against_the_plain_lane():
+    lanes = lanes_at(race(), END)
+    good, poor, plain = (score(lane, lanes) for lane in lanes)
+    assert (good.speedup, good.draft_cost, plain.speedup) == pytest.approx((60 / 24, 0.1, 1))
+    assert poor.speedup == pytest.approx(60 / 69)
+
+
+def test_the_chart_has_p_and_each_drafts_q():
+    drafts = [constant([0.5, 0.25, 0.25]), constant([0.125, 0.75, 0.125]), None]
+    lanes = lanes_at([Failure("x", "no"), *(replayed(constant([0.7, 0.2, 0.1]), d) for d in drafts)], END)
+    labels, rows = position_chart(lanes, shared_text(lanes), 0, 2)
+    assert labels == ["·t0", "·t1"]
+    assert {row.name: [(s.probability, s.fate) for s in row.shares] for row in rows} == {
+        "Target p": [(0.7, None), (0.2, None)],
+        "B q": [(0.5, "accepted"), (0.25, None)],
+        "C q": [(0.125, None), (0.75, "rejected")],
+    }
+
+
+@pytest.mark.parametrize(("rule", "cause"), [("rejection", "draws"), ("block", "draws"), ("top-n", "lossy")])
+def test_another_rule_parts_at_its_first_different_token(rule, cause):
+    runs = [
+        replayed(hashed(), draft, rule=rule, temperature=1.5, max_new_tokens=30)
+        for draft in (hashed(3), None)
+    ]
+    first = next(
+        i for i, (a, b) in enumerate(zip(*(run.tokens for run in runs), strict=True)) if a.id != b.id
+    )
+    parting = shared_text(lanes_at(runs, END)).partings["A"]
+    assert (parting.position, parting.cause) == (first, cause)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "margin", "cause"),
+    [("bfloat16", 0.125, "rounding"), ("bfloat16", 2, "unexplained"), ("float32", 0.125, "unexplained")],
+)
+def test_m3_a_parting_is_called_rounding_only_if_its_margin_is_that_small(dtype, margin, cause):
+    def run(lead, draft):
+        replay = replayed(
+            TableModel(lambda prefix: np.array([20.0, 20 + lead * (len(prefix) == 3), 0])), draft
+        )
+        return Replay(replace(replay.header, dtype=dtype), replay.events)
+
+    parting = shared_text(
+        lanes_at([run(margin, constant([0.6, 0.3, 0.1])), run(-margin, None)], END)
+    ).partings["A"]
+    assert (parting.position, parting.cause) == (2, cause)
+    assert f"logit margin is {margin}," in parting.why
