@@ -6,7 +6,7 @@ from rich.cells import cell_len
 
 from specviz.analysis.sweep.columns import HEADINGS, figure_cells
 from specviz.analysis.sweep.costs import Costs
-from specviz.analysis.sweep.engines import recipes
+from specviz.analysis.sweep.engines import QUOTING, recipes
 from specviz.analysis.sweep.results import Results, Row
 from specviz.analysis.sweep.verdict import short_names, verdict
 from specviz.cli.output import _inert
@@ -56,6 +56,7 @@ def print_sweep(results: Results, costs: Costs | None) -> None:
     elif longest:
         lines += ["", "No verdict: the target's context left no room to time a verifying pass."]
     if found and found.speculate:
+        lines += ["", f"Settings to copy. {QUOTING}"]
         for recipe in recipes(results.run_of(results.swept[0], found.best.draft, found.best.k)):
             lines += ["", f"{recipe.engine}:", *filter(None, [recipe.text])]
             lines += [f"# {' '.join(note.split())}" for note in recipe.notes]

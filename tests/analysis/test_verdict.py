@@ -82,7 +82,8 @@ def test_with_equal_denominators_the_interval_is_students(count):
     assert np.mean(found) == pytest.approx(parts.mean())
 
 
-def test_one_prompt_gives_no_interval():
+def test_one_prompt_or_prompts_that_agree_give_no_interval():
+    assert ratio(np.array([3.0, 6.0]), np.array([2.0, 4.0])).interval is None
     assert ratio(np.array([3.0]), np.array([2.0])).interval is None
 
 

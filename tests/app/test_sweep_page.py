@@ -172,6 +172,15 @@ def test_a_failed_draft_and_a_skipped_prompt_are_told(page):
     assert "line 3. The prompt is too long" in column(page.view.by_prompt, "Prompt")[0]
 
 
+def test_drafts_come_and_go_up_to_six(page):
+    for _ in range(9):
+        page.form.add.click()
+    assert len(page.form.boxes) == 6
+    for remove in list(page.form.boxes.values()):
+        remove.click()
+    assert (len(page.form.boxes), page.form.drafts()) == (1, ["lookup"])
+
+
 def test_a_broken_prompt_file_is_refused_and_the_last_one_stays(page, tmp_path):
     page.host.path = tmp_path / "broken.jsonl"
     page.host.path.write_text('{"prompt": "1"}\n{')

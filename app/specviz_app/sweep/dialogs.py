@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from specviz.analysis.sweep.costs import MAX_BATCH, Costs, needs_a_pass, typed_costs
-from specviz.analysis.sweep.engines import recipes
+from specviz.analysis.sweep.engines import QUOTING, recipes
 from specviz.analysis.sweep.results import Results
 from specviz.analysis.sweep.verdict import short_names
 from specviz.errors import SpecvizError
@@ -154,5 +154,5 @@ class EnginesDialog(QDialog):
         self.text.setPlainText(recipe.text or "")
         self.text.setPlaceholderText("Nothing to copy.")
         self.copy.setEnabled(recipe.text is not None)
-        caveat = ["Costs differ between engines, so time this one before you trust a speed-up."]
+        caveat = [QUOTING, "Costs differ between engines, so time this one before you trust a speed-up."]
         self.notes.setText("\n".join([*recipe.notes, *(caveat if recipe.text else [])]))

@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QPushButton, QSpinBox, QWidget
+from PySide6.QtWidgets import QComboBox, QGridLayout, QHBoxLayout, QLabel, QPushButton, QSpinBox, QWidget
 
 from specviz.analysis.prompts.sets import PromptSet, bundled_prompts, read_prompts
 from specviz.errors import SpecvizError
@@ -16,7 +16,7 @@ from specviz_app.page import Host
 from specviz_app.presets import presets
 from specviz_app.views.ink import literal
 
-MOST_DRAFTS = 6
+MOST_DRAFTS, _IN_A_ROW = 6, 3
 _FILTERS = "Prompt files (*.txt *.json *.jsonl *.csv *.tsv);;All files (*)"
 _BUNDLED, _FROM_FILE = 0, "From a file…"
 
@@ -59,7 +59,7 @@ class SweepForm(QWidget):
         self.run.setProperty("primary", True)
         self.run.clicked.connect(self.submitted)
 
-        self._drafts = QHBoxLayout()
+        self._drafts = QGridLayout()
         self._drafts.setSpacing(2)
         row = QHBoxLayout(self)
         row.setContentsMargins(4, 0, 0, 0)
@@ -78,13 +78,12 @@ class SweepForm(QWidget):
         box.setMinimumWidth(60)
         self.boxes[box] = remove = button("✕", "Leave this draft out")
         remove.clicked.connect(partial(self._remove, box))
-        self._drafts.addWidget(box, 1)
-        self._drafts.addWidget(remove)
         self._renumber()
         return box
 
     def _remove(self, box: ModelBox) -> None:
         for widget in (box, self.boxes.pop(box)):
+            self._drafts.removeWidget(widget)
             widget.hide()
             widget.deleteLater()
         self._renumber()
@@ -92,7 +91,13 @@ class SweepForm(QWidget):
 
     def _renumber(self) -> None:
         self.add.setEnabled(len(self.boxes) < MOST_DRAFTS)
+        for column in range(_IN_A_ROW):
+            self._drafts.setColumnStretch(2 * column, column < len(self.boxes))
         for number, (box, remove) in enumerate(self.boxes.items(), 1):
+            row, column = divmod(number - 1, _IN_A_ROW)
+            for offset, widget in enumerate((box, remove)):
+                self._drafts.removeWidget(widget)
+                self._drafts.addWidget(widget, row, 2 * column + offset)
             box.setAccessibleName(f"Draft {number}")
             remove.setAccessibleName(f"Remove draft {number}")
             remove.setEnabled(len(self.boxes) > 1)

@@ -49,7 +49,7 @@ class ResultsView(QWidget):
         self.speed = Chart("Forecast speed-up against k", "k", unit="×", par="1× is plain decoding")
         self.tokens = Chart("Tokens per target pass against k", "k")
         self.positions = Chart("Acceptance by position in the round", "guess", unit="%")
-        wide, narrow = dict.fromkeys(HEADINGS, 185), dict.fromkeys(HEADINGS, 150)
+        wide, narrow = dict.fromkeys(HEADINGS, 185), dict.fromkeys(HEADINGS, 152)
         self.by_k = Table("Every draft and k", {"Draft": 0, "k": 50, **wide, "Counts": 130})
         self.by_category = Table("Categories", {"Category": 0, "Draft": 230, "Prompts": 85, **wide})
         self.by_prompt = Table("Prompts", {"Prompt": 0, "Category": 90, "Draft": 150, **narrow, LINK: 112})

@@ -92,6 +92,8 @@ class _Model(QAbstractTableModel):
     def headerData(self, section: int, orientation: Qt.Orientation, /, role: int = _Role.DisplayRole) -> Any:
         if role == _Role.DisplayRole and orientation == Qt.Orientation.Horizontal:
             return self.headings[section]
+        if role == _Role.FontRole:
+            return self.theme.font(12, bold=True)
         return (
             MEANINGS.get(self.headings[section % len(self.headings)]) if role == _Role.ToolTipRole else None
         )
@@ -139,7 +141,7 @@ class Table(QTableView):
         if theme != self._theme:
             self._theme = self.rows.theme = theme
             self.setFont(theme.font(13))
-            self.horizontalHeader().setFont(theme.font(12, bold=True))
+            self.rows.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(self._widths) - 1)
             self.verticalHeader().setMinimumSectionSize(1)
             self.verticalHeader().setDefaultSectionSize(theme.px(21))
             for column, width in enumerate(self._widths.values()):

@@ -11,6 +11,7 @@ from specviz.decoding.rules import rule_for
 from specviz.decoding.rules.match import Greedy
 from specviz.trace.settings import LOOKUP, Settings, layers_of
 
+QUOTING = "Commands are quoted for a POSIX shell, such as bash or zsh."
 _NO_ADAPTIVE = "It cannot end this draft below a confidence, so it drafts up to k."
 _GREEDY_DRAFT = "It drafts greedily: for its acceptance, sweep with a draft temperature of 0."
 

@@ -14,7 +14,7 @@ class Ratio:
     value: float | None
     """None if its denominator is 0."""
     interval: tuple[float, float] | None = None
-    """None unless two prompts have a part in it."""
+    """None unless two prompts have a part in it, and differ."""
 
     def text(self, spec: str, unit: str = "") -> str:
         return "–" if self.value is None else format(self.value, spec) + unit
@@ -36,6 +36,9 @@ def ratio(parts: Any, wholes: Any, least: float = 0, most: float = np.inf) -> Ra
     if count < 2:
         return Ratio(value)
     error = float(np.sqrt(((parts - value * wholes) ** 2).sum() * count / (count - 1))) / total
+    if error < 1e-9:
+        # Prompts that happen to agree exactly say nothing of the spread.
+        return Ratio(value)
     freedom = count - 1
     t = _T[freedom - 1] if freedom <= len(_T) else 1.96 + 2.37 / freedom + 3.25 / freedom**2
     return Ratio(value, (max(least, value - t * error), min(most, value + t * error)))

@@ -5,6 +5,7 @@ A machine's speed drifts, so each time is divided by that of the plain steps bes
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
+from itertools import accumulate
 from statistics import median
 
 from specviz.analysis.pass_costs import time_pass
@@ -70,7 +71,7 @@ class Timing:
             measured=True,
             batch_size=1,
             plain_seconds=typical["plain"],
-            target_passes=dict(sorted({1: 1 - typical["token"], **passes}.items())),
+            target_passes={1: 1 - typical["token"], **_rising(passes)},
             per_token=typical["token"],
             drafts={
                 draft: DraftCost(**{part: max(0, typical.get((draft, part), 0.0)) for part in parts})
@@ -78,3 +79,10 @@ class Timing:
             },
             timed_passes=self._probed,
         )
+
+
+def _rising(passes: dict[int, float]) -> dict[int, float]:
+    """Level out each dip in cost against size. It is mostly noise, and would win the verdict by luck."""
+    sizes, costs = zip(*sorted(passes.items()), strict=True)
+    above, below = accumulate(costs, max), reversed([*accumulate(reversed(costs), min)])
+    return {size: (high + low) / 2 for size, high, low in zip(sizes, above, below, strict=True)}

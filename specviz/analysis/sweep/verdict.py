@@ -60,7 +60,7 @@ def verdict(results: Results, costs: Costs | None, category: str | None = None) 
         reason += f" 95% interval over {best.prompts} prompts: {speedup.range_text('.2f')}×"
         reason += ", so it may not pay." if speculate and speedup.interval[0] < 1 else "."
     else:
-        reason += " One prompt gives no interval."
+        reason += " An interval takes more prompts."
     if not speculate and speed > 1:
         reason += f" A gain under {WORTH_IT - 1:.0%} is too small to count on."
     if speculate and len(results.ks) > 1 and best.k == max(results.ks) < MAX_K:
