@@ -12,6 +12,7 @@ from specviz.decoding.drafters import names_a_model
 from specviz.decoding.rules import rule_for
 from specviz.decoding.run import Run, Setup, start_run
 from specviz.errors import Cancelled, SpecvizError
+from specviz.installation import require_engine
 from specviz.models.hub import Downloader, Source, download_sizes, locate
 from specviz.models.preload import preload_torch
 from specviz.models.progress import Progress, Report
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
     from specviz.models.planning import Plan
     from specviz.models.pool import Pool
 
-_In, _Out = TypeVar("_In"), TypeVar("_Out")
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
 
 
 @dataclass(frozen=True)
@@ -92,8 +94,12 @@ def sound(lanes: Sequence[_In | SpecvizError]) -> list[_In]:
 
 def find_lanes(lanes: Sequence[Settings], cancel: Flag) -> list[Found | SpecvizError]:
     """Check lanes that share a target, and find their models. Nothing is downloaded yet."""
+    require_engine()
     load_installed_plugins()
-    where = cache(partial(locate, cancel=cancel))
+    located = cache(partial(locate, cancel=cancel))
+
+    def where(name: str, settings: Settings) -> Source:
+        return located(name, trust_remote_code=settings.trust_remote_code, allow_pickle=settings.allow_pickle)
 
     def check(settings: Settings) -> Settings:
         settings = checked_but_for_prompt(settings)
@@ -101,10 +107,13 @@ def find_lanes(lanes: Sequence[Settings], cancel: Flag) -> list[Found | SpecvizE
         return settings
 
     def find(settings: Settings) -> Found:
-        return Found(settings, [target, where(settings.draft)] if names_a_model(settings.draft) else [target])
+        names = [settings.target, settings.draft] if names_a_model(settings.draft) else [settings.target]
+        return Found(settings, [where(name, settings) for name in names])
 
     valid = for_each(lanes, check)
-    target = where(sound(valid)[0].target)
+    # A fault of the target is every lane's, so it is raised.
+    first = sound(valid)[0]
+    where(first.target, first)
     return for_each(valid, find)
 
 

@@ -7,14 +7,19 @@ from typing import Any, Self
 
 import torch
 from transformers import DynamicCache
+from transformers.cache_utils import DynamicLayer
 
-from specviz.decoding.interfaces import Floats
+from specviz.decoding.interfaces import CHUNK, Floats
 from specviz.models.devices import memory_guard
+from specviz.trace.settings import MAX_K
+
+_LONGEST_REWIND = MAX_K + 1
 
 
 def cache_argument(module: Any) -> str:
     """transformers is renaming this argument, one model at a time."""
-    return "cache" if "cache" in inspect.signature(module.forward).parameters else "past_key_values"
+    names = inspect.signature(module.forward).parameters
+    return next((name for name in ("cache", "cache_params") if name in names), "past_key_values")
 
 
 def used_layers(cache: DynamicCache) -> list[Any]:
@@ -25,6 +30,9 @@ def used_layers(cache: DynamicCache) -> list[Any]:
 class TransformersModel:
     """Implements `CachedModel`. Several of these can share one module's weights."""
 
+    _floor: int
+    """The shortest length that cropping can restore. A rewind below it starts again; decoding makes none."""
+
     def __init__(self, module: Any, context: int | None) -> None:
         self.context = context
         self.width: int = module.config.get_text_config(decoder=True).vocab_size
@@ -33,15 +41,17 @@ class TransformersModel:
         self._batch = 1
         self._trims_logits = "logits_to_keep" in inspect.signature(module.forward).parameters
         self._cache_argument = cache_argument(module)
-        self._cache = DynamicCache(config=module.config)
-        # Without this, sliding-window and convolution layers forget what a rewind needs.
-        self._cache.activate_past_recording()  # type: ignore[no-untyped-call]
+        self._clear()
 
     @property
     def length(self) -> int:
-        return int(self._cache.get_seq_length())
+        return len(self._tokens)
 
     def extend(self, tokens: Sequence[int], keep: int) -> Floats:
+        # A recurrent layer keeps a whole state for each position that may be undone: those of a round.
+        undoable = keep if keep <= _LONGEST_REWIND else 0
+        for layer in self._recurrent:
+            layer.recurrent_states_to_keep = undoable
         with torch.inference_mode(), memory_guard():
             output = self._module(
                 input_ids=torch.tensor([tokens] * self._batch, device=self._device),
@@ -51,19 +61,51 @@ class TransformersModel:
             )
             # The one copy to the host also waits for the device, so the pass is timed to its end.
             logits: Floats = output.logits[0, -keep:].float().cpu().numpy()
+        self._tokens += tokens
+        self._forget_old_states(undoable if undoable < len(tokens) else None)
         return logits
 
     def rewind(self, length: int) -> None:
+        if length < self._floor or not length:
+            self._replay(self._tokens[:length])
+            return
         # Cropping nothing still matters: it lets sliding layers drop what has left their window.
-        if self.length:
-            with torch.inference_mode():
-                surplus = self.length - length
-                for layer in used_layers(self._cache):
-                    layer.crop(-surplus)
+        with torch.inference_mode():
+            for layer in used_layers(self._cache):
+                layer.crop(length - len(self._tokens))
+        del self._tokens[length:]
+        self._floor = length if self._forgets else 0
+
+    def _clear(self) -> None:
+        self._cache = DynamicCache(config=self._module.config)
+        # Without this, sliding-window and convolution layers forget what a rewind needs.
+        self._cache.activate_past_recording()  # type: ignore[no-untyped-call]
+        self._forgets = any(type(layer) is not DynamicLayer for layer in self._cache.layers)
+        self._tokens: list[int] = []
+        self._floor = 0
+
+    @property
+    def _recurrent(self) -> list[Any]:
+        layers = self._cache.layers if self._forgets else ()
+        return [layer for layer in layers if hasattr(layer, "recurrent_states_history")]
+
+    def _forget_old_states(self, undoable: int | None) -> None:
+        """`undoable` is None if the last pass kept a state for every position."""
+        depth = _LONGEST_REWIND if undoable is None else undoable
+        for layer in self._recurrent:
+            for states in filter(None, layer.recurrent_states_history.values()):
+                del states[: max(0, len(states) - depth)]
+                self._floor = max(self._floor, len(self._tokens) - depth)
+
+    def _replay(self, tokens: Sequence[int]) -> None:
+        self._clear()
+        for start in range(0, len(tokens), CHUNK):
+            self.extend(tokens[start : start + CHUNK], 1)
 
     def batched(self, size: int, room: int) -> Self:
         wide = copy.copy(self)
         with torch.inference_mode(), memory_guard():
             wide._batch, wide._cache = size, copy.deepcopy(self._cache)
+            wide._tokens = list(self._tokens)
             wide._cache.reorder_cache(torch.zeros(size, dtype=torch.long, device=self._device))  # type: ignore[arg-type]
         return wide

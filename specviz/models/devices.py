@@ -1,13 +1,14 @@
 """Chooses a device and a dtype, and knows how much fits there."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import psutil
 import torch
 
 from specviz.errors import SpecvizError
+from specviz.installation import gpu_advice
 from specviz.models.gpu import installed_gpu
+from specviz.models.memory import free_memory
 from specviz.models.progress import size_text
 
 _REMEDY = "Choose smaller models, a shorter prompt or a half-precision dtype, or close other programs."
@@ -31,7 +32,7 @@ def unused_gpu_warning(device: torch.device) -> str | None:
     if gpu := installed_gpu():
         return (
             f"This machine has a GPU ({gpu}) that torch {torch.__version__} cannot use, so the run is on "
-            "the CPU. Update the GPU driver, then run: python packaging/launch.py reinstall"
+            f"the CPU. {gpu_advice()}"
         )
     return None
 
@@ -42,29 +43,29 @@ def free_bytes(device: torch.device) -> int:
         return torch.cuda.mem_get_info(device)[0] + spare
     if device.type == "mps":
         return torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
-    return psutil.virtual_memory().available
+    return free_memory()
 
 
-def choose_dtype(wanted: str, device: torch.device, parameters: int, room: int) -> torch.dtype:
-    dtype: torch.dtype
+def choose_dtype(
+    wanted: str, device: torch.device, need: Callable[[torch.dtype], int], room: int
+) -> torch.dtype:
+    """`need` gives the bytes that the models take in a dtype."""
     if wanted != "auto":
-        dtype = getattr(torch, wanted)
-    elif device.type == "cpu":
-        dtype = torch.float32 if parameters * 4 * 1.3 <= room else torch.bfloat16
-    elif device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
-        dtype = torch.bfloat16
-    else:
-        dtype = torch.float16
-    check_room(dtype, device, parameters, room)
-    return dtype
+        dtype: torch.dtype = getattr(torch, wanted)
+        return dtype
+    if device.type == "cpu":
+        return torch.float32 if need(torch.float32) * 1.1 <= room else torch.bfloat16
+    if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.bfloat16
+    return torch.float16
 
 
-def check_room(dtype: torch.dtype, device: torch.device, parameters: int, room: int) -> None:
-    """Refuse weights that cannot fit, since Linux would sooner kill the process than say so."""
-    if parameters * dtype.itemsize > room:
+def check_room(dtype: torch.dtype, device: torch.device, need: int, room: int, remedy: str = _REMEDY) -> None:
+    """Refuse models that cannot fit, since Linux would sooner kill the process than say so."""
+    if need > room:
         raise SpecvizError(
-            f"Not enough memory: the weights take {size_text(parameters * dtype.itemsize)} in "
-            f"{dtype_name(dtype)}, and {size_text(room)} is free on the {device} device. {_REMEDY}"
+            f"Not enough memory: the models need up to {size_text(need)} in {dtype_name(dtype)}, and "
+            f"{size_text(room)} is free on the {device} device. {remedy}"
         )
 
 

@@ -1,41 +1,116 @@
 """Model folders on this machine, the Hugging Face cache among them. No network, no torch."""
 
 import json
+import zipfile
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
+CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
-WEIGHTS_INDEX = "model.safetensors.index.json"
-_TOKENIZERS = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt", "spiece.model")
+_ENTRIES = (WEIGHTS, f"{WEIGHTS}.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
+"""Where the weights are or are listed, in transformers' order of preference."""
+TOKENIZERS = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt", "spiece.model")
+_LFS_POINTER = b"version https://git-lfs"
+_MAX_HEADER = 100_000_000
+"""The safetensors format's own limit."""
 
 
-def _read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path) -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return {}
     return content if isinstance(content, dict) else {}
 
 
-def missing_file(folder: Path) -> str | None:
+def file_names(folder: Path) -> set[str]:
+    return {path.name for path in folder.iterdir() if path.is_file()}
+
+
+def weight_files(files: Collection[str], read: Callable[[str], Path]) -> tuple[str, ...]:
+    """The files that hold a model's weights. `read` gives the path of the index that lists its shards."""
+    entry = next((name for name in _ENTRIES if name in files), None)
+    if entry is None or not entry.endswith(".json"):
+        return (entry,) if entry else ()
+    shards = read_json(read(entry)).get("weight_map")
+    # An index that cannot be read stands for its shards, so that `damage` names it.
+    return tuple(sorted(set(map(str, shards.values())))) if shards and isinstance(shards, dict) else (entry,)
+
+
+def are_pickles(weights: Collection[str]) -> bool:
+    """transformers unpickles any file whose name does not say safetensors, whichever index lists it."""
+    return any(not name.endswith((".safetensors", ".json")) for name in weights)
+
+
+def own_code(folder: Path) -> set[str]:
+    """The classes that a model brings along, as "module.Class" or "repository--module.Class"."""
+    classes: set[str] = set()
+    for file in (CONFIG, "tokenizer_config.json"):
+        entries = read_json(folder / file).get("auto_map")
+        for entry in entries.values() if isinstance(entries, dict) else [entries]:
+            classes |= {
+                name for name in (entry if isinstance(entry, list) else [entry]) if isinstance(name, str)
+            }
+    return classes
+
+
+def missing_file(folder: Path, *, with_code: bool = False) -> str | None:
     """The first file that a model needs and this folder lacks."""
-    shards = _read_json(folder / WEIGHTS_INDEX).get("weight_map")
-    sharded = isinstance(shards, dict) and not (folder / WEIGHTS).is_file()
-    weights = sorted(set(map(str, shards.values()))) if shards and sharded else [WEIGHTS]
-    for name in ("config.json", *weights):
-        if not (folder / name).is_file():
-            return name
-    return None if any((folder / name).is_file() for name in _TOKENIZERS) else _TOKENIZERS[0]
+    files, code = file_names(folder), own_code(folder)
+    needed = [CONFIG, *(weight_files(files, folder.joinpath) or [WEIGHTS])]
+    if with_code:
+        needed += sorted(f"{name.partition('.')[0]}.py" for name in code if "--" not in name)
+    # A tokenizer that comes with its own code may keep its vocabulary in any file.
+    if not code and not files.intersection(TOKENIZERS):
+        needed.append(TOKENIZERS[0])
+    return next((name for name in needed if not (folder / name).is_file()), None)
 
 
-def cached_folder(name: str) -> Path | None:
-    """A hub model's snapshot, if all of it is in the cache."""
+def damage(folder: Path) -> str | None:
+    """What a broken download left behind, in words. Reads only the files' headers."""
+    files = file_names(folder)
+    weights = weight_files(files, folder.joinpath)
+    for name in (CONFIG, *weights, *sorted(files.intersection(TOKENIZERS))):
+        path = folder / name
+        with path.open("rb") as file:
+            start = file.read(len(_LFS_POINTER))
+        if start == _LFS_POINTER:
+            return f"{name} is a Git LFS pointer, not the file itself (`git lfs pull` fetches that)"
+        if not start:
+            return f"{name} is empty"
+        if name.endswith(".safetensors"):
+            size, promised = path.stat().st_size, _promised_size(path)
+            if promised is None:
+                return f"{name} is damaged, or cut short within its header"
+            if size < promised:
+                return f"{name} is cut short, at {size:,} of {promised:,} bytes"
+        elif name.endswith(".json"):
+            if name in weights or (name == CONFIG and not read_json(path)):
+                return f"{name} is damaged or cut short"
+        elif name in weights and start.startswith(b"PK") and not zipfile.is_zipfile(path):
+            return f"{name} is cut short"
+    return None
+
+
+def _promised_size(path: Path) -> int | None:
+    """A safetensors file is the length of a JSON header, that header, and the data that it describes."""
+    with path.open("rb") as file:
+        length = int.from_bytes(file.read(8), "little")
+        try:
+            header = json.loads(file.read(min(length, _MAX_HEADER)))
+            ends = [int(entry["data_offsets"][1]) for name, entry in header.items() if name != "__metadata__"]
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+            return None
+    return 8 + length + max(ends, default=0)
+
+
+def snapshot(name: str) -> Path | None:
+    """A hub model's folder in the cache, whole or not."""
     from huggingface_hub import try_to_load_from_cache
 
-    config = try_to_load_from_cache(name, "config.json")
-    if isinstance(config, str) and not missing_file(Path(config).parent):
-        return Path(config).parent
-    return None
+    config = try_to_load_from_cache(name, CONFIG)
+    return Path(config).parent if isinstance(config, str) else None
 
 
 def cached_models() -> list[str]:
@@ -46,10 +121,12 @@ def cached_models() -> list[str]:
     for repository in sorted(Path(constants.HF_HUB_CACHE).glob("models--*")):
         name = repository.name.removeprefix("models--").replace("--", "/")
         try:
-            folder = cached_folder(name)
+            folder = snapshot(name)
+            if folder is None or missing_file(folder):
+                continue
         except (OSError, ValueError):
             continue
-        architectures = str(_read_json(folder / "config.json").get("architectures")) if folder else ""
+        architectures = str(read_json(folder / CONFIG).get("architectures"))
         if "ForCausalLM" in architectures or "LMHeadModel" in architectures:
             names.append(name)
     return names

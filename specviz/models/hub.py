@@ -1,27 +1,28 @@
 """Finds a model by its name, and downloads it with progress and a prompt cancel."""
 
-import errno
 import io
+import shutil
 import threading
-from collections.abc import Callable, Iterable
-from concurrent.futures import Future, wait
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import huggingface_hub as hub
-from huggingface_hub import constants, errors
+from huggingface_hub import constants
 from huggingface_hub.utils.tqdm import tqdm
 
 from specviz.errors import Cancelled, SpecvizError, first_line
-from specviz.models.folders import WEIGHTS, WEIGHTS_INDEX, cached_folder, missing_file
+from specviz.models import folders, refusals
+from specviz.models.folders import CONFIG, TOKENIZERS, WEIGHTS, are_pickles
+from specviz.models.network import MAKE_ROOM, Unreachable, on_network
 from specviz.models.progress import Progress, Report, size_text
 
-_T = TypeVar("_T")
-_TIMEOUT_SECONDS = 20
+LOOK_UP_SECONDS = 8.0
 _SMALL_FILES = ("*.json", "merges.txt", "vocab.txt", "*.model", "*.jinja")
+_CODE_FILES = ("*.py", "*.tiktoken", "*.txt")
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,23 @@ class Source:
     revision: str | None = None
     missing: dict[str, int] = field(default_factory=dict)
     """File names and their sizes in bytes."""
+    weights: tuple[str, ...] = (WEIGHTS,)
+    """These are pickles only if the user allowed that."""
+    trusted: bool = False
+    """Whether the user allowed its own code to run."""
 
     @property
     def download_bytes(self) -> int:
         return sum(self.missing.values())
+
+    @property
+    def has_weights(self) -> bool:
+        return all((self.folder / file).is_file() for file in self.weights)
+
+    @property
+    def runs_code(self) -> bool:
+        """Known once the small files are here."""
+        return self.trusted and bool(folders.own_code(self.folder))
 
 
 def download_sizes(sources: Iterable[Source]) -> dict[str, int]:
@@ -45,50 +59,111 @@ def download_sizes(sources: Iterable[Source]) -> dict[str, int]:
     return {source.name: source.download_bytes for source in sources if source.missing}
 
 
-def locate(name: str, cancel: threading.Event) -> Source:
+def locate(
+    name: str, cancel: threading.Event, *, trust_remote_code: bool = False, allow_pickle: bool = False
+) -> Source:
     """Find a folder, a cached model or a hub model. Only the last needs the network."""
     try:
         folder = Path(name).expanduser()
-        if folder.exists():
-            return _local(folder)
-        cached = cached_folder(name)
+        is_local = folder.exists()
+        cached = None if is_local else folders.snapshot(name)
     except (OSError, RuntimeError, ValueError):
+        if "gguf" in name.lower():
+            raise refusals.gguf(name) from None
         raise SpecvizError(
             f"“{name}” is neither a folder nor a hub name. Give a model's folder, or a name such as "
             "HuggingFaceTB/SmolLM2-135M-Instruct."
         ) from None
-    if cached:
-        return Source(name, cached, cached.name)
-    return _on_network(name, partial(_remote, name), cancel)
+    try:
+        if is_local:
+            source = _local(folder, trust_remote_code)
+        else:
+            source = _on_hub(name, cached, cancel, trust_remote_code, allow_pickle)
+    except OSError as error:
+        raise SpecvizError(f"Cannot read “{name}”: {first_line(error)}. Check its permissions.") from error
+    if are_pickles(source.weights) and not allow_pickle:
+        raise refusals.pickled(name)
+    return source
 
 
-def _local(folder: Path) -> Source:
+def _local(folder: Path, trusted: bool) -> Source:
+    name = str(folder)
     if not folder.is_dir():
-        raise SpecvizError(f"“{folder}” is a file. Give the folder that holds config.json and {WEIGHTS}.")
-    if lacking := missing_file(folder):
-        raise SpecvizError(
-            f"The folder “{folder}” has no {lacking}. Choose a folder that holds a whole transformers "
-            "model: its config, its tokenizer and safetensors weights."
-        )
+        if folder.suffix.lower() == ".gguf" or _starts_with(folder, b"GGUF"):
+            raise refusals.gguf(name)
+        raise SpecvizError(f"“{name}” is a file. Give the folder that holds {CONFIG} and {WEIGHTS}.")
+    files = folders.file_names(folder)
+    weights = folders.weight_files(files, folder.joinpath)
+    refusals.check_format(name, files, weights)
+    if lacking := folders.missing_file(folder, with_code=trusted):
+        if CONFIG not in files:
+            raise refusals.not_a_model(name, lacking)
+        if not weights and any(fnmatch(file, "*-of-*.safetensors") for file in files):
+            lacking = f"{WEIGHTS}.index.json"
+        raise refusals.unfinished(name, f"it has no {lacking}")
+    if fault := folders.damage(folder):
+        raise refusals.unfinished(name, fault)
     folder = folder.resolve()
-    return Source(folder.name, folder)
+    return Source(folder.name, folder, weights=weights, trusted=trusted)
 
 
-def _remote(name: str) -> Source:
-    info = hub.model_info(name, files_metadata=True, timeout=_TIMEOUT_SECONDS)
-    sizes = {file.rfilename: file.size for file in info.siblings or () if "/" not in file.rfilename}
-    if "config.json" not in sizes or not (WEIGHTS in sizes or WEIGHTS_INDEX in sizes):
-        raise SpecvizError(f"“{name}” is not a transformers model with safetensors weights. Choose another.")
-    wanted = (*_SMALL_FILES, WEIGHTS if WEIGHTS in sizes else "model*-of-*.safetensors")
+def _starts_with(path: Path, signature: bytes) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(signature)) == signature
+
+
+def _on_hub(name: str, cached: Path | None, cancel: threading.Event, trusted: bool, pickles: bool) -> Source:
+    here = lacking = None
+    if cached and not (lacking := folders.missing_file(cached, with_code=trusted)):
+        weights = folders.weight_files(folders.file_names(cached), cached.joinpath)
+        here = Source(name, cached, cached.name, weights=weights, trusted=trusted)
+        # Another program may have cached only the pickles of a model that also has safetensors.
+        if pickles or not are_pickles(weights):
+            if fault := folders.damage(cached):
+                raise SpecvizError(
+                    f"The downloaded copy of “{name}” is broken: {fault}. Delete the folder "
+                    f"{cached.parent.parent}, and it will be downloaded again."
+                )
+            return here
+    try:
+        ask = partial(hub.model_info, name, files_metadata=True, timeout=2 * LOOK_UP_SECONDS)
+        info = on_network(name, ask, cancel, LOOK_UP_SECONDS)
+    except Unreachable as error:
+        if here:
+            return here
+        if lacking:
+            raise Unreachable(f"“{name}” is only partly downloaded: it has no {lacking}. {error}") from error
+        raise
+    return on_network(name, partial(_remote, name, info, trusted), cancel)
+
+
+def _remote(name: str, info: hub.ModelInfo, trusted: bool) -> Source:
+    def size(file: str) -> int:
+        return hub.get_hf_file_metadata(hub.hf_hub_url(name, file), timeout=2 * LOOK_UP_SECONDS).size or 0
+
+    sizes = {file.rfilename: file.size for file in info.siblings or ()}
+    if info.gated and CONFIG in sizes:
+        # Anyone may list a gated model's files. Asking about one of them shows whether we may have it.
+        size(CONFIG)
+    weights = folders.weight_files(sizes, lambda index: Path(hub.hf_hub_download(name, index)))
+    refusals.check_format(name, sizes, weights)
+    needed = [CONFIG, *(weights or [WEIGHTS])]
+    if not any(file in TOKENIZERS or file.endswith(".py") for file in sizes):
+        needed.append(TOKENIZERS[0])
+    if lacking := next((file for file in needed if file not in sizes), None):
+        raise refusals.not_a_model(name, lacking)
+
+    patterns = (*_SMALL_FILES, *(_CODE_FILES if trusted else ()))
+    small = [file for file in sizes if "/" not in file and any(fnmatch(file, each) for each in patterns)]
     revision = str(info.sha)
     folder = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "snapshots", revision)
+    # Some mirrors list files without their sizes.
     missing = {
-        # Some mirrors list files without their sizes.
-        file: size or hub.get_hf_file_metadata(hub.hf_hub_url(name, file), timeout=_TIMEOUT_SECONDS).size or 0
-        for file, size in sizes.items()
-        if any(fnmatch(file, pattern) for pattern in wanted) and not (folder / file).is_file()
+        file: sizes[file] or size(file) for file in (*small, *weights) if not (folder / file).is_file()
     }
-    return Source(name, folder, revision, missing)
+    return Source(name, folder, revision, missing, weights, trusted)
 
 
 class Downloader:
@@ -101,14 +176,30 @@ class Downloader:
         self._report = report
         self._cancel = cancel
 
-    def fetch(self, sources: Iterable[Source], *, weights: bool) -> None:
+    def fetch(self, sources: Sequence[Source], *, weights: bool) -> None:
         """Download either the weights or the small files, which are enough to check a pair."""
+        self._check_space(sources)
         for source in sources:
             for file, size in source.missing.items():
-                if file.endswith(".safetensors") == weights and source.folder / file not in self._fetched:
-                    _on_network(source.name, partial(self._download, source.name, file), self._cancel)
+                if (file in source.weights) == weights and source.folder / file not in self._fetched:
+                    on_network(source.name, partial(self._download, source.name, file), self._cancel)
                     self._fetched.add(source.folder / file)
                     self._done += size
+
+    def _check_space(self, sources: Sequence[Source]) -> None:
+        sizes = {source.folder / file: size for source in sources for file, size in source.missing.items()}
+        needed = sum(size for path, size in sizes.items() if path not in self._fetched)
+        cache = Path(constants.HF_HUB_CACHE).absolute()
+        try:
+            free = shutil.disk_usage(next(path for path in (cache, *cache.parents) if path.exists())).free
+        except (OSError, StopIteration):
+            # The download itself will say what is wrong with the folder.
+            return
+        if needed > free:
+            raise SpecvizError(
+                f"Not enough disk space: the download of {' and '.join(download_sizes(sources))} takes "
+                f"{size_text(needed)}, and {cache} has {size_text(free)} free. {MAKE_ROOM}"
+            )
 
     def _download(self, name: str, file: str) -> None:
         def advance(received: int) -> None:
@@ -135,43 +226,3 @@ class Downloader:
             hub.hf_hub_download(name, file, tqdm_class=Bar)
         finally:
             constants.HF_HUB_DISABLE_XET = previous
-
-
-def _on_network(name: str, call: Callable[[], _T], cancel: threading.Event) -> _T:
-    """Make a call on a thread of its own, so that a stalled connection cannot hold up a cancel."""
-    future: Future[_T] = Future()
-
-    def work() -> None:
-        try:
-            future.set_result(call())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=work, name="specviz-network", daemon=True).start()
-    while not wait([future], timeout=0.05).done:
-        if cancel.is_set():
-            # A moment for a live transfer to notice, and to remove its partial file.
-            wait([future], timeout=0.5)
-            raise Cancelled
-    try:
-        return future.result()
-    except SpecvizError:
-        raise
-    except Exception as error:
-        raise SpecvizError(_explain(name, error)) from error
-
-
-def _explain(name: str, error: Exception) -> str:
-    if isinstance(error, errors.GatedRepoError):
-        return f"“{name}” is gated. Accept its terms on its Hugging Face page, then run `hf auth login`."
-    if isinstance(error, errors.HfHubHTTPError) and error.response.status_code in (401, 403, 404):
-        return (
-            f"Model “{name}” was not found, as a folder or on the Hugging Face Hub. Check the spelling; "
-            "for a private model, run `hf auth login`."
-        )
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS):
-        return f"Cannot store “{name}”: {first_line(error)}. Make room, or set HF_HOME to another folder."
-    return (
-        f"Cannot reach the Hugging Face Hub for “{name}” ({first_line(error)}). Check the network, or "
-        "choose a folder or a model that is already downloaded."
-    )

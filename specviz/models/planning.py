@@ -1,7 +1,8 @@
 """Every check of a run that needs no weights."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
 import transformers
@@ -10,9 +11,16 @@ from specviz.decoding.run import Setup
 from specviz.decoding.text import check_fits
 from specviz.errors import SpecvizError
 from specviz.models import devices
+from specviz.models.blueprint import Blueprint
 from specviz.models.hub import Source
-from specviz.models.loading import Blueprint, LoadedModel
+from specviz.models.loading import LoadedModel
+from specviz.models.progress import size_text
 from specviz.trace.settings import Settings, layers_of
+
+Key = tuple[Blueprint, torch.device, torch.dtype, bool]
+"""A loaded model: what, where, in which dtype, and whether tuning was asked for."""
+_COUNTED_NEW_TOKENS = 512
+"""A high limit on new tokens is seldom reached, so it is no reason to refuse a run."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,12 @@ class Plan:
     device: torch.device
     dtype: torch.dtype
     warning: str | None
+
+    @property
+    def keys(self) -> list[Key]:
+        return [
+            (blueprint, self.device, self.dtype, not self.settings.stock) for blueprint in self.blueprints
+        ]
 
     @property
     def chat(self) -> bool:
@@ -67,9 +81,12 @@ class Plan:
 class Planner:
     """Plans lanes that will be loaded together, and so share the memory and one dtype."""
 
-    def __init__(self, read: Callable[[Source], Blueprint], room: Callable[[torch.device], int]) -> None:
-        self._read, self._room = read, room
-        self._planned: list[Plan] = []
+    def __init__(self, read: Callable[[Source], Blueprint], loaded: Mapping[Key, int]) -> None:
+        """`loaded` gives the bytes of each model that is in memory now."""
+        self._read, self._loaded = read, loaded
+        self._planned: list[tuple[Plan, int]] = []
+        """Each with the positions that its caches will hold."""
+        self._dtype = torch.float32
 
     def add(self, settings: Settings, sources: Sequence[Source], *, check_prompt: bool) -> Plan:
         device = devices.choose_device(settings.device)
@@ -78,15 +95,59 @@ class Planner:
             target.tokenizer.check_matches(draft.tokenizer)
         if layers := layers_of(settings.draft):
             target.check_layers(layers)
-        together = {*blueprints, *(blueprint for plan in self._planned for blueprint in plan.blueprints)}
-        parameters = sum(blueprint.parameters for blueprint in together)
-        dtype = devices.choose_dtype(settings.dtype, device, parameters, self._room(device))
-        plan = Plan(settings, blueprints, device, dtype, devices.unused_gpu_warning(device))
-        if check_prompt:
-            plan.encode(settings.prompt)
-        self._planned.append(plan)
-        return plan
+        plan = Plan(settings, blueprints, device, torch.float32, None)
+        prompt = len(plan.prompt_ids) if check_prompt else 0
+        warning = _short_draft(drafts, prompt)
+        lanes = [*self._planned, (plan, prompt + min(settings.max_new_tokens, _COUNTED_NEW_TOKENS))]
+        self._planned, self._dtype = lanes, self._fitting_dtype(lanes)
+        return replace(plan, dtype=self._dtype, warning=warning)
 
     def settled(self, plan: Plan) -> Plan:
         """With the dtype that was chosen last, when all the lanes' weights had been counted."""
-        return replace(plan, dtype=self._planned[-1].dtype)
+        warnings = [plan.warning, devices.unused_gpu_warning(plan.device)]
+        if plan.settings.dtype == "auto" and plan.device.type == "cpu" and self._dtype != torch.float32:
+            warnings.append(
+                "There is too little free memory for float32, so the models run in bfloat16. That is slower "
+                "on many CPUs, and its rounding can change the text."
+            )
+        return replace(plan, dtype=self._dtype, warning=" ".join(filter(None, warnings)) or None)
+
+    def _fitting_dtype(self, lanes: Sequence[tuple[Plan, int]]) -> torch.dtype:
+        plan = lanes[-1][0]
+        # What is loaded now will be either reused or released, so it counts as room.
+        held = sum(size for key, size in self._loaded.items() if key[1] == plan.device)
+        room, need = devices.free_bytes(plan.device) + held, partial(self._need, lanes)
+        dtype = devices.choose_dtype(plan.settings.dtype, plan.device, need, room)
+        if (stock := self._need(lanes, dtype, tuned=False)) <= room:
+            remedy = f"Without tuning (--stock) they need {size_text(stock)}, but speculation gains less."
+            devices.check_room(dtype, plan.device, need(dtype), room, remedy)
+        devices.check_room(dtype, plan.device, need(dtype), room)
+        return dtype
+
+    def _need(self, lanes: Sequence[tuple[Plan, int]], dtype: torch.dtype, *, tuned: bool = True) -> int:
+        """Bytes at the peak: all the weights, and either the packing of one model or every lane's caches."""
+        weights: dict[Key, int] = {}
+        packing = caches = 0
+        for plan, positions in lanes:
+            tunes = tuned and not plan.settings.stock and plan.device.type == "cpu"
+            for key in replace(plan, dtype=dtype).keys:
+                footprint = key[0].footprint
+                weights[key] = self._loaded.get(key, footprint.weights(tuned=tunes) * dtype.itemsize)
+                caches += footprint.cache(min(positions, key[0].context or positions), tuned=tunes)
+                if tunes and key not in self._loaded:
+                    packing = max(packing, footprint.packing)
+        return sum(weights.values()) + max(packing, caches) * dtype.itemsize
+
+
+def _short_draft(drafts: Sequence[Blueprint], prompt: int) -> str | None:
+    """The run can go on by plain decoding, but a draft that cannot help is not worth a download."""
+    for draft in drafts:
+        if draft.context and prompt > draft.context:
+            message = (
+                f"The prompt has {prompt} tokens and {draft.source.name} holds only {draft.context}, so it "
+                "cannot draft. Shorten the prompt, or choose a draft with a longer context."
+            )
+            if not draft.source.has_weights:
+                raise SpecvizError(message)
+            return message
+    return None

@@ -6,18 +6,17 @@ from functools import partial
 from pathlib import Path
 from threading import Event as Flag
 
-import torch
 import transformers
 
 from specviz.errors import Cancelled
 from specviz.models import devices
+from specviz.models.blueprint import Blueprint
 from specviz.models.hub import Source
-from specviz.models.loading import Blueprint, LoadedModel
-from specviz.models.planning import Plan, Planner
+from specviz.models.loading import LoadedModel
+from specviz.models.planning import Key, Plan, Planner
 from specviz.models.progress import Progress, Report
 
-_Identity = tuple[Path, int]
-_Key = tuple[Blueprint, torch.device, torch.dtype, bool]
+_Identity = tuple[Path, int, tuple[str, ...], bool]
 
 
 def silence_transformers() -> None:
@@ -29,42 +28,40 @@ def silence_transformers() -> None:
 def _identity(source: Source) -> _Identity:
     """A hub snapshot never changes, but a user's folder may be saved over between runs."""
     files = () if source.revision else source.folder.iterdir()
-    return source.folder, max((file.stat().st_mtime_ns for file in files if file.is_file()), default=0)
-
-
-def _keys(plan: Plan) -> list[_Key]:
-    return [(blueprint, plan.device, plan.dtype, not plan.settings.stock) for blueprint in plan.blueprints]
+    saved = max((file.stat().st_mtime_ns for file in files if file.is_file()), default=0)
+    # What was read under an opt-in is another model than what is read without it.
+    return source.folder, saved, source.weights, source.runs_code
 
 
 class Pool:
     def __init__(self, collect_garbage: Callable[[], object]) -> None:
         self._collect_garbage = collect_garbage
         self._blueprints: dict[_Identity, Blueprint] = {}
-        self._loaded: dict[_Key, LoadedModel] = {}
+        self._loaded: dict[Key, LoadedModel] = {}
 
     def planner(self) -> Planner:
         in_use = {key[0] for key in self._loaded}
         self._blueprints = {identity: b for identity, b in self._blueprints.items() if b in in_use}
-        return Planner(self._read, self._room)
+        return Planner(self._read, {key: model.size for key, model in self._loaded.items()})
 
     def holds(self, plans: Sequence[Plan]) -> bool:
-        return all(key in self._loaded for plan in plans for key in _keys(plan))
+        return all(key in self._loaded for plan in plans for key in plan.keys)
 
     def release_all_but(self, plans: Sequence[Plan]) -> None:
-        keys = {key for plan in plans for key in _keys(plan)}
+        keys = {key for plan in plans for key in plan.keys}
         if self._loaded.keys() - keys:
             self._loaded = {key: model for key, model in self._loaded.items() if key in keys}
             self._collect_garbage()
             devices.release_memory()
 
     def load_target(self, plan: Plan, report: Report, cancel: Flag) -> None:
-        self._load(_keys(plan)[0], report, cancel)
+        self._load(plan.keys[0], report, cancel)
 
     def load(self, plan: Plan, report: Report, cancel: Flag) -> list[LoadedModel]:
         """The plan's models, the target first."""
-        return [self._load(key, report, cancel) for key in _keys(plan)]
+        return [self._load(key, report, cancel) for key in plan.keys]
 
-    def _load(self, key: _Key, report: Report, cancel: Flag) -> LoadedModel:
+    def _load(self, key: Key, report: Report, cancel: Flag) -> LoadedModel:
         def advance(message: str, done: int = 0, total: int = 0) -> None:
             if cancel.is_set():
                 raise Cancelled
@@ -76,10 +73,6 @@ class Pool:
             self._loaded[key] = LoadedModel(*key, partial(advance, f"Tuning {name} for this CPU…"))
         advance("Ready.")
         return self._loaded[key]
-
-    def _room(self, device: torch.device) -> int:
-        # What is loaded now will be either reused or released, so it counts as room.
-        return devices.free_bytes(device) + sum(m.size for key, m in self._loaded.items() if key[1] == device)
 
     def _read(self, source: Source) -> Blueprint:
         identity = _identity(source)

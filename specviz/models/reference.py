@@ -15,7 +15,9 @@ class Reference:
 
     def __init__(self, plan: Plan) -> None:
         parameters = sum(blueprint.parameters for blueprint in plan.blueprints)
-        devices.check_room(plan.dtype, plan.device, parameters, devices.free_bytes(plan.device))
+        devices.check_room(
+            plan.dtype, plan.device, parameters * plan.dtype.itemsize, devices.free_bytes(plan.device)
+        )
         self._target, self._draft = (read_module(b.source, plan.device, plan.dtype) for b in plan.blueprints)
 
     def generate(self, prompt_ids: Sequence[int], count: int, *, assisted: bool) -> list[int]:

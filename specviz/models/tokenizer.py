@@ -7,24 +7,39 @@ from typing import Any
 
 from transformers import AutoTokenizer
 from transformers.convert_slow_tokenizer import bytes_to_unicode
+from transformers.utils.hub import TRANSFORMERS_DYNAMIC_MODULE_NAME
 
 from specviz.errors import SpecvizError, first_line
+from specviz.models import refusals
+from specviz.models.folders import read_json
 from specviz.models.hub import Source
 from specviz.trace.labels import bytes_label, unknown_label
 
 _BYTE_OF = {char: byte for byte, char in bytes_to_unicode().items()}  # type: ignore[no-untyped-call]
 
 
+def came_with_a_model(kind: Any) -> bool:
+    """Whether a class is a repository's own code, which transformers imports under this one package."""
+    return str(kind.__module__).startswith(TRANSFORMERS_DYNAMIC_MODULE_NAME)
+
+
 class Tokenizer:
     def __init__(self, source: Source) -> None:
-        self.name = source.name
+        self.name, trusted = source.name, source.runs_code
         try:
-            self._tokenizer: Any = AutoTokenizer.from_pretrained(source.folder, trust_remote_code=False)
+            self._tokenizer: Any = AutoTokenizer.from_pretrained(source.folder, trust_remote_code=trusted)
+            # Without its vocabulary file, transformers builds a tokenizer of special tokens alone.
+            if len(self._tokenizer) <= len(self._tokenizer.all_special_ids):
+                raise ValueError("it has no vocabulary")
         except Exception as error:
+            if not trusted and "auto_map" in read_json(source.folder / "tokenizer_config.json"):
+                raise refusals.needs_code(source.name) from error
             raise SpecvizError(
                 f"Cannot read the tokenizer of “{source.name}”: {first_line(error)}. "
                 "Download the model again, or choose another."
             ) from error
+        if came_with_a_model(type(self._tokenizer)) and not trusted:
+            raise refusals.needs_code(source.name)
 
     @cached_property
     def _pieces(self) -> dict[int, str]:

@@ -35,13 +35,16 @@ def test_an_unused_gpu_gets_a_warning_with_its_fix(machine):
     machine()
     assert devices.unused_gpu_warning(CPU) is None
     machine(gpu="GeForce")
-    assert "launch.py reinstall" in devices.unused_gpu_warning(CPU)
+    assert "GPU driver" in devices.unused_gpu_warning(CPU)
     machine(cuda=True)
     assert "device to auto" in devices.unused_gpu_warning(CPU)
     assert devices.unused_gpu_warning(torch.device("cuda")) is None
 
 
 def test_auto_is_float32_on_a_cpu_with_room_and_half_precision_otherwise():
-    assert devices.choose_dtype("auto", CPU, 10**9, 8 * 10**9) == torch.float32
-    assert devices.choose_dtype("auto", CPU, 10**9, 4 * 10**9) == torch.bfloat16
-    assert devices.choose_dtype("auto", torch.device("mps"), 10**9, 80 * 10**9) == torch.float16
+    def need(dtype):
+        return 10**9 * dtype.itemsize
+
+    assert devices.choose_dtype("auto", CPU, need, 8 * 10**9) == torch.float32
+    assert devices.choose_dtype("auto", CPU, need, 4 * 10**9) == torch.bfloat16
+    assert devices.choose_dtype("auto", torch.device("mps"), need, 80 * 10**9) == torch.float16

@@ -1,23 +1,17 @@
 import gc
 import json
-import shutil
-import threading
 import weakref
 from itertools import product
-from pathlib import Path
 
 import pytest
 import torch
-from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM
 
-from specviz import Settings, SpecvizError
-from specviz.engine import Engine, find_models
-from specviz.models import devices, loading
-from specviz.models.cached import TransformersModel
-from specviz.replay.replay import Replay
-from specviz.replay.report import report
-from support.tiny import WORDS, accepted_from_uncached, generated, save, tiny_model, word_tokenizer
+from specviz import SpecvizError
+from specviz.engine import Engine
+from specviz.models import loading
+from support.engine import assert_agrees_with_transformers, run
+from support.tiny import WORDS, generated, save, tiny_model, word_tokenizer
 
 GPUS = [
     pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")),
@@ -25,21 +19,6 @@ GPUS = [
         "mps", marks=pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no MPS device")
     ),
 ]
-
-
-def run(target, draft, engine=None, **options):
-    options = {"prompt": "w5 w9 w7", "max_new_tokens": 24, "device": "cpu", "dtype": "float32", **options}
-    settings, cancel = Settings(target=target, draft=draft, **options), threading.Event()
-    engine = engine or Engine(quiet=True)
-    plan = engine.prepare(settings, find_models(settings, cancel), lambda _: None, cancel)
-    started = engine.start(plan, lambda _: None, cancel)
-    return report(Replay(started.header, started.events))
-
-
-def assert_agrees_with_transformers(result, target, draft, k, limit):
-    assert result["token_ids"] == generated(target, result["prompt_ids"], limit)
-    expected = accepted_from_uncached(draft, result["prompt_ids"], result["token_ids"], k, limit)
-    assert [r["accepted"] for r in result["rounds"]] == expected
 
 
 @pytest.mark.parametrize("stock", [False, True])
@@ -123,11 +102,11 @@ def test_d8_logits_wider_than_the_tokenizer_run_either_way_round(tmp_path):
     assert run(*folders[::-1])["token_ids"] == generated(narrow, result["prompt_ids"], 24)
 
 
-def test_d9_swapped_ids_are_refused_before_weights_load(pair, tmp_path):
+def test_d9_swapped_ids_are_refused_before_weights_load(pair, tmp_path, monkeypatch):
     words = list(WORDS)
     words[10], words[11] = words[11], words[10]
     draft = save(tmp_path, tiny_model(), word_tokenizer(words))
-    (tmp_path / "model.safetensors").write_bytes(b"never read")
+    monkeypatch.setattr(loading, "read_module", lambda *_: pytest.fail("weights were read"))
     with pytest.raises(SpecvizError, match=r"id 10 is 'w10' to tiny-target but 'w11'"):
         run(pair.target, draft)
 
@@ -146,53 +125,6 @@ def test_d16_a_chat_prompt_has_one_start_token_and_both_models_get_it(pair, tmp_
 def test_half_precision_runs(pair, device, dtype):
     result = run(pair.target, pair.draft, device=device, dtype=dtype, temperature=1)
     assert (result["device"], result["dtype"], len(result["token_ids"])) == (device, dtype, 24)
-
-
-@pytest.mark.parametrize(
-    ("file", "content", "message"),
-    [
-        ("model.safetensors", None, "has no model.safetensors"),
-        ("model.safetensors", b"\0" * 100, "Cannot load"),
-        ("config.json", b"{", "not a causal language model"),
-        ("config.json", b'{"model_type": "t5"}', "not a causal language model"),
-        ("tokenizer.json", None, "has no tokenizer.json"),
-        ("tokenizer.json", b"[]", "Cannot read the tokenizer"),
-    ],
-)
-def test_a_damaged_folder_gets_one_message(pair, tmp_path, file, content, message):
-    folder = Path(shutil.copytree(pair.target, tmp_path / "model"))
-    (folder / file).unlink()
-    if content:
-        (folder / file).write_bytes(content)
-    with pytest.raises(SpecvizError, match=message):
-        run(str(folder), "none")
-
-
-def test_missing_weights_are_refused_rather_than_made_up(tmp_path):
-    folder = save(tmp_path, tiny_model())
-    weights = {name: tensor.clone() for name, tensor in load_file(tmp_path / "model.safetensors").items()}
-    del weights["model.norm.weight"]
-    save_file(weights, tmp_path / "model.safetensors")
-    with pytest.raises(SpecvizError, match=r"lack model\.norm\.weight"):
-        run(folder, "none")
-
-
-def test_a_cache_that_rewinds_wrongly_is_refused_at_load(pair, monkeypatch):
-    rewind = TransformersModel.rewind
-
-    def spoiling(self, length):
-        rewind(self, length)
-        self._cache.layers[0].values = self._cache.layers[0].values * 0
-
-    monkeypatch.setattr(TransformersModel, "rewind", spoiling)
-    with pytest.raises(SpecvizError, match="cannot be rewound"):
-        run(pair.target, "none", stock=True)
-
-
-def test_weights_that_cannot_fit_are_refused_before_they_load(pair, monkeypatch):
-    monkeypatch.setattr(devices, "free_bytes", lambda _: 1000)
-    with pytest.raises(SpecvizError, match=r"Not enough memory.*smaller models"):
-        run(pair.target, pair.draft)
 
 
 def test_running_out_of_memory_mid_run_keeps_the_text(pair, monkeypatch):

@@ -1,17 +1,23 @@
+import errno
+import shutil
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from huggingface_hub import constants, file_download
+from transformers import AutoConfig
 
 import specviz
 from specviz.errors import Cancelled, SpecvizError
+from specviz.models import devices
 from specviz.models.folders import cached_models
 from specviz.models.hub import Downloader, locate
 from support.tiny import WORDS, save, tiny_model, word_tokenizer
 
 
-def decode(target="test/target", draft="test/draft", **options):
-    settings = specviz.Settings(target=target, draft=draft, prompt="w5", max_new_tokens=3)
+def decode(target="test/target", draft="test/draft", prompt="w5", **options):
+    settings = specviz.Settings(target=target, draft=draft, prompt=prompt, max_new_tokens=3)
     return list(specviz.decode(settings, **options))
 
 
@@ -68,3 +74,130 @@ def test_no_network_says_so(hub):
 def test_a_name_that_cannot_be_a_model_is_refused(hub, name):
     with pytest.raises(SpecvizError, match="neither a folder nor a hub name"):
         decode(name)
+
+
+def refused_before_weights(hub, message, *names, **options):
+    with pytest.raises(SpecvizError, match=message):
+        decode(*names, **options)
+    assert not hub.weights_requested.is_set()
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [
+        ("bert", r"is an encoder \(bert\).*decoder-only"),
+        ("roberta", "is an encoder "),
+        ("t5", r"is an encoder-decoder \(t5\)"),
+        ("bart", "is an encoder-decoder"),
+        ("vit", "not a causal language model: its type is vit"),
+    ],
+)
+def test_other_kinds_of_model_are_named_before_weights_download(hub, pair, tmp_path, kind, message):
+    hub.models["test/other"] = shutil.copytree(pair.target, tmp_path / "other")
+    AutoConfig.for_model(kind).save_pretrained(tmp_path / "other")
+    refused_before_weights(hub, message, "test/other")
+    refused_before_weights(hub, message, "test/target", "test/other")
+
+
+def test_a_prompt_that_either_model_cannot_hold_is_refused_before_weights_download(hub, tmp_path):
+    hub.models["test/short"] = save(tmp_path / "short", tiny_model(context=16))
+    refused_before_weights(hub, "200 tokens", prompt="w5 " * 200)
+    refused_before_weights(hub, "20 tokens.*holds only 16", "test/target", "test/short", prompt="w5 " * 20)
+
+
+def test_too_many_layers_are_refused_before_weights_download(hub):
+    refused_before_weights(hub, "has only 2. Choose layers:1", "test/target", "layers:2")
+
+
+def test_models_that_cannot_fit_are_refused_before_weights_download(hub, monkeypatch):
+    monkeypatch.setattr(devices, "free_bytes", lambda _: 1000)
+    refused_before_weights(hub, r"Not enough memory.* 1 kB is free.*smaller models")
+
+
+def test_a_download_that_the_disk_cannot_hold_does_not_start(hub, pair, monkeypatch):
+    one_model = sum(file.stat().st_size for file in Path(pair.target).iterdir())
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1.5 * one_model))
+    refused_before_weights(hub, "Not enough disk space.*test/target and test/draft.*HF_HOME")
+    assert decode(draft="none")[-1].reason == "length"
+
+
+def test_a_disk_that_fills_during_a_download_says_so_and_a_second_try_works(hub, monkeypatch):
+    http_get = file_download.http_get
+
+    def filling(url, file, **options):
+        if not url.endswith(".safetensors"):
+            return http_get(url, file, **options)
+        file.write(b"half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as full:
+        full.setattr(file_download, "http_get", filling)
+        with pytest.raises(SpecvizError, match=r"disk filled up.*Free some space"):
+            decode()
+    assert decode()[-1].reason == "length"
+
+
+def test_a_gated_model_says_how_to_get_access_before_a_download_is_offered(hub):
+    hub.gated.add("test/target")
+    with pytest.raises(SpecvizError, match=r"is gated.*hf auth login"):
+        locate("test/target", threading.Event())
+
+
+def test_a_misspelt_name_is_told_the_downloaded_one(hub):
+    decode()
+    with pytest.raises(SpecvizError, match="nearest downloaded name is test/target"):
+        decode("test/tagret")
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (["README.md", "model-Q4_K_M.gguf"], "is in GGUF"),
+        (["config.json", "model-Q4_K_M.gguf"], "is in GGUF"),
+        (["adapter_config.json", "adapter_model.safetensors"], "is an adapter"),
+        (["config.json", "tokenizer.json", "model.onnx"], "has no model.safetensors"),
+        (["config.json", "model.safetensors"], "has no tokenizer.json"),
+        (["README.md"], "has no config.json"),
+    ],
+)
+def test_files_of_another_format_are_named_on_the_hub_and_in_a_folder(hub, tmp_path, files, message):
+    hub.models["test/other"] = folder = tmp_path / "other"
+    folder.mkdir()
+    for file in files:
+        (folder / file).write_text("{}")
+    for name in ("test/other", str(folder)):
+        with pytest.raises(SpecvizError, match=message):
+            decode(name)
+    assert hub.downloads == []
+
+
+def test_only_the_shards_that_the_index_lists_are_downloaded(hub, pair, tmp_path):
+    hub.models["test/shards"] = save(tmp_path / "shards", tiny_model(), max_shard_size="40KB")
+    (tmp_path / "shards/model-00001-of-00009.safetensors").write_text("left over")
+    assert decode("test/shards", "none")[-1].text == decode(pair.target, "none")[-1].text
+    assert not any("of-00009" in file for file in hub.downloads)
+
+
+def test_a_half_downloaded_model_is_finished_online_and_explained_offline(hub, monkeypatch):
+    decode()
+    weights = locate("test/target", threading.Event()).folder / "model.safetensors"
+    weights.resolve().unlink()
+    with monkeypatch.context() as offline:
+        offline.setattr(constants, "HF_HUB_OFFLINE", True)
+        with pytest.raises(SpecvizError, match=r"partly downloaded.*no model.safetensors.*HF_HUB_OFFLINE"):
+            decode()
+    assert decode()[-1].reason == "length"
+
+    weights.write_bytes(weights.read_bytes()[:-1])
+    with pytest.raises(SpecvizError, match=r"cut short.*Delete the folder .*models--test--target,"):
+        decode()
+
+
+def test_a_silent_network_never_delays_a_cached_model_and_soon_fails_another(hub, monkeypatch):
+    decode(draft="none")
+    hub.answering.clear()
+    monkeypatch.setattr("specviz.models.hub.LOOK_UP_SECONDS", 0.2)
+    with pytest.raises(SpecvizError, match=r"Cannot reach.*test/draft"):
+        decode()
+    monkeypatch.setattr("specviz.models.hub.on_network", lambda *_: pytest.fail("the hub was asked"))
+    assert decode(draft="none")[-1].reason == "length"

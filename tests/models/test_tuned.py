@@ -1,7 +1,5 @@
 """The tuned path. Tiny models gain nothing from it, so the race against stock is decided for it here."""
 
-import threading
-
 import numpy as np
 import pytest
 import torch
@@ -9,9 +7,8 @@ from transformers import AutoModelForCausalLM
 
 from specviz.analysis.pass_costs import measure_pass_costs
 from specviz.errors import Cancelled
-from specviz.models.hub import locate
-from specviz.models.loading import Blueprint, LoadedModel
 from specviz.models.tuned import checks, kernels, traced
+from support.engine import load
 from support.tiny import save, tiny_model
 
 pytestmark = pytest.mark.skipif(
@@ -22,12 +19,6 @@ pytestmark = pytest.mark.skipif(
 @pytest.fixture(autouse=True)
 def always_faster(monkeypatch):
     monkeypatch.setattr(checks, "is_faster", lambda *_: True)
-
-
-def load(folder, dtype=torch.float32, tune=True, advance=lambda *_: None):
-    return LoadedModel(
-        Blueprint(locate(folder, threading.Event())), torch.device("cpu"), dtype, tune, advance
-    )
 
 
 def assert_equals_uncached_stock(loaded, folder, length=40):

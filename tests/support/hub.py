@@ -17,7 +17,12 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.models = {}
+        self.gated = set()
+        """Names whose files are listed but not served."""
         self.downloads = []
+        self.answering = threading.Event()
+        """Clear it to take connections and never answer, as some dead networks do."""
+        self.answering.set()
         self.weights_requested = threading.Event()
         self.weights_allowed = threading.Event()
         """Clear it to stall every download of weights half-way."""
@@ -25,6 +30,7 @@ class Hub(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def close(self):
+        self.answering.set()
         self.weights_allowed.set()
         self.shutdown()
         self.server_close()
@@ -38,6 +44,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.do_GET()
 
     def do_GET(self):
+        self.server.answering.wait(60)
         parts = self.path.partition("?")[0].removeprefix("/api/models").strip("/").split("/")
         name = "/".join(parts[:2])
         if name not in self.server.models:
@@ -45,7 +52,10 @@ class _Handler(BaseHTTPRequestHandler):
         folder = Path(self.server.models[name])
         if len(parts) == 2:
             files = [{"rfilename": file.name, "size": file.stat().st_size} for file in folder.iterdir()]
-            return self._send(json.dumps({"id": name, "sha": REVISION, "siblings": files}).encode())
+            info = {"id": name, "sha": REVISION, "siblings": files, "gated": name in self.server.gated}
+            return self._send(json.dumps(info).encode())
+        if name in self.server.gated:
+            return self._send(b"", 401, {"X-Error-Code": "GatedRepo"})
         data = (folder / parts[-1]).read_bytes()
         if self.command == "GET":
             self.server.downloads.append(f"{name}/{parts[-1]}")

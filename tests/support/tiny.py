@@ -25,6 +25,12 @@ def byte_tokenizer():
     return PreTrainedTokenizerFast(tokenizer_object=core)
 
 
+def letter_tokenizer():
+    """64 letters. transformers reads some families' tokenizers as byte-level BPE, whatever they say."""
+    core = Tokenizer(models.BPE({chr(ord("0") + i): i for i in range(64)}, []))
+    return PreTrainedTokenizerFast(tokenizer_object=core)
+
+
 def tiny_model(kind="llama", *, seed=0, noise=0.0, width=64, context=128, eos=None, **extra):
     """With noise, an imperfect draft for the same model without it."""
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
@@ -52,8 +58,8 @@ def tiny_model(kind="llama", *, seed=0, noise=0.0, width=64, context=128, eos=No
     return model
 
 
-def save(folder, model, tokenizer=None):
-    model.save_pretrained(folder)
+def save(folder, model, tokenizer=None, **options):
+    model.save_pretrained(folder, **options)
     (tokenizer or word_tokenizer()).save_pretrained(folder)
     return str(folder)
 
@@ -91,6 +97,14 @@ FAMILIES = {
     "phi3": {},
     "mixtral": {"num_local_experts": 4},
     "lfm2": {"layer_types": ["conv", "full_attention", "conv"], "block_multiple_of": 8},
+    "qwen3_5_text": {
+        "layer_types": ["linear_attention", "full_attention", "linear_attention"],
+        "head_dim": 8,
+        "linear_key_head_dim": 8,
+        "linear_value_head_dim": 8,
+        "linear_num_key_heads": 2,
+        "linear_num_value_heads": 4,
+    },
 }
 """What each architecture needs to be tiny, with three layers."""
 

@@ -127,6 +127,16 @@ def linear_bytes(model: nn.Module) -> int:
     return sum(m.get_parameter("weight").nbytes for group in _groups(model) for m in group.layers())
 
 
+def matrix_sizes(model: nn.Module) -> list[int]:
+    """How many numbers each packed matrix will hold."""
+    return [sum(m.get_parameter("weight").numel() for m in group.layers()) for group in _groups(model)]
+
+
+def worker_count() -> int:
+    """Packing a matrix runs on one core. Each worker holds a float32 copy of its matrix, so keep them few."""
+    return min(4, torch.get_num_threads())
+
+
 def pack_weights(model: nn.Module, dtype: torch.dtype, advance: Callable[[int, int], None]) -> Packing | None:
     """Pack the model in place, or leave it alone if no kernel beats the stock one here."""
     groups = list(_groups(model))
@@ -146,8 +156,7 @@ def pack_weights(model: nn.Module, dtype: torch.dtype, advance: Callable[[int, i
             group.parent.add_module(name, _Part(fused, index) if len(sizes) > 1 else packed)
         return weight.nbytes // 2 if isinstance(packed, CompactLinear) else weight.nbytes
 
-    # Packing a matrix runs on one core. Each worker holds a float32 copy of its matrix, so keep them few.
-    pool, total = ThreadPoolExecutor(min(4, torch.get_num_threads())), 0
+    pool, total = ThreadPoolExecutor(worker_count()), 0
     try:
         for done, size in enumerate(pool.map(swap, groups), 1):
             total += size

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,6 +11,8 @@ from safetensors import safe_open
 from specviz.decoding.interfaces import CachedModel
 from specviz.errors import SpecvizError, first_line
 from specviz.models.cached import TransformersModel
+from specviz.models.folders import are_pickles
+from specviz.models.hub import Source
 from specviz.models.tuned import checks
 from specviz.models.tuned.packing import Packing, pack_weights
 from specviz.models.tuned.traced import Recording, TracedModel, Untraceable, record
@@ -27,10 +28,13 @@ class Tuning:
 
 
 def load_tuned(
-    read: Callable[[torch.dtype], Any], folder: Path, dtype: torch.dtype, advance: Callable[[int, int], None]
+    read: Callable[[torch.dtype], Any],
+    source: Source,
+    dtype: torch.dtype,
+    advance: Callable[[int, int], None],
 ) -> tuple[Any, Tuning]:
     """`read` loads the stock model in a dtype."""
-    module = _read_compactly(read, folder, dtype)
+    module = _read_compactly(read, source, dtype)
     widen = module.dtype != dtype
     packing = pack_weights(module, dtype, advance)
     if widen:
@@ -57,18 +61,20 @@ def traced(module: Any, packing: Packing | None) -> Tuning:
         return Tuning(f"{weights}, not traced: {first_line(error)}", packing)
 
 
-def _read_compactly(read: Callable[[torch.dtype], Any], folder: Path, dtype: torch.dtype) -> Any:
+def _read_compactly(read: Callable[[torch.dtype], Any], source: Source, dtype: torch.dtype) -> Any:
     """Leave a 16-bit checkpoint as it is for now, rather than build a float32 copy only to pack it."""
     stored = set()
-    for path in folder.glob("model*.safetensors"):
-        with safe_open(path, "pt") as file:
+    for shard in () if are_pickles(source.weights) else source.weights:
+        with safe_open(source.folder / shard, "pt") as file:
             stored |= {file.get_slice(name).get_dtype() for name in file.keys()}  # noqa: SIM118
     if dtype != torch.float32 or stored not in ({"BF16"}, {"F16"}):
         return read(dtype)
     module = read(torch.bfloat16 if stored == {"BF16"} else torch.float16)
     # A constant that the model worked out in 16 bits (Gemma's embedding scale) is not float32's.
-    rounded = any(buffer.dtype == module.dtype for buffer in module.buffers())
-    return read(dtype) if rounded else module
+    if not any(buffer.dtype == module.dtype for buffer in module.buffers()):
+        return module
+    del module
+    return read(dtype)
 
 
 def _exercise(model: CachedModel) -> torch.Tensor:

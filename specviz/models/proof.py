@@ -1,0 +1,95 @@
+"""Proves at load that a model's cache rewinds. One can claim to be croppable and still be wrong."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+
+from specviz.decoding.interfaces import CachedModel, Floats
+
+_WINDOW = 4
+_LENGTH = 8
+
+_Round = tuple[int, int, Sequence[int]]
+"""How many true tokens a pass feeds, how many wrong ones follow in that pass, and the sizes of further
+passes of wrong ones. A rewind then drops the wrong ones."""
+
+_SPECULATIVE: Sequence[_Round] = ((2, 1, ()), (3, 2, ()), (1, 0, (1, 1)), (2, 0, ()))
+"""A target's rewinds into a pass, before and across the window's edge; then a draft's, over passes."""
+_DETOURS: Sequence[_Round] = ((2, 0, (3,)), (3, 0, (1, 1)), (3, 0, ()))
+_STRAIGHT: Sequence[_Round] = [(true, 0, ()) for true, _, _ in _DETOURS]
+
+
+def prove_rewind(module: Any, new_cache: Callable[[], CachedModel]) -> None:
+    """Raises `ValueError` with the reason if it fails. These passes are also the warm-up."""
+    with _narrow_window(module.config.get_text_config(decoder=True)):
+        model = new_cache()
+        rewound = _play(model, _SPECULATIVE)
+        with torch.inference_mode():
+            ids = torch.tensor([_tokens(model.width)[:_LENGTH]], device=module.device)
+            uncached = module(input_ids=ids, use_cache=False).logits[0].float().cpu().numpy()
+        # Logits that overflow are left for the run to report, with better advice.
+        if np.isnan(uncached).any() or (module.dtype == torch.float16 and np.isnan(rewound).any()):
+            return
+        rounding = torch.finfo(module.dtype).eps
+        half = rounding > 1e-4
+        # In half precision one position can be far off by chance, as when rounding picks another expert.
+        error = (np.median if half else np.max)(_errors(rewound, uncached, rounding))
+        if not error <= max(2e-3, 32 * rounding):
+            raise ValueError("after a rewind, its logits differ from those of an uncached pass")
+        if half:
+            _prove_exactly(new_cache)
+
+
+def _prove_exactly(new_cache: Callable[[], CachedModel]) -> None:
+    """Rounding can hide a fault, but passes of the same shapes round alike: a detour must leave no trace."""
+    straight = _play(new_cache(), _STRAIGHT)
+    error = _errors(_play(new_cache(), _DETOURS), straight, 0).max()
+    # Some GPU kernels do not give the same result twice.
+    if error != 0 and not error <= 4 * _errors(_play(new_cache(), _STRAIGHT), straight, 0).max():
+        raise ValueError("tokens that were rewound still change its logits")
+
+
+def _tokens(width: int) -> list[int]:
+    """The true ones, then wrong ones. A vocabulary's ends hold unused tokens, which all look alike."""
+    return [width * step // 32 for step in (3, 14, 7, 11, 5, 16, 9, 2, 12, 4, 15)]
+
+
+def _play(model: CachedModel, rounds: Sequence[_Round]) -> Floats:
+    """The logits after each true token."""
+    tokens, rows, length = _tokens(model.width), [], 0
+    for true, wrong, passes in rounds:
+        fed = tokens[length : length + true] + tokens[_LENGTH : _LENGTH + wrong]
+        rows.append(model.extend(fed, len(fed))[:true])
+        for size in passes:
+            model.extend(tokens[-size:], size)
+        length += true
+        if wrong or passes:
+            model.rewind(length)
+    return np.concatenate(rows)
+
+
+def _errors(logits: Floats, expected: Floats, rounding: float) -> Floats:
+    """Each position's typical difference, beyond the logits' own rounding, as a share of their spread."""
+    # Some models rule tokens out with a logit of minus infinity, or nearly so.
+    usable = (np.abs(expected) < 1e4).all(axis=0)
+    if not usable.any():
+        return np.zeros(len(expected))
+    logits, expected = logits[:, usable], expected[:, usable]
+    excess = np.maximum(0, np.abs(logits - expected) - 2 * rounding * np.abs(expected))
+    errors: Floats = np.sqrt(np.square(excess).mean(axis=1)) / (expected.std(axis=1) + 1e-12)
+    return errors
+
+
+@contextmanager
+def _narrow_window(config: Any) -> Iterator[None]:
+    """Real windows are thousands of positions wide, and crossing one would take minutes."""
+    sizes = {name: vars(config).get(name) for name in ("sliding_window", "attention_chunk_size")}
+    wide = {name: size for name, size in sizes.items() if isinstance(size, int) and size > _WINDOW}
+    vars(config).update(dict.fromkeys(wide, _WINDOW))
+    try:
+        yield
+    finally:
+        vars(config).update(wide)

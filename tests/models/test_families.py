@@ -1,0 +1,97 @@
+"""A sample of architectures, each as target and as draft, on the tuned path and the stock one."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from specviz.engine import Engine
+from specviz.models.tuned import checks
+from support.engine import assert_agrees_with_transformers, load, run
+from support.tiny import FAMILIES, family_model, first_layers, letter_tokenizer, save
+
+TOKENS = np.random.default_rng(0).integers(3, 64, 128).tolist()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def always_faster():
+    """Tiny models gain nothing from tuning, so the race against stock is decided for it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(checks, "is_faster", lambda *_: True)
+        yield
+
+
+@pytest.fixture(scope="module", params=FAMILIES)
+def family(request, tmp_path_factory):
+    kind, root = request.param, tmp_path_factory.mktemp(request.param)
+    target, draft = family_model(kind), family_model(kind, noise=0.02)
+    folders = save(root / "t", target, letter_tokenizer()), save(root / "d", draft, letter_tokenizer())
+    return SimpleNamespace(kind=kind, target=target, draft=draft, folders=folders)
+
+
+@pytest.fixture(params=[False, True], ids=["tuned", "stock"])
+def stock(request):
+    return request.param
+
+
+def uncached(model):
+    with torch.no_grad():
+        return model(torch.tensor([TOKENS]), use_cache=False).logits[0].numpy()
+
+
+def assert_equal(logits, expected):
+    np.testing.assert_allclose(logits, expected, atol=1e-3)
+
+
+def test_greedy_ids_and_accepted_counts_equal_transformers(family, stock):
+    engine, accepted = Engine(quiet=True), set()
+    for k, prompt in [(3, "5"), (6, "ALongerOne")]:
+        result = run(*family.folders, engine, k=k, prompt=prompt, max_new_tokens=30, stock=stock)
+        assert_agrees_with_transformers(result, family.target, family.draft, k, 30)
+        assert 0 < result["alpha"] < 1
+        accepted |= {each["accepted"] for each in result["rounds"]}
+    assert len(accepted) > 2
+
+    result = run(family.folders[0], "layers:2", engine, k=3, prompt="597", max_new_tokens=16, stock=stock)
+    assert_agrees_with_transformers(result, family.target, first_layers(family.kind, 2), 3, 16)
+
+
+def test_m1_m2_logits_equal_an_uncached_pass_after_a_rejection_at_each_position(family, stock):
+    loaded, expected, k = load(family.folders[0], tune=not stock), uncached(family.target), 4
+    assert loaded.info.tuned != stock
+    target, draft = loaded.new_cache(), loaded.new_cache()
+    for right in [*range(k + 1)] * 2:
+        start = target.length
+        fed = [*TOKENS[start : start + right + 1], *[1] * (k - right)]
+        in_one_pass = target.extend(fed, k + 1)
+        one_by_one = np.concatenate([draft.extend([token], 1) for token in fed])
+        for model, logits in ((target, in_one_pass), (draft, one_by_one)):
+            assert_equal(logits[: right + 1], expected[start : start + right + 1])
+            model.rewind(start + right + 1)
+            assert model.length == start + right + 1
+
+    # Long chunks, as in a sweep, and then rewinds that go further back than any round's.
+    assert_equal(target.extend(TOKENS[30:110], 80), expected[30:110])
+    assert_equal(target.extend(TOKENS[110:], 2), expected[126:])
+    for length in (120, 100, 20, 0):
+        target.rewind(length)
+        assert_equal(target.extend(TOKENS[length : length + 3], 3), expected[length : length + 3])
+
+    # The drafts made of its first layers change nothing in the model itself.
+    for count in (1, 2):
+        player, cut = loaded.first_layers(count), first_layers(family.kind, count)
+        assert_equal(player.model.extend(TOKENS[:20], 20), uncached(cut)[:20])
+        assert player.info.parameters == cut.num_parameters()
+    assert_equal(loaded.new_cache().extend(TOKENS[:20], 20), expected[:20])
+
+
+def test_m3_half_precision_runs_and_stays_near_float32(family, stock):
+    expected = uncached(family.target)[:24]
+    for dtype in (torch.bfloat16, torch.float16):
+        model, rows = load(family.folders[0], dtype, tune=not stock).new_cache(), []
+        for start in range(0, 24, 4):
+            rows.append(model.extend([*TOKENS[start : start + 4], 1], 5)[:4])
+            model.rewind(start + 4)
+        error = np.median(np.abs(np.concatenate(rows) - expected)) / expected.std()
+        assert 0 < error < 10 * torch.finfo(dtype).eps

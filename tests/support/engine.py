@@ -1,0 +1,34 @@
+"""Runs model folders through the engine, and checks the result against transformers."""
+
+import threading
+
+import torch
+
+from specviz import Settings
+from specviz.engine import Engine, find_models
+from specviz.models.blueprint import Blueprint
+from specviz.models.hub import locate
+from specviz.models.loading import LoadedModel
+from specviz.replay.replay import Replay
+from specviz.replay.report import report
+from support.tiny import accepted_from_uncached, generated
+
+
+def load(folder, dtype=torch.float32, tune=True, advance=lambda *_: None):
+    blueprint = Blueprint(locate(folder, threading.Event()))
+    return LoadedModel(blueprint, torch.device("cpu"), dtype, tune, advance)
+
+
+def run(target, draft, engine=None, **options):
+    options = {"prompt": "w5 w9 w7", "max_new_tokens": 24, "device": "cpu", "dtype": "float32", **options}
+    settings, cancel = Settings(target=target, draft=draft, **options), threading.Event()
+    engine = engine or Engine(quiet=True)
+    plan = engine.prepare(settings, find_models(settings, cancel), lambda _: None, cancel)
+    started = engine.start(plan, lambda _: None, cancel)
+    return report(Replay(started.header, started.events))
+
+
+def assert_agrees_with_transformers(result, target, draft, k, limit):
+    assert result["token_ids"] == generated(target, result["prompt_ids"], limit)
+    expected = accepted_from_uncached(draft, result["prompt_ids"], result["token_ids"], k, limit)
+    assert [r["accepted"] for r in result["rounds"]] == expected
