@@ -62,6 +62,12 @@ def prepare(environment: Path) -> Path:
     return python
 
 
+def strip_python(edition: Path) -> None:
+    """A Python built from source is mostly debug symbols. Stripping the wheels' libraries can break them."""
+    if sys.platform == "linux" and shutil.which("strip"):
+        run("strip", "--strip-debug", *edition.glob("*/libpython*"), *edition.glob("**/lib-dynload/*.so"))
+
+
 def add_notices(edition: Path, environment: Path, work: Path) -> None:
     licences, sites = edition / "licenses", [str(path) for path in environment.glob("**/site-packages")]
     licences.mkdir()
@@ -135,6 +141,7 @@ def main(destination: Path) -> None:
         environment, work = Path(name, "environment"), Path(name, "work")
         options = ("--noconfirm", "--log-level", "WARN", "--distpath", destination, "--workpath", work)
         run(prepare(environment), "-P", "-m", "PyInstaller", *options, HERE / "classroom.spec")
+        strip_python(edition)
         add_notices(edition, environment, work)
         if sys.platform == "linux":
             for file in ("install-desktop-entry.sh", "specviz.desktop", "specviz-mime.xml", "specviz.png"):

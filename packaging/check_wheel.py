@@ -46,7 +46,8 @@ for index in range(tabs.count()):
     window.grab()
 for package in (specviz, specviz_app):
     for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
-        if not module.name.endswith("__main__"):
+        # The real pair has tried the engine, and torch takes long to import.
+        if not module.name.endswith("__main__") and not module.name.startswith("specviz.models."):
             importlib.import_module(module.name)
 print(tabs.count(), flush=True)
 os._exit(0)

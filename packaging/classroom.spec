@@ -12,7 +12,7 @@ def modules(package):
     """Pages and commands are imported on first use, so name them all. Some cannot be imported here."""
     folder = Path(find_spec(package).origin).parent
     paths = (path.relative_to(folder.parent).with_suffix("") for path in folder.rglob("*.py"))
-    return [".".join(path.parts).removesuffix(".__init__") for path in paths if path.name != "__main__"]
+    return [".".join(path.parts).removesuffix(".__init__") for path in paths]
 
 
 analysis = Analysis(
@@ -23,8 +23,13 @@ analysis = Analysis(
         # `specviz doctor` reads the versions.
         *(file for name in ("PySide6_Essentials", "pyqtgraph", "numpy") for file in copy_metadata(name)),
     ],
-    excludes=["torch", "transformers", "hf_xet", "tkinter", "setuptools", "readline", "pyqtgraph.examples"],
+    excludes=[
+        *("torch", "transformers", "hf_xet"),
+        *("PIL._avif", "PySide6.QtNetwork", "pyqtgraph.examples", "readline", "setuptools", "tkinter"),
+    ],
 )
+# The window is in English.
+analysis.datas = [entry for entry in analysis.datas if not entry[0].endswith(".qm")]
 program = EXE(
     PYZ(analysis.pure),
     analysis.scripts,
