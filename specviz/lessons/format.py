@@ -20,6 +20,25 @@ SUFFIX = ".toml"
 MAX_K = 10
 _MAX_BYTES, _MAX_RUNS, _MAX_STEPS = 256 * 2**10, 12, 60
 
+_SLIPS = (
+    (r"=\s*\[?\s*[“”‘’]", 'Put text in straight quotes, "like this"'),
+    ("^Cannot (overwrite|declare)|^Duplicate", "Give each key only once, and start each step with [[step]]"),
+    ("\n```", "Delete the lines of backticks"),
+    ("\u00a0", "Replace the no-break spaces on that line with ordinary ones"),
+    ("", "Check the quotes and brackets there"),
+)
+"""Signs in the parser's message or in the line that it names, and the advice for each."""
+_KINDS = {
+    " | null": "",
+    "`str | array`": "text in quotes or a list",
+    "`str`": "text in quotes",
+    "`int`": "a whole number",
+    "`float`": "a number",
+    "`bool`": "true or false",
+    "`array`": "a list",
+    "`object`": "a table",
+}
+
 Name = Annotated[str, Meta(min_length=1, max_length=80)]
 Names = Name | Annotated[tuple[Name, ...], Meta(max_length=6)]
 Text = Annotated[str, Meta(max_length=1000)]
@@ -56,8 +75,8 @@ class Scene(_Section, frozen=True, kw_only=True):
     text: Text = ""
     view: Names = ()
     run: Names = ()
-    round: Annotated[int, Meta(ge=1)] = 1
-    at: Name = "end"
+    round: Annotated[int, Meta(ge=1)] | None = None
+    at: Name = "rewind"
     position: Annotated[int, Meta(ge=1)] | None = None
     highlight: Names = ()
     hide: Names = ()
@@ -168,13 +187,9 @@ def _parse(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        line = re.search(r"at line (\d+)", str(error))
-        curly = line and re.search(r"=\s*\[?\s*[“”‘’]", text.split("\n")[int(line[1]) - 1])
-        advice = "Check the quotes and brackets there"
-        if curly:
-            advice = 'Put text in straight quotes, "like this"'
-        elif re.search("overwrite|twice|Duplicate", str(error)):
-            advice = "Give each key only once, and start each step with [[step]]"
+        number, lines = re.search(r"at line (\d+)", str(error)), text.split("\n")
+        found = f"{error}\n{lines[int(number[1]) - 1] if number else ''}"
+        advice = next(advice for sign, advice in _SLIPS if re.search(sign, found))
         raise SpecvizError(f"it is not valid TOML: {first_line(error)}. {advice}.") from None
 
 
@@ -193,15 +208,3 @@ def _convert(value: Any, kind: type[T]) -> T:
             problem = problem.replace(theirs, ours)
         problem = problem.replace("`", "").replace("Expected", "expected")
         raise SpecvizError(f"{f'“{key}”' if key else 'a value'} is wrong: {problem}. Correct it.") from None
-
-
-_KINDS = {
-    " | null": "",
-    "`str | array`": "text in quotes or a list",
-    "`str`": "text in quotes",
-    "`int`": "a whole number",
-    "`float`": "a number",
-    "`bool`": "true or false",
-    "`array`": "a list",
-    "`object`": "a table",
-}

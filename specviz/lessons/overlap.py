@@ -91,4 +91,6 @@ def whole_distributions(replay: Replay, column: Column) -> Overlap:
 
 
 def overlap(stage: Stage) -> Overlap:
+    if stage.replay.header.settings.rule != "rejection":
+        raise SpecvizError("this view is about the rule “rejection”. Give it a run under that rule.")
     return whole_distributions(stage.replay, stage.whole_round.columns[stage.selected])

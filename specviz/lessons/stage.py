@@ -56,10 +56,14 @@ class Stage:
             raise SpecvizError("this view shows a run. Name one with the key “run”.")
         return self.runs[0].replay
 
+    @property
+    def index(self) -> int:
+        return (self.scene.round or (self.replay.metrics.rounds if self.scene.at == "end" else 1)) - 1
+
     @cached_property
     def whole_round(self) -> RoundState:
         """The scene's round as it ends, wherever the cursor is."""
-        replay, number, position = self.replay, self.scene.round, self.scene.position
+        replay, number, position = self.replay, self.index + 1, self.scene.position
         if number > replay.metrics.rounds:
             has = counted(replay.metrics.rounds, "round")
             raise SpecvizError(f"“round” is {number}, but the run has {has}. Choose an earlier one.")
@@ -75,8 +79,11 @@ class Stage:
 
     @cached_property
     def frame(self) -> Frame:
-        index, position = self.whole_round.index or 0, self.scene.position
-        return frame_at(self.replay, self._cursor(index), Place(index, position - 1) if position else None)
+        state, position = self.whole_round, self.scene.position
+        place = Place(self.index, position - 1 if position else state.focus)
+        # At the end of the run, it is the selection that brings the scene's round into view.
+        selecting = position or self.scene.at == "end"
+        return frame_at(self.replay, self._cursor(self.index), place if selecting else None)
 
     def _cursor(self, index: int) -> int:
         replay, at = self.replay, self.scene.at

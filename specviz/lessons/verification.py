@@ -38,7 +38,7 @@ class Matrix:
 class Outcomes:
     """Outcome i keeps i guesses, then takes the target's own token at position i."""
 
-    prefix: str
+    prefixes: tuple[str, ...]
     guesses: tuple[str, ...]
     fates: tuple[Fate, ...]
     tops: tuple[str, ...]
@@ -76,21 +76,17 @@ def matrix(stage: Stage) -> Matrix:
         rest = max(0.0, round(1 - sum(filter(None, probs)), 4))
         rows.append(MatrixRow(len(earlier) + index, probs, rest, shown.index(top) if top in shown else None))
     inputs = [words(replay, [token]) for token in (*earlier, *(guess.id for guess in state.guesses))]
-    if earlier[0] != PROMPT and len(replay.header.prompt_ids) + _written_before(stage) > len(earlier):
+    if earlier[0] != PROMPT and len(state.columns[0].context) > len(earlier):
         inputs[0] = f"…{inputs[0]}"
     vocabulary = tuple(words(replay, [token]) for token in shown)
     return Matrix(tuple(inputs), len(state.guesses), vocabulary, tuple(rows), stage.selected)
-
-
-def _written_before(stage: Stage) -> int:
-    return stage.replay.rounds[stage.scene.round - 1].tokens_before
 
 
 def outcomes(stage: Stage) -> Outcomes:
     replay, whole, shown = stage.replay, _drafted_round(stage), stage.frame.round
     if replay.header.settings.temperature or not replay.header.rule.lossless:
         raise SpecvizError("this view compares top choices. Give it a lossless run at temperature 0.")
-    begun = stage.frame.cursor > replay.rounds[stage.scene.round - 1].start
+    begun = stage.frame.cursor > replay.rounds[stage.index].start
     state = shown if shown.index == whole.index else whole
     scored, ended = begun and state.scored, begun and bool(state.committed)
     fates: list[Fate] = (
@@ -98,9 +94,10 @@ def outcomes(stage: Stage) -> Outcomes:
     )
     tops = [top_choice(column) for column in whole.columns] if scored else []
     kept = sum(token.fate == "accepted" for token in whole.committed)
+    earlier, guesses = whole.columns[0].context[-_EARLIER:], [guess.id for guess in whole.guesses]
     return Outcomes(
-        prefix=words(replay, whole.columns[0].context[-_EARLIER:]),
-        guesses=tuple(words(replay, [guess.id]) for guess in whole.guesses),
+        prefixes=tuple(words(replay, [*earlier, *guesses[:count]]) for count in range(len(guesses) + 1)),
+        guesses=tuple(words(replay, [guess]) for guess in guesses),
         fates=tuple(fates),
         tops=tuple("" if top is None else words(replay, [top]) for top in tops),
         taken=kept if ended else None,

@@ -66,6 +66,6 @@ def _first_token(run: TitledRun) -> WrittenBy:
 
 
 def written(stage: Stage) -> Written:
-    if (stage.scene.round, stage.selected) != (1, 0):
-        raise SpecvizError("this view shows each run's first token. Leave “round” and “position” out.")
+    if stage.runs and (stage.index or stage.selected):
+        raise SpecvizError("this view shows each run's first token. Leave “round”, “at” and “position” out.")
     return Written(tuple(map(_first_token, compared(stage))))

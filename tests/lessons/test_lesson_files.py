@@ -37,6 +37,16 @@ def test_a_changed_table_changes_the_right_answer(tmp_path):
     assert load_lesson(saved(tmp_path, changes=changes)).slides[1].question.right == 1
 
 
+@pytest.mark.parametrize(
+    ("at", "written"), [("", "drink green"), ('round = 1\nat = "end"', "drink green"), ('at = "end"', "tea")]
+)
+def test_placeholders_speak_of_the_round_on_screen(tmp_path, at, written):
+    changes = {"k = 2": "k = 2\ntokens = 3", 'at = "draft"': at, "{guesses}": "{committed}"}
+    slide = load_lesson(saved(tmp_path, changes=changes)).slides[0]
+    assert "".join(token.piece for token in slide.frame.round.committed).strip() == written
+    assert plain(slide.text).endswith(f"“{written}”.")
+
+
 def test_a_released_version_1_lesson_still_reads_the_same():
     lesson = load_lesson(RELEASED)
     assert said(lesson) == [
@@ -55,7 +65,7 @@ def test_a_released_version_1_lesson_still_reads_the_same():
         ("In short", ""),
     ]
     assert [slide.question.right for slide in lesson.slides if slide.asking] == [1, 1]
-    assert "LOSSY" in lesson.slides[5].source
+    assert "LOSSY" in lesson.slides[6].source
 
 
 def test_the_manual_names_every_key_view_and_part():
@@ -81,6 +91,8 @@ RUN = 'target = "big"\ndraft = "small"\nprompt = "I"\nk = 2'
         ('title = "Tea or coffee"', "title = “Tea”", "line 3.*straight quotes"),
         ('title = "Tea or coffee"', "", "“title” is missing"),
         ("k = 2", "k = 2\nk = 3", "line 19.*only once"),
+        ("k = 2", "k =\u00a02", "line 18.*no-break spaces"),
+        ("format =", "```toml\nformat =", "line 1.*backticks"),
         ("k = 2", "k = 99", "run “order”: “k” is wrong: expected a whole number <= 10"),
         ("k = 2", 'rule = "lucky"', "run “order”: rule is lucky"),
         ('draft = "small"', 'draft = "smal"', "run “order”: there is no model “smal”. Did you mean “small”"),

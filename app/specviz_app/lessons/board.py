@@ -44,7 +44,7 @@ class _Spotlight(QWidget):
         board, theme = self._board, self._board.theme
         if board.slide is None:
             return
-        lit = [inset(rect, -theme.px(4), -theme.px(3)) for rect in board.areas(board.slide.highlight)]
+        lit = [inset(rect, -theme.px(6), -theme.px(3)) for rect in board.areas(board.slide.highlight)]
         with painting(self, theme) as ink:
             for rect in board.areas((*board.slide.hide, *board.slide.omit)):
                 ink.fill(inset(rect, -2, -2), theme.colour("panel"))

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QRectF, Qt, Signal
@@ -69,7 +70,9 @@ class Card(QFrame):
         super().__init__()
         self.setObjectName("panel")
         self.setAccessibleName("The lesson's words")
-        self.heading, self.text = Paragraph(size=25, lines=1), Paragraph(size=21, lines=2)
+        self.heading = Paragraph(size=25, lines=1)
+        self._texts = {False: Paragraph(size=21, lines=2), True: Paragraph(size=22, lines=3)}
+        self.text = self._texts[False]
         self.choices = [Choice() for _ in range(_MOST_CHOICES)]
         self._row = QWidget()
         row = QHBoxLayout(self._row)
@@ -80,14 +83,16 @@ class Card(QFrame):
             choice.clicked.connect(partial(self._choose, index))
         self._column = QVBoxLayout(self)
         self._column.setSpacing(2)
-        for part in (self.heading, self.text, self._row):
+        for part in (self.heading, *self._texts.values(), self._row):
             self._column.addWidget(part)
 
     def _choose(self, index: int, _checked: bool = False) -> None:
         self.chosen.emit(index)
 
-    def show_slide(self, slide: Slide, picked: int | None, theme: Theme) -> None:
-        question = slide.question
+    def show_slide(self, slide: Slide, picked: int | None, theme: Theme, *, large: bool) -> None:
+        question, self.text = slide.question, self._texts[large]
+        theme = replace(theme, scale=theme.scale * 1.15) if large else theme
+        self._texts[not large].hide()
         lead = (Span("Predict: " if slide.asking else "Answer: ", True, "muted"),) if question else ()
         self._column.setContentsMargins(theme.px(20), theme.px(8), theme.px(20), theme.px(6))
         self.heading.show_html(f"<b>{_markup((*lead, *slide.title), theme)}</b>", theme)
@@ -99,6 +104,7 @@ class Card(QFrame):
             if question and index < len(question.choices):
                 role = "accepted" if index == question.right else "rejected" if index == picked else "muted"
                 choice.show_choice(question.choices[index], "text" if slide.asking else role, theme)
+        self._column.activate()
 
 
 class Points(QFrame):

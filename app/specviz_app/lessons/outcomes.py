@@ -49,7 +49,7 @@ class OutcomesFigure(Figure[Outcomes]):
         picture = self.picture
         unused = picture.taken is not None and index > picture.taken
         ink.box(card, None, self.theme.colour("line"), dashed=unused, width=1.5, radius=8)
-        prefix = " ".join([picture.prefix, *picture.guesses[:index]])
+        prefix = picture.prefixes[index]
         ink.text(inset(strip(card, 8, 30), 6), f"after {prefix}", "muted", 19, smallest=13, keep_end=True)
         guess, top = (inset(strip(card, row.top(), row.height()), 16, 5) for row in (_GUESSES, _TOPS))
         if index == len(picture.guesses):

@@ -72,7 +72,7 @@ class LessonsPage(Page):
         bottom.addWidget(self.source, 1)
         for part in (self.buttons["play"], self.buttons["reset"], self.place):
             bottom.addWidget(part)
-        column = QVBoxLayout(self)
+        column = self._column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 2)
         column.setSpacing(5)
         column.addWidget(self._controls)
@@ -149,7 +149,7 @@ class LessonsPage(Page):
 
     def _show_words(self) -> None:
         slide, theme, last = self.slide, self._fitted(), self._index == len(self.lesson.slides) - 1
-        self.card.show_slide(slide, self._picks.get(self._index), theme)
+        self.card.show_slide(slide, self._picks.get(self._index), theme, large=self._presenting)
         stale = self._altered and any(span.filled for span in (*slide.title, *slide.text))
         self.source.show_text(_ALTERED if stale else slide.source, theme)
         self.place.show_text(
@@ -162,6 +162,8 @@ class LessonsPage(Page):
         self.buttons["back"].setEnabled(self._can_move(-1))
         self.buttons["reset"].setVisible(self._altered)
         self.buttons["play"].setVisible(self._animated and not self._presenting)
+        # Otherwise the picture is first painted at the size that the last slide left it.
+        self._column.activate()
 
     @property
     def _animated(self) -> bool:

@@ -70,7 +70,10 @@ class PayoffFigure(Figure[Payoff]):
         for name, slider in _SLIDERS.items():
             self.handles[name].place(canvas.mapRect(slider.track), slider.name, self._value(name), self.theme)
         self.free.setGeometry(canvas.mapRect(QRectF(12, 384, 440, 36)).toRect())
-        self.free.setFont(self.theme.font(19 * self.zoom))
+        size = round(19 * self.zoom)
+        look = f"* {{ font-size: {size}px }} QCheckBox::indicator {{ width: {size}px; height: {size}px }}"
+        if look != self.free.styleSheet():
+            self.free.setStyleSheet(look)
         self.free.setChecked(self.picture.free_checking)
 
     def parts(self) -> Parts:
