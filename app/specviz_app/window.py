@@ -164,6 +164,7 @@ class Window(QMainWindow):
             failed.connect(banner.show_error)
         for changed in (dispatcher.working, dispatcher.settled, self.pages.commands_changed):
             changed.connect(self._refresh)
+        self.exports.exported.connect(lambda path: banner.show_note(f"Exported {path}."))
         self.session.measured.connect(self._show_costs)
         self.session.started.connect(partial(self.pages.open, STEP))
         self.comparison.started.connect(partial(self.pages.open, LANES))
@@ -251,9 +252,9 @@ class Window(QMainWindow):
         self.form.show_fields(frozenset() if presenting.on else page.form_fields)
         self.pages.set_presenting(presenting.on)
         self.step_page.show_views(presenting.shown)
-        for button in self.centralWidget().findChildren(QPushButton):
+        for button in self.findChildren(QPushButton):
             # Space is Play everywhere, so Enter presses the button that has the focus.
-            button.setAutoDefault(True)
+            button.setAutoDefault(button.autoDefault() or button.window() is self)
         self._apply_theme()
         self._refresh()
 

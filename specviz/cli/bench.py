@@ -21,6 +21,7 @@ def run_bench(
     settings: Settings, repeats: int, window: WindowBench | None, only: str | None, *, as_json: bool
 ) -> None:
     from specviz.bench.engine import bench_engine
+    from specviz.bench.sweep import bench_sweep
 
     sources = output.announce_downloads([settings])
     result: dict[str, Any] = {}
@@ -31,6 +32,8 @@ def run_bench(
         if only in (None, "engine"):
             measured = bench_engine(settings, sources, repeats, report)
             result, figures = {"setup": measured.setup, "tokens_per_second": measured.rates}, measured.figures
+        if only == "sweep":
+            figures = bench_sweep(settings, report)
     figures += later
     if as_json:
         print(json.dumps({**result, "figures": {figure.key: figure.as_json() for figure in figures}}))

@@ -133,7 +133,10 @@ def bench(
     dtype: options.Dtype = "auto",
     stock: options.Stock = False,
     repeats: Annotated[int, Option(min=1, help="Times through the six prompts.")] = 1,
-    only: Annotated[Literal["engine", "window", "sweep"] | None, Option(help="Run one part alone.")] = None,
+    only: Annotated[
+        Literal["engine", "window", "sweep"] | None,
+        Option(help="Run one part alone. The sweep's runs only this way."),
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Measure speed and memory on this machine, beside transformers."""

@@ -56,7 +56,7 @@ def lane_title(settings: Settings) -> str:
     if settings.draft == NO_DRAFT:
         return "no draft"
     adaptive = f", stops under {settings.min_confidence:g}" if settings.min_confidence else ""
-    name = short_name(settings.draft.replace("\\", "/").rstrip("/")).removesuffix("-Instruct")
+    name = short_name(settings.draft).removesuffix("-Instruct")
     return f"{name}, k {settings.k}{adaptive}, {settings.rule}"
 
 

@@ -80,7 +80,7 @@ def ratio_texts(evidence: RatioEvidence) -> tuple[str, str, str, str]:
 
 
 def short_name(model: str) -> str:
-    return model.rpartition("/")[2]
+    return model.replace("\\", "/").rstrip("/").rpartition("/")[2]
 
 
 def describe_run(header: Header) -> str:

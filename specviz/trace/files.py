@@ -41,6 +41,8 @@ def check_writable(path: Path) -> None:
 def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
     """Replace a file in one step, so that a failure leaves the old one untouched."""
     real = Path(os.path.realpath(path))
+    if os.path.exists(real) and not real.is_file():  # noqa: PTH110 (never raises)
+        raise _cannot_write(path, "it is not an ordinary file")
     draft = real.parent / f".{uuid.uuid4().hex[:12]}.tmp"
     try:
         with draft.open("wb") as file:

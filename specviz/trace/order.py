@@ -51,7 +51,7 @@ class OrderCheck:
     def __init__(self, header: Header) -> None:
         self._previous: Event | None = None
         self._text_length = len(header.prompt_ids)
-        self._caches = dict[str, int].fromkeys(header.caches, 0)
+        self._caches = {str(model): 0 for model in header.caches}
         self._drafts = header.draft is not None
         self._nodes: list[Node] = []
         self._verdicts: dict[int, bool] = {}

@@ -1,8 +1,11 @@
 """The real window and the real worker, on tiny models, driven by keys and clicks."""
 
 import gc
+import sys
 import threading
+from itertools import cycle
 
+import psutil
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -12,8 +15,10 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
 import specviz
 from specviz import Judged, Rewound, Verified
 from specviz.models import devices
+from specviz.replay.replay import Replay
 from specviz_app.controls.model_box import FOLDER_ITEM, HUB_ITEM
 from specviz_app.messages import Produced
+from specviz_app.pages import LANES, STEP
 from specviz_app.storage import KEPT_RUNS
 from specviz_resources import FIRST_RECORDING
 from support.tiny import generated, tiny_model
@@ -209,23 +214,56 @@ def test_events_of_a_replaced_run_are_dropped(qtbot, window, go_live):
 MOVES = ["step", "back", "round", "round back", "rejection", "start", "end", "play", "run", "stop", "next"]
 
 
-@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(st.sampled_from([*MOVES, "restart", "wait"]), max_size=12))
-def test_any_sequence_of_controls_leaves_the_window_consistent(qtbot, window, go_live, moves):
-    go_live()
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.sampled_from([*MOVES, "restart", "model", "tab", "wait"]), max_size=12))
+def test_any_sequence_of_controls_leaves_the_window_consistent(qtbot, window, go_live, pair, moves):
+    go_live(stock=True)
+    threads, drafts = psutil.Process().num_threads(), cycle(["lookup", "none", pair.target, pair.draft])
     for move in moves:
-        if move == "restart":
+        if move == "model":
+            window.form.draft.choose(next(drafts))
+        if move in ("restart", "model"):
             window.form.start.click()
+        elif move == "tab":
+            window.pages.open(LANES if window.pages.current is window.step_page else STEP)
         elif move == "wait":
             qtbot.wait(15)
         else:
             window.transport.commands[move].trigger()
     qtbot.waitUntil(lambda: not window.dispatcher.starting, timeout=SLOW)
-    window.playback.run()
-    qtbot.waitUntil(lambda: not window.playback.can_advance, timeout=SLOW)
+    window.pages.open(STEP)
+    for source in (window.playback, window.comparison):
+        source.run()
+        qtbot.waitUntil(lambda source=source: not source.can_advance, timeout=SLOW)
     replay = window.playback.replay
     assert replay.stopped.reason in ("length", "cancelled")
     assert window.stepper.text.text.toPlainText() == "w5 w9" + replay.stopped.text
+    assert not any(lane.failure for lane in window.comparison.lanes())
+    qtbot.waitUntil(lambda: not (window.dispatcher._feeds or window.dispatcher._pending), timeout=SLOW)
+    qtbot.waitUntil(lambda: psutil.Process().num_threads() <= threads, timeout=SLOW)
+
+
+def test_200_runs_in_one_window_leave_nothing_behind(qtbot, window, go_live):
+    def after(runs):
+        for _ in range(runs):
+            go_live(max_new_tokens=3, k=2, stock=True)
+            window.playback.run()
+            qtbot.waitUntil(lambda: not window.playback.can_advance, timeout=SLOW)
+        gc.collect()
+        replays = sum(type(each) is Replay for each in gc.get_objects())
+        return (
+            replays,
+            len(window.findChildren(QObject)),
+            sys.getallocatedblocks(),
+            psutil.Process().memory_info().rss,
+        )
+
+    early, late = after(40), after(160)
+    assert late[0] <= early[0]
+    assert late[1] == early[1]
+    # One run's events are over a thousand blocks; bounded caches of laid-out text may still be filling.
+    assert late[2] - early[2] < 160 * 50
+    assert late[3] - early[3] < 20e6
 
 
 def test_g2_qt_objects_die_on_the_gui_thread_while_the_worker_allocates(qtbot, window, go_live, pair):
@@ -244,8 +282,8 @@ def test_g2_qt_objects_die_on_the_gui_thread_while_the_worker_allocates(qtbot, w
             window.stepper.probabilities.logits.toggle()
             if rebuild % 20 == 0:
                 qtbot.wait(1)
-        # Letting go of the draft makes the worker ask for a collection.
-        go_live(draft="none")
+        # Letting go of the models makes the worker ask for a collection.
+        go_live(draft="none", stock=True)
     finally:
         gc.callbacks.remove(watch)
     assert threads == {threading.main_thread()}

@@ -6,8 +6,10 @@ from pathlib import Path
 import msgspec
 
 from specviz import read_trace
+from specviz.replay.frame import frame_at
 from specviz.replay.replay import Replay
 from specviz.replay.report import report
+from specviz.trace.comparisons import read_any
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -27,3 +29,22 @@ def test_a_version_1_trace_opens_whole_and_reports_what_it_did():
     assert holds(json.loads(msgspec.json.encode([trace.header, *trace.events])), written)
     reported = json.loads(json.dumps(report(Replay(trace.header, trace.events))))
     assert holds(reported, json.loads((RELEASED / "version-1.json").read_bytes()))
+
+
+def test_a_draft_that_branches_is_read_and_can_be_stepped():
+    """After "The weather", the draft offers both "not" and "is nice"; the target takes the second."""
+    trace = read_trace(RELEASED / "version-1-branching.specviz")
+    replay = Replay(trace.header, trace.events)
+    frames = [frame_at(replay, cursor) for cursor in range(len(trace.events) + 1)]
+    assert [guess.fate for guess in frames[-1].round.guesses] == ["rejected", "accepted", "accepted"]
+    assert (report(replay)["token_ids"], report(replay)["text"]) == ([2, 3, 4], " is nice today")
+    assert all(frame.narration for frame in frames)
+
+
+def test_a_version_1_comparison_opens_whole():
+    """It also holds a what-if, a lookup, an adaptive length, and the evidence of each rule."""
+    *traces, failure = read_any(RELEASED / "comparison-1.specviz")
+    contents, *written = map(json.loads, (RELEASED / "comparison-1.specviz").read_bytes().splitlines())
+    read = [record for trace in traces for record in (trace.header, *trace.events)]
+    assert holds(json.loads(msgspec.json.encode(read)), written)
+    assert msgspec.to_builtins(failure) == contents["lanes"][-1]

@@ -59,6 +59,9 @@ class Banner(QFrame):
     def show_error(self, message: str) -> None:
         self._show("rejected", f"✕  {message}", self.dismiss)
 
+    def show_note(self, message: str) -> None:
+        self._show("accepted", f"✓  {message}", self.dismiss)
+
     def show_warning(self, message: str) -> None:
         self._show("draft", f"⚠  {message}", self.dismiss)
 

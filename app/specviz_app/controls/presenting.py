@@ -33,7 +33,9 @@ class Presenting(QObject):
         super().__init__(window)
         self.on = False
         self._window, self._was_maximised = window, False
-        self.curtain = QWidget(window, visible=False, styleSheet="background: black")
+        self.curtain = QWidget(window)
+        self.curtain.setStyleSheet("background: black")
+        self.curtain.hide()
         # A clicker's buttons send F5 or Shift+F5 to start, Esc to end, and B or a full stop to blank.
         add_action(menu, "&Present", lambda: self.present(not self.on), "F5", "Shift+F5", "F11")
         self._while_on = [

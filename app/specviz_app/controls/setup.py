@@ -107,6 +107,7 @@ class SetupForm(QWidget):
         top.addWidget(self.more)
         bottom.addWidget(self.start)
         self._parts["prompt"].append(self.start)
+        self._parts["draft"].append(self.presets)
         self._bottom = bottom
         rows = QVBoxLayout(self)
         rows.setContentsMargins(0, 0, 0, 0)

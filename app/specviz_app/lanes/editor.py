@@ -31,7 +31,8 @@ _ABOUT = (
 class LaneRow(QWidget):
     def __init__(self, choice: LaneChoice) -> None:
         super().__init__()
-        self.name = QLabel(minimumWidth=18)
+        self.name = QLabel()
+        self.name.setMinimumWidth(18)
         self.draft = ModelBox("draft", [(pair.draft, pair.tested) for pair in presets()])
         self.draft.choose(choice.draft)
         self.k = QSpinBox(minimum=1, maximum=MAX_K, value=max(1, min(choice.k, MAX_K)))

@@ -58,9 +58,10 @@ class ScoreboardPanel(Panel):
 
     def __init__(self) -> None:
         super().__init__("Scoreboard")
-        self.table = table = QTableWidget(
-            0, len(_COLUMNS), showGrid=False, wordWrap=False, tabKeyNavigation=False
-        )
+        self.table = table = QTableWidget(0, len(_COLUMNS))
+        table.setShowGrid(False)
+        table.setWordWrap(False)
+        table.setTabKeyNavigation(False)
         table.setAccessibleName("Scoreboard. Enter opens a lane in the stepper.")
         table.setFrameShape(QFrame.Shape.NoFrame)
         table.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
@@ -92,7 +93,7 @@ class ScoreboardPanel(Panel):
         self._shown = rows, theme
         for row, (lane, cells) in enumerate(zip(lanes, rows, strict=True)):
             parting = text.partings.get(lane.name)
-            tip = "\n".join(filter(None, [lane.title, lane.failure, parting and parting.why]))
+            tip = "\n".join(filter(None, [lane.title, lane.failure, parting.why if parting else None]))
             warned = cells[1].startswith(("✕", "LOSSY"))
             for column, cell in enumerate(cells):
                 item = self._item(column, cell, tip if column < 2 else _COLUMNS[column][2])

@@ -121,7 +121,7 @@ class Timeline(Plot):
                 QRectF(0, lane.top(), lane.left() - 4, lane.height()),
                 "muted" if name == "plain" else name,
             )
-            if name != "plain" or frame.replay.header.draft:
+            if name == "target" or frame.replay.header.draft:
                 ink.text(gutter, _LANE_NAMES[name], role, 13, LEFT, bold=True, smallest=10)
         ink.painter.setClipRect(self.box.sceneBoundingRect())
         indices = events_between(frame.replay, *self.span)

@@ -1,0 +1,175 @@
+"""Side by side and what-if, in the real window, on tiny models."""
+
+import pytest
+from msgspec.structs import replace
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QApplication, QFileDialog
+
+import specviz
+from specviz import Judged, Verified
+from specviz.trace.comparisons import read_any
+from specviz_app.pages import LANES
+from specviz_app.storage import LaneChoice
+from support.plugins import BROKEN_DRAFTER, EXAMPLES
+
+Key, LEFT_BUTTON, SLOW = Qt.Key, Qt.MouseButton.LeftButton, 60_000
+
+
+@pytest.fixture
+def compare(qtbot, window, fill):
+    def start(*lanes, **options):
+        fill(**{"dtype": "float32", **options})
+        window._preferences.lanes = [LaneChoice(*lane) for lane in lanes]
+        page = window.pages.open(LANES)
+        with qtbot.waitSignal(window.comparison.started, timeout=SLOW):
+            window.form.start.click()
+        return page
+
+    return start
+
+
+@pytest.fixture
+def press(qtbot, window):
+    def key(key):
+        qtbot.keyClick(QApplication.focusWidget(), key)
+        qtbot.waitUntil(lambda: not (window.comparison.waiting or window.playback.waiting), timeout=SLOW)
+
+    return key
+
+
+def untimed(events):
+    events = (
+        replace(event, plain_seconds=None) if isinstance(event, Verified) else event for event in events
+    )
+    return [replace(event, seconds=0) for event in events]
+
+
+def column(page, index):
+    return [page.scoreboard.table.item(row, index).text() for row in range(page.scoreboard.table.rowCount())]
+
+
+def test_six_interleaved_lanes_equal_the_same_lanes_run_alone(window, compare, press, pair):
+    lanes = [(pair.draft, 2, "coupled"), (pair.draft, 5, "rejection"), (pair.target, 3, "match")]
+    lanes += [("lookup", 4, "coupled"), ("layers:1", 3, "block"), (pair.draft, 6, "top-n", 0.2)]
+    page = compare(*lanes, temperature=0.7, seed=3, stock=True)
+    press(Key.Key_Right)
+    assert [replay.metrics.rounds for replay in window.comparison.replays] == [1] * 7, "only what is asked"
+    press(Key.Key_R)
+    for feed in window.comparison.feeds:
+        assert untimed(feed.replay.events) == untimed(specviz.decode(feed.settings))
+    assert column(page, 0) == [*"ABCDEF", "Plain"]
+    assert ["LOSSY" in title for title in column(page, 1)] == [False] * 5 + [True, False]
+    assert not any("≠" in column(page, 1)[same] for same in (0, 2, 3))
+
+
+def test_a_lane_that_fails_says_why_and_the_others_go_on(window, compare, press, pair, plugin, tmp_path):
+    plugin(BROKEN_DRAFTER)
+    plugin(EXAMPLES / "lenient.py")
+    (tmp_path / "empty").mkdir()
+    lanes = [(str(tmp_path / "empty"), 2, "match"), ("broken", 2, "match"), ("layers:99", 2, "match")]
+    page = compare(*lanes, (pair.draft, 2, "lenient"))
+    press(Key.Key_R)
+    folder, broken, layers, *sound = window.comparison.lanes()
+    assert "config.json" in folder.failure
+    assert str(tmp_path) not in folder.failure
+    assert "mine.py, line 6" in broken.failure
+    assert "layers" in layers.failure
+    assert [(lane.failure, lane.length) for lane in sound] == [(None, 20)] * 2
+    assert "mine.py, line 6" in page.narration.html
+
+
+def test_a_comparison_is_saved_autosaved_and_reopened_without_models(
+    window, open_window, compare, press, pair, storage, tmp_path, monkeypatch
+):
+    page = compare((pair.draft, 3, "coupled"), ("lookup", 3, "coupled"))
+    press(Key.Key_R)
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "mine"), ""))
+    window.files.save.trigger()
+    assert read_any(tmp_path / "mine.specviz") == read_any(storage.recent_runs()[0])
+    other = open_window()
+    other.files.open([tmp_path / "mine.specviz"])
+    assert [column(other.pages.current, i) for i in range(8)] == [column(page, i) for i in range(8)]
+    assert not other.dispatcher.worker.isRunning()
+    other.files.recent.aboutToShow.emit()
+    assert "“w5 w9”  side by side" in other.files.recent.actions()[0].text()
+
+
+def test_a_position_is_charted_and_a_lane_opens_at_its_round(qtbot, window):
+    page = window.pages.open(LANES)
+    page.strips.verticalScrollBar().setValue(0)
+    qtbot.mouseClick(page.strips.viewport(), LEFT_BUTTON, pos=page.strips.cell(5).center().toPoint())
+    assert "Token 6 is" in page.narration.html
+    assert [row.name for row in page.chart.chart.rows] == ["Target p", "A q", "B q", "C q"]
+    qtbot.mouseClick(
+        page.strips.viewport(), LEFT_BUTTON, pos=QPoint(5, int(page.strips.cell(5, 1).center().y()))
+    )
+    replay = window.comparison.replays[1]
+    assert (window.pages.current, window.playback.replay) == (window.step_page, replay)
+    assert replay.tokens[5] in window.frame().round.committed
+
+
+def test_racing_reveals_the_lanes_by_their_own_compute_time(window, press):
+    page = window.pages.open(LANES)
+    page.alignment.activated.emit(1)
+    press(Key.Key_Home)
+    press(Key.Key_Right)
+    first = [replay.rounds[0].metrics_after.seconds for replay in window.comparison.replays]
+    assert [lane.length > 0 for lane in window.comparison.lanes()] == [each == min(first) for each in first]
+
+
+def test_the_editor_holds_one_to_six_lanes_and_remembers_them(window, storage):
+    page = window.pages.open(LANES)
+    page.edit.click()
+    for _ in range(9):
+        page.editor.add.click()
+    assert len(page.editor.rows) == 6
+    for _ in range(9):
+        page.editor.rows[0].remove.click()
+    page.editor.rows[0].k.setValue(7)
+    page.editor.reject()
+    window.close()
+    assert storage.load_preferences()[0].lanes == [LaneChoice("lookup", 7, "coupled")]
+
+
+def test_dragging_the_draw_gives_a_new_lane_and_leaves_the_original(qtbot, window, go_live, press):
+    go_live(temperature=1, draft="layers:1")
+    press(Key.Key_N)
+    original, verdict = window.session.feed, window.frame().event
+    before = list(original.replay.events)
+    press(Key.Key_W)
+    dialog = window.what_if.dialog
+    qtbot.mouseClick(dialog.draw, LEFT_BUTTON, pos=QPoint(1, 10))
+    qtbot.keyClick(dialog.draw, Key.Key_Home)
+    with qtbot.waitSignal(window.comparison.started, timeout=SLOW):
+        dialog.go.click()
+    window.comparison.run()
+    qtbot.waitUntil(lambda: not window.comparison.can_advance, timeout=SLOW)
+    first, branch = window.comparison.feeds
+    changed = branch.replay.events[len(before)]
+    assert (type(changed), changed.node, changed.accepted, changed.evidence.draw) == (
+        Judged,
+        verdict.node,
+        True,
+        0,
+    )
+    assert first is original
+    assert untimed(original.replay.events) == untimed(specviz.decode(original.settings))
+    assert "B is the what-if" in window.pages.current.narration.html
+
+
+def test_what_if_on_a_recording_offers_to_load_its_models(qtbot, window, fill, press, pair, tmp_path):
+    settings = specviz.Settings(target=pair.target, draft=pair.draft, prompt="w5 w9", max_new_tokens=12)
+    list(specviz.decode(settings, out=tmp_path / "run.specviz"))
+    fill()
+    window.files.open([tmp_path / "run.specviz"])
+    window.playback.next_round()
+    press(Key.Key_W)
+    dialog = window.what_if.dialog
+    assert dialog.go.text() == "Load the models and continue"
+    dialog.guess.setText(" w3 w4")
+    with qtbot.waitSignal(window.comparison.started, timeout=SLOW):
+        dialog.go.click()
+    qtbot.waitUntil(lambda: not window.comparison.waiting, timeout=SLOW)
+    recorded, branch = window.comparison.replays
+    assert branch.rounds[0].drafted == [3, 4]
+    assert [token.id for token in branch.tokens[:8]] == [token.id for token in recorded.tokens[:8]]

@@ -1,0 +1,122 @@
+"""Presenting, the keyboard, and what happens after an unexpected error."""
+
+import sys
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QComboBox, QLabel, QScrollBar, QWidget
+
+from specviz_app.crashes import Crashes
+from specviz_app.pages import AUDIT, LANES, LESSONS, STEP, SWEEP
+from support.plugins import EXAMPLES
+
+Key = Qt.Key
+
+
+@pytest.fixture
+def press(qtbot, window):
+    def key(key, modifier=Qt.KeyboardModifier.NoModifier):
+        qtbot.keyClick(QApplication.focusWidget() or window, key, modifier)
+        qtbot.wait(1)
+
+    return key
+
+
+def test_a_clicker_presents_steps_blanks_and_leaves(window, press):
+    press(Key.Key_F5)
+    assert (window.isFullScreen(), window.form.isVisible(), window.menuBar().isVisible()) == (
+        True,
+        False,
+        False,
+    )
+    for key in (Key.Key_PageDown, Key.Key_PageDown, Key.Key_PageUp, Key.Key_B):
+        press(key)
+    assert (window.playback.cursor, window.view.presenting.curtain.isVisible()) == (1, True)
+    press(Key.Key_Escape)
+    assert (window.isFullScreen(), window.form.isVisible()) == (False, True)
+    assert not window.view.presenting.curtain.isVisible()
+
+
+def test_fewer_views_are_drawn_larger_and_one_always_stays(window, press):
+    press(Key.Key_F5)
+    with_all = window.theme.scale
+    for key in (Key.Key_1, Key.Key_3, Key.Key_4, Key.Key_5, Key.Key_2):
+        press(key, Qt.KeyboardModifier.AltModifier)
+    assert window.view.presenting.shown == ["round"]
+    assert (window.stepper.round.isVisible(), window.stepper.text.isVisible()) == (True, False)
+    assert window.theme.scale > with_all
+
+
+def test_bookmarks_and_the_choice_of_motion_outlast_the_window(qtbot, window, open_window, press):
+    for cursor in (30, 9, 20, 20):
+        window.playback.jump(cursor)
+        press(Key.Key_M)
+    window.view.motion.trigger()
+    window.close()
+    again, visited = open_window(), []
+    for key in (Key.Key_BracketRight,) * 3 + (Key.Key_BracketLeft,):
+        qtbot.keyClick(QApplication.focusWidget(), key)
+        visited.append(again.playback.cursor)
+    assert (visited, again.theme.motion) == ([9, 30, 30, 9], False)
+
+
+@pytest.mark.parametrize("name", [STEP, LANES, SWEEP, AUDIT, LESSONS])
+def test_each_page_fits_a_projector_and_each_control_has_a_name(qtbot, window, press, name):
+    press(Key.Key_1 + [STEP, LANES, SWEEP, AUDIT, LESSONS].index(name), Qt.KeyboardModifier.ControlModifier)
+    page = window.pages.current
+    assert page is window.pages.built[name]
+    assert (window.width(), window.height()) == (1280, 720)
+    assert page.minimumSizeHint().boundedTo(page.size()) == page.minimumSizeHint()
+    labelled = {label.buddy() for label in window.findChildren(QLabel)}
+    nameless = [
+        widget
+        for widget in window.findChildren(QWidget)
+        if widget.isVisible()
+        and widget.focusPolicy() & Qt.FocusPolicy.TabFocus
+        and not (widget.focusProxy() or isinstance(widget, QScrollBar) or widget in labelled)
+        and not (widget.accessibleName() or (widget.inherits("QAbstractButton") and widget.text()))
+    ]
+    assert nameless == []
+
+
+def test_plugins_appear_in_the_form_the_lanes_and_the_audit(plugin, open_window):
+    plugin(EXAMPLES / "bigram.py")
+    plugin(EXAMPLES / "lenient.py")
+    window = open_window()
+    lanes = window.pages.open(LANES)
+    lanes.edit.click()
+    for holder in (window.form, lanes.editor.rows[0]):
+        assert min(holder.draft.findData("bigram"), holder.rule.findData("lenient")) >= 0
+    assert any(box.findData("lenient") >= 0 for box in window.pages.open(AUDIT).findChildren(QComboBox))
+
+
+@pytest.mark.qt_no_exception_capture
+def test_an_unexpected_error_is_shown_and_logged_and_the_run_survives(
+    qtbot, window, go_live, storage, monkeypatch
+):
+    go_live()
+    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
+    monkeypatch.setattr("threading.excepthook", None)
+    crashes = Crashes(storage.log, window)
+    crashes.install()
+    with monkeypatch.context() as broken:
+        broken.setattr(window.stepper.round, "show_frame", lambda *_: {}["<b>key"])
+        window.playback.step()
+        qtbot.waitUntil(lambda: crashes.dialog is not None, timeout=60_000)
+    crashes.dialog.copy.click()
+    assert "KeyError: '<b>key'" in QApplication.clipboard().text() in storage.log.read_text(encoding="utf-8")
+    assert str(storage.log) in crashes.dialog.summary.text()
+    crashes.dialog.close()
+    window.playback.run()
+    qtbot.waitUntil(lambda: not window.playback.can_advance, timeout=60_000)
+    assert window.playback.replay.stopped.reason == "length"
+
+
+def test_preferences_from_before_these_choices_open_whole(storage, tmp_path):
+    (tmp_path / "home").mkdir()
+    saved = (
+        '{"version": 1, "settings": {"target": "t", "draft": "d", "prompt": "p", "k": 7}, "theme": "dark"}'
+    )
+    (tmp_path / "home" / "preferences.json").write_text(saved)
+    preferences, problem = storage.load_preferences()
+    assert (problem, preferences.settings.k, preferences.theme, preferences.motion) == (None, 7, "dark", True)
