@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from statistics import median
 
 from specviz.lessons.measurements import Measurements
+from specviz.models.progress import size_text
 from specviz.replay.replay import PROMPT, Replay
 from specviz.replay.rounds import Column, RoundState
 from specviz.replay.speed import speed
@@ -21,10 +22,6 @@ def model_name(name: str) -> str:
     return short_name(name).removesuffix("-Instruct")
 
 
-def bytes_text(count: float) -> str:
-    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
-
-
 def yes_or_no(truth: bool) -> str:
     return "yes" if truth else "no"
 
@@ -34,7 +31,7 @@ def measured_facts(measured: Measurements) -> dict[str, str]:
         "target": model_name(measured.target),
         "draft": model_name(measured.draft),
         "layers": str(measured.layers),
-        "bytes": bytes_text(measured.read_bytes),
+        "bytes": size_text(measured.read_bytes),
         "pass_time": duration_text(measured.pass_seconds(1)),
         "draft_cost": f"{measured.draft_cost:.0%}",
     }

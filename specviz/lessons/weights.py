@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from specviz.lessons.facts import bytes_text
 from specviz.lessons.measurements import Measurements, bundled_measurements
 from specviz.lessons.stage import Stage
+from specviz.models.progress import size_text
 from specviz.replay.wording import duration_text
 
 _CHARTED = (1, 2, 3, 5, 8, 16, 32)
@@ -40,8 +40,8 @@ class Weights:
             "many_time": duration_text(many.seconds),
             "many_ratio": f"{many.seconds / one.seconds:.1f}×",
             "apart_time": duration_text(many.seconds_apart),
-            "bytes_each": bytes_text(many.bytes_each),
-            "bytes_apart": bytes_text(one.bytes_each * many.positions),
+            "bytes_each": size_text(many.bytes_each),
+            "bytes_apart": size_text(one.bytes_each * many.positions),
         }
 
 

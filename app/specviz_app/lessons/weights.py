@@ -5,8 +5,8 @@ from math import ceil
 from PySide6.QtCore import QPointF, QRectF, QVariantAnimation
 from PySide6.QtGui import QHideEvent
 
-from specviz.lessons.facts import bytes_text
 from specviz.lessons.weights import PassCost, Weights
+from specviz.models.progress import size_text
 from specviz.replay.wording import counted, duration_text
 from specviz_app.lessons.figure import WIDTH, Figure, Parts, arrow, columns, key, strip
 from specviz_app.theme import Theme
@@ -83,7 +83,7 @@ class WeightsFigure(Figure[Weights]):
         x = stack.right() + 60 if done == 1 else layers[reading].center().x()
         self._dots(ink, QPointF(x, y), cost.positions, "text")
 
-        values = bytes_text(measured.read_bytes), bytes_text(cost.bytes_each), duration_text(cost.seconds)
+        values = size_text(measured.read_bytes), size_text(cost.bytes_each), duration_text(cost.seconds)
         for rect, value in zip(_FIGURES.values(), values, strict=True):
             ink.text(strip(rect, lane.top(), lane.height()), value, "text", 32, bold=True, smallest=22)
 
