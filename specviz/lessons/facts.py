@@ -8,7 +8,7 @@ from specviz.models.progress import size_text
 from specviz.replay.replay import PROMPT, Replay
 from specviz.replay.rounds import Column, RoundState
 from specviz.replay.speed import speed
-from specviz.replay.wording import duration_text, isolated, probability_text, short_name, visible
+from specviz.replay.wording import brief_name, duration_text, isolated, probability_text, visible
 from specviz.trace.events import Prefilled, RatioEvidence, Verified
 
 
@@ -19,7 +19,7 @@ def words(replay: Replay, tokens: Iterable[int]) -> str:
 
 
 def model_name(name: str) -> str:
-    return short_name(name).removesuffix("-Instruct")
+    return brief_name(name)
 
 
 def yes_or_no(truth: bool) -> str:

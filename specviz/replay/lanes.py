@@ -8,7 +8,7 @@ from string import ascii_uppercase
 from specviz.replay.metrics import Metrics
 from specviz.replay.replay import Replay, RoundSpan, Token
 from specviz.replay.rounds import Column, round_state
-from specviz.replay.wording import short_name
+from specviz.replay.wording import brief_name
 from specviz.trace.comparisons import Failure
 from specviz.trace.settings import NO_DRAFT, Settings
 
@@ -56,7 +56,7 @@ def lane_title(settings: Settings) -> str:
     if settings.draft == NO_DRAFT:
         return "no draft"
     adaptive = f", stops under {settings.min_confidence:g}" if settings.min_confidence else ""
-    name = short_name(settings.draft).removesuffix("-Instruct")
+    name = brief_name(settings.draft)
     return f"{name}, k {settings.k}{adaptive}, {settings.rule}"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from specviz.replay.lanes import Lane, Moment
 from specviz.replay.parting import SharedText
-from specviz.replay.wording import counted, duration_text, quoted, short_name, visible
+from specviz.replay.wording import brief_name, counted, duration_text, quoted, visible
 
 
 def describe_comparison(lanes: Sequence[Lane]) -> str:
@@ -14,7 +14,7 @@ def describe_comparison(lanes: Sequence[Lane]) -> str:
     header = headers[0]
     parts = [
         *(["table-driven, not real models"] if header.target.table_driven else []),
-        short_name(header.target.name).removesuffix("-Instruct"),
+        brief_name(header.target.name),
         f"temp. {header.settings.temperature:g}",
         f"{header.device}, {header.dtype}",
         f"“{visible(header.settings.prompt[:300], spaces=False)}”",
@@ -29,7 +29,7 @@ def narrate_lanes(lanes: Sequence[Lane], text: SharedText, moment: Moment, selec
     position = len(text.writers) - 1 if selected is None else min(selected, len(text.writers) - 1)
     partings = sorted(text.partings.values(), key=lambda parting: parting.position)
     if here := [parting.why for parting in partings if parting.position == position]:
-        return here[0]
+        return " ".join(here[:2])
     if selected is not None:
         return _position(lanes, text, position)
     return f"{_standings(lanes, moment)} {partings[-1].why if partings else _agreement(lanes)}{failures}"

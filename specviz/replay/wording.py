@@ -83,10 +83,15 @@ def short_name(model: str) -> str:
     return model.replace("\\", "/").rstrip("/").rpartition("/")[2]
 
 
+def brief_name(model: str) -> str:
+    """For the tightest places."""
+    return short_name(model).removesuffix("-Instruct")
+
+
 def describe_run(header: Header) -> str:
     """The models and the temperature, in one line, after any warning."""
     models = [model for model in (header.target, header.draft) if model]
-    names = " with ".join(short_name(model.name).removesuffix("-Instruct") for model in models)
+    names = " with ".join(brief_name(model.name) for model in models)
     if any(model.table_driven for model in models):
         names = f"table-driven, not real models: {names}"
     lossy = "" if header.rule.lossless else "LOSSY · "

@@ -21,9 +21,9 @@ VIEWS = {
 def room_needed(shown: Collection[str]) -> tuple[int, int]:
     """The width and height in which these views of the stepper fit, at scale 1."""
     middle = {"round", "probabilities"} & {*shown}
-    width = 1180 if len(middle) == 2 or "figures" in shown else 860 if {*shown} != {"probabilities"} else 640
-    heights = {"text": 104, "timeline": 128, "figures": 26}
-    return width, 14 + sum(heights.get(view, 0) for view in shown) + (376 if middle else 100)
+    width = 1070 if len(middle) == 2 or "figures" in shown else 780 if {*shown} != {"probabilities"} else 640
+    heights = {"text": 96, "timeline": 122, "figures": 26}
+    return width, 14 + sum(heights.get(view, 0) for view in shown) + (346 if middle else 100)
 
 
 class Presenting(QObject):

@@ -23,8 +23,8 @@ from specviz_app.presets import presets
 from specviz_app.storage import LaneChoice
 
 _ABOUT = (
-    "Every lane uses the same target, prompt and seed, and plain decoding runs beside them. Under Coupled "
-    "noise or Exact match, and at temperature 0, they all write the same text and only their speed differs."
+    "Every lane uses the same target, prompt and seed, and plain decoding runs beside them.\n"
+    "Under Coupled noise or Exact match they all write the same text, and only their speed differs."
 )
 
 
@@ -66,7 +66,7 @@ class LaneEditor(QDialog):
     def __init__(self, choices: Sequence[LaneChoice], parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Lanes of the next comparison")
-        self.resize(860, 0)
+        self.setMinimumWidth(860)
         self.rows: list[LaneRow] = []
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         self.add = buttons.addButton("&Add a lane", QDialogButtonBox.ButtonRole.ResetRole)
@@ -76,7 +76,7 @@ class LaneEditor(QDialog):
         buttons.rejected.connect(self.reject)
         self.accepted.connect(self.submitted)
         self._column = QVBoxLayout(self)
-        self._column.addWidget(QLabel(_ABOUT, wordWrap=True))
+        self._column.addWidget(QLabel(_ABOUT))
         self._column.addStretch()
         self._column.addWidget(buttons)
         for choice in choices[:MAX_LANES]:

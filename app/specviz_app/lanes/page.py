@@ -1,14 +1,17 @@
 """Lays out the lanes, the scoreboard and the chart, and connects them to the comparison."""
 
+import contextlib
 import html
 from collections.abc import Callable, Mapping
 from functools import partial
 
 from msgspec.structs import asdict, replace
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QVBoxLayout
 
-from specviz.replay.lanes import Lane, Moment
+from specviz.errors import SpecvizError
+from specviz.replay.lanes import Lane, Moment, lane_title
 from specviz.replay.lanes_story import describe_comparison, narrate_lanes
 from specviz.replay.parting import shared_text
 from specviz.trace.comparisons import read_any
@@ -41,6 +44,7 @@ class LanesPage(Page):
         self.editor: LaneEditor | None = None
         self.strips, self.scoreboard, self.chart = Strips(), ScoreboardPanel(), LaneChartPanel()
         self.caption = Line(size=12, role="muted", stretches=True)
+        self._next = Line(size=12, role="muted", stretches=True)
         self.narration, self._legend = Paragraph(size=15, lines=2), Legend()
         self.edit, self.alignment = QPushButton("Choose the lanes…"), QComboBox()
         self.edit.setProperty("small", True)
@@ -59,13 +63,16 @@ class LanesPage(Page):
 
     def _lay_out(self) -> None:
         panel = self._panel
-        for part in (panel.title, self.caption, self.alignment, self.edit):
+        for part in (panel.title, self.caption, self.alignment):
             panel.header.addWidget(part, part is self.caption)
-        below = QHBoxLayout()
-        below.addWidget(self.narration, 1)
-        panel.body.addLayout(below)
+        panel.body.addWidget(self.narration)
         panel.body.addWidget(self.strips, 1)
-        panel.body.addWidget(self._legend)
+        foot = QHBoxLayout()
+        foot.addWidget(self._legend)
+        foot.addSpacing(24)
+        foot.addWidget(self._next, 1)
+        foot.addWidget(self.edit)
+        panel.body.addLayout(foot)
         bottom, column = QHBoxLayout(), QVBoxLayout(self)
         bottom.addWidget(self.scoreboard, 64)
         bottom.addWidget(self.chart, 36)
@@ -103,10 +110,21 @@ class LanesPage(Page):
 
     def set_theme(self, theme: Theme) -> None:
         super().set_theme(theme)
+        self._next.show_text(self._next.text, theme)
         self.refresh()
 
     def set_presenting(self, on: bool) -> None:
         self.edit.setVisible(not on)
+        self._next.setVisible(not on)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._show_next()
+
+    def _show_next(self) -> None:
+        with contextlib.suppress(SpecvizError):
+            form = self.host.settings()
+            titles = (lane_title(replace(form, **asdict(choice))) for choice in self._choices(form))
+            self._next.show_text(f"Next run: {'  |  '.join(titles)}", self.theme)
 
     def refresh(self) -> None:
         comparison, theme = self._comparison, self.theme
@@ -119,7 +137,7 @@ class LanesPage(Page):
         self.caption.show_text(f"{source} · {describe_comparison(lanes)}", theme)
         self.alignment.setCurrentIndex(moment.racing)
         self.narration.show_html(html.escape(narrate_lanes(lanes, text, moment, chosen)), theme)
-        legend = [("accepted", "the draft guessed it"), ("correction", "it guessed wrong: correction")]
+        legend = [("accepted", "the draft guessed it"), ("correction", "it guessed wrong")]
         legend += [("bonus", FATE_NAMES["bonus"]), ("plain", "target alone")]
         self._legend.show_entries(legend, theme)
         self.strips.show_lanes(lanes, text, selected, theme)
@@ -140,9 +158,7 @@ class LanesPage(Page):
             if self.editor is None:
                 self.editor = LaneEditor(self._choices(self.host.settings()), self)
                 self.editor.submitted.connect(partial(self.host.attempt, self.start))
-                self.editor.finished.connect(
-                    lambda: self.host.attempt(lambda: self._choices(self.host.settings()))
-                )
+                self.editor.finished.connect(self._show_next)
             self.editor.show()
 
         self.host.attempt(show)

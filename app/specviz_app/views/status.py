@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QStatusBar
 
 from specviz.replay.frame import Frame
+from specviz.replay.metrics import Metrics
 from specviz_app.theme import Theme
 from specviz_app.views.ink import literal
 from specviz_app.views.widgets import Line, Paragraph
@@ -14,8 +15,8 @@ class StatusBar(QStatusBar):
         self.setContentsMargins(10, 0, 10, 2)
         self.figures = [Paragraph(size=14, lines=1) for _ in range(3)]
         self.engine = Line(size=12, role="muted")
-        for label in self.figures:
-            self.addWidget(label, 1)
+        for label, figure in zip(self.figures, Metrics().figures(), strict=True):
+            self.addWidget(label, len(figure.name) + 16)
         self.addPermanentWidget(self.engine)
 
     def show_frame(self, frame: Frame, theme: Theme) -> None:

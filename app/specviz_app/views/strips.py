@@ -13,8 +13,9 @@ from specviz.replay.wording import visible
 from specviz_app.theme import MARKS, Theme
 from specviz_app.views.ink import LEFT, Ink, inset, painting, text_width
 
-_GUTTER, _TEXT, _ROW, _GAP, _NARROWEST = 50, 25, 17, 9, 17
-_TEXT_SIZE, _OWN_SIZE = 17, 13
+_GUTTER, _TEXT, _GAP, _NARROWEST = 150, 27, 8, 20
+_LOWEST, _TALLEST = 16, 24
+_TEXT_SIZE, _OWN_SIZE = 19, 14
 
 
 def _label(lane: Lane, position: int) -> str:
@@ -31,7 +32,6 @@ class Strips(QAbstractScrollArea):
         self.setAccessibleName("The text, and where each lane's draft guessed it")
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.selected = -1
         self._lanes: Sequence[Lane] = ()
         self._text, self._theme = SharedText((), {}), Theme()
@@ -46,8 +46,16 @@ class Strips(QAbstractScrollArea):
         self._lay_out(follow=moved)
 
     @property
+    def _row(self) -> int:
+        """As many bands as stay legible, and then rows as tall as those allow."""
+        px, count = self._theme.px, max(1, len(self._lanes))
+        room, fixed = self.viewport().height() + px(_GAP), px(_TEXT) + px(_GAP)
+        bands = max(1, room // (fixed + count * px(_LOWEST)))
+        return max(px(_LOWEST), min(px(_TALLEST), (room // bands - fixed) // count))
+
+    @property
     def _band_height(self) -> int:
-        return self._theme.px(_TEXT) + self._theme.px(_ROW) * len(self._lanes) + self._theme.px(_GAP)
+        return self._theme.px(_TEXT) + self._row * len(self._lanes) + self._theme.px(_GAP)
 
     def _shared(self, position: int) -> str:
         return _label(self._text.writers[position], position) if position < len(self._text.writers) else ""
@@ -101,18 +109,21 @@ class Strips(QAbstractScrollArea):
         ) * self._band_height + 1
         if lane is None:
             return QRectF(x, top, width, px(_TEXT))
-        return QRectF(x, top + px(_TEXT) + lane * px(_ROW), width, px(_ROW))
+        return QRectF(x, top + px(_TEXT) + lane * self._row, width, self._row)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         first, px = self.verticalScrollBar().value(), self._theme.px
         with painting(self.viewport(), self._theme) as ink:
             for row, band in enumerate(range(first, min(len(self._starts), first + self._fitting))):
                 for index, lane in enumerate(self._lanes):
-                    top = row * self._band_height + 1 + px(_TEXT) + index * px(_ROW)
+                    top = row * self._band_height + 1 + px(_TEXT) + index * self._row
                     role = "rejected" if lane.failure else "muted" if lane.plain else "text"
-                    ink.text(QRectF(0, top, px(_GUTTER), px(_ROW)), lane.name, role, 13, LEFT, bold=True)
+                    ink.text(QRectF(0, top, px(_GUTTER), self._row), lane.name, role, 13, LEFT, bold=True)
+                    indent = ink.width(lane.name, 13, bold=True) + px(7)
+                    beside = QRectF(indent, top, px(_GUTTER - 6) - indent, self._row)
+                    ink.text(beside, lane.title.partition(",")[0], "muted", 12, LEFT)
                     if lane.replay is None:
-                        rest = QRectF(px(_GUTTER), top, self.viewport().width() - px(_GUTTER), px(_ROW))
+                        rest = QRectF(px(_GUTTER), top, self.viewport().width() - px(_GUTTER), self._row)
                         ink.text(rest, f"✕ {lane.failure}", "rejected", 12, LEFT)
                 for position in self._positions(band):
                     self._paint_position(ink, position)
@@ -130,7 +141,7 @@ class Strips(QAbstractScrollArea):
                     cell.adjusted(0, 1, -self._theme.px(3) * ends, -1), self._theme.tint(token.fate, strength)
                 )
                 if parting is None or position < parting.position:
-                    ink.text(cell, MARKS[token.fate], token.fate, 12, bold=True)
+                    ink.text(cell, MARKS[token.fate], token.fate, 14, bold=True)
                     continue
                 first = position == parting.position
                 mark, role = ("≠", "rejected") if first else (MARKS[token.fate], token.fate)
@@ -153,7 +164,7 @@ class Strips(QAbstractScrollArea):
         row, y = divmod(int(point.y()), self._band_height)
         band, lane = (
             row + self.verticalScrollBar().value(),
-            (y - self._theme.px(_TEXT)) // self._theme.px(_ROW),
+            (y - self._theme.px(_TEXT)) // self._row,
         )
         if not (0 <= row < self._fitting and band < len(self._starts)):
             return

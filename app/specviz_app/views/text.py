@@ -267,7 +267,7 @@ class TextPanel(Panel):
         header = frame.replay.header
         fates = ("pending", "accepted", "rejected", "unjudged", "correction", "bonus")
         legend = [(fate, FATE_NAMES[fate]) for fate in fates] if header.draft else []
-        if not header.draft or any(token.fate == "plain" for token in frame.tail):
+        if "draft" not in header.caches or any(token.fate == "plain" for token in frame.tail):
             legend.append(("plain", "target alone"))
         if frame.replay.shifted:
             legend.append(("shift", "moved from p"))
