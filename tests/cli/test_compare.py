@@ -6,6 +6,7 @@ import pytest
 
 from specviz.analysis.sweep import runner
 from specviz.cli.main import main
+from specviz.decoding.drafters import DRAFTERS
 
 
 @pytest.fixture
@@ -78,6 +79,23 @@ def test_a_draft_that_cannot_load_is_reported_and_the_rest_are_compared(compare)
     ran = compare("--draft", "layers:99", "--prompt", "w5", "-k", 2, "--json")
     assert (ran.code, len(json.loads(ran.out)["results"])) == (2, 1)
     assert "“layers:99” is left out" in ran.err
+
+
+def test_a_plugins_drafter_is_run_live(compare, tmp_path, monkeypatch):
+    # Set and deleted through monkeypatch, the name is gone again after the test.
+    monkeypatch.setitem(DRAFTERS, "again", None)
+    monkeypatch.delitem(DRAFTERS, "again")
+    (tmp_path / "again.py").write_text(
+        "import specviz\n"
+        "@specviz.register('again')\n"
+        "class Again(specviz.Drafter):\n"
+        "    def guess(self, tokens, count):\n"
+        "        return tokens[-1:]\n"
+    )
+    ran = compare("--plugin", tmp_path / "again.py", "--prompt", "w5", "-k", 4, "--json", draft="again")
+    found = json.loads(ran.out)
+    assert [(result["draft"], result["method"]) for result in found["results"]] == [("again", "live")]
+    assert [engine["text"] for engine in found["verdict"]["engines"]] == [None] * 4
 
 
 @pytest.mark.parametrize(
