@@ -9,6 +9,7 @@ from functools import partial
 from threading import Event as Flag
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
 from PySide6.QtCore import QObject, QThread, Signal
 
 from specviz.decoding.fork import start_fork
@@ -47,6 +48,7 @@ class _Job:
     produced: int = 0
     wanted: int = 0
     tokens: int = 0
+    displaced: bool = False
 
     @property
     def due(self) -> bool:
@@ -158,6 +160,8 @@ class Worker(QThread):
         self._imported = True
         # Only now that the new runs have passed their checks do the old ones give up their models.
         if not self._engine.holds(plans):
+            for job in self._jobs.values():
+                job.displaced = not job.begun.cancel.is_set()
             self._finish_jobs()
         return self._engine.load(plans, report, start.cancel, release=not self._jobs)
 
@@ -177,6 +181,8 @@ class Worker(QThread):
 
     def _produce(self, job: _Job) -> None:
         event = next(job.events)
+        if job.displaced and isinstance(event, Stopped) and event.reason == "cancelled":
+            event = replace(event, message="The run was stopped, since other models were loaded.")
         job.produced += 1
         job.tokens += len(event.tokens) if isinstance(event, Committed) else 0
         try:

@@ -1,4 +1,8 @@
+import os
+import subprocess
+import sys
 from itertools import combinations
+from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
@@ -106,8 +110,10 @@ def test_the_bars_have_the_pixels_of_their_probabilities(window, show, theme):
     image, unit = chart.grab().toImage(), chart.pixel(1, 0).x() - chart.pixel(0, 0).x()
 
     def filled(role, y):
-        row = round(chart.pixel(0, y).y())
-        return sum(image.pixelColor(x, row) == window.theme.colour(role) for x in range(image.width()))
+        row, ratio = round(chart.pixel(0, y).y() * image.devicePixelRatio()), image.devicePixelRatio()
+        xs = [x for x in range(image.width()) if image.pixelColor(x, row) == window.theme.colour(role)]
+        assert role == "residual" or xs[0] / ratio == pytest.approx(chart.pixel(0, y).x(), abs=2)
+        return len(xs) / ratio
 
     for row, (p, q) in enumerate([(0.6, 0.2), (0.3, 0.1), (0.1, 0.7)]):
         assert filled("target", row + 0.29) == pytest.approx(p * unit, abs=6)
@@ -117,6 +123,18 @@ def test_the_bars_have_the_pixels_of_their_probabilities(window, show, theme):
     assert chart.rows[-1].label == "other"
     window.stepper.probabilities.logits.click()
     assert [bar.text for bar in chart.bars[:2]] == ["−0.51", "−1.61"]
+
+
+@pytest.mark.parametrize("factor", ["1.5", "2"])
+def test_g5_nothing_is_clipped_and_bars_stay_on_their_ticks_when_scaled(factor):
+    """Qt reads the factor once, so the checks run again in a process of their own."""
+    chosen = "bars_have_the_pixels or each_page_fits or (round_fits and (4 or 16))"
+    files = [__file__, Path(__file__).with_name("test_presenting.py")]
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files, "-k", chosen]
+    ended = subprocess.run(
+        command, env={**os.environ, "QT_SCALE_FACTOR": factor}, capture_output=True, text=True
+    )
+    assert ended.returncode == 0, ended.stdout
 
 
 def test_the_timeline_zooms_pans_and_jumps(qtbot, window):
