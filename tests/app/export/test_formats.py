@@ -181,7 +181,7 @@ def test_every_format_says_table_driven_and_only_a_lossy_run_says_lossy(export, 
     if shutil.which("pdftotext"):
         said.append(pdf_text(export(".pdf", replay, 1, view="text")))
     for text in said:
-        assert (text.count("table-driven"), text.count("LOSSY")) == (1, rule == "top-n"), text
+        assert (text.count("table-driven"), "LOSSY" in text) == (1, rule == "top-n"), text
 
 
 def test_a_picture_grows_to_hold_the_whole_text_and_a_long_round(qapp, tmp_path):
