@@ -39,7 +39,7 @@ class TransformersModel:
         self._module = module
         self._device = module.device
         self._batch = 1
-        self._trims_logits = "logits_to_keep" in inspect.signature(module.forward).parameters
+        self._takes = inspect.signature(module.forward).parameters
         self._cache_argument = cache_argument(module)
         self._clear()
 
@@ -52,15 +52,7 @@ class TransformersModel:
         undoable = keep if keep <= _LONGEST_REWIND else 0
         for layer in self._recurrent:
             layer.recurrent_states_to_keep = undoable
-        with torch.inference_mode(), memory_guard():
-            output = self._module(
-                input_ids=torch.tensor([tokens] * self._batch, device=self._device),
-                use_cache=True,
-                **{self._cache_argument: self._cache},
-                **({"logits_to_keep": keep} if self._trims_logits else {}),
-            )
-            # The one copy to the host also waits for the device, so the pass is timed to its end.
-            logits: Floats = output.logits[0, -keep:].float().cpu().numpy()
+        logits = self._pass(tokens, keep, self.length, use_cache=True, **{self._cache_argument: self._cache})
         self._tokens += tokens
         self._forget_old_states(undoable if undoable < len(tokens) else None)
         return logits
@@ -75,6 +67,29 @@ class TransformersModel:
                 layer.crop(length - len(self._tokens))
         del self._tokens[length:]
         self._floor = length if self._forgets else 0
+
+    def uncached(self, tokens: Sequence[int]) -> Floats:
+        """The logits at every position of a whole text, from a pass that uses no cache."""
+        return self._pass(tokens, len(tokens), 0, use_cache=False)
+
+    def _pass(self, tokens: Sequence[int], keep: int, start: int, **options: Any) -> Floats:
+        with torch.inference_mode(), memory_guard():
+            if "logits_to_keep" in self._takes:
+                options["logits_to_keep"] = keep
+            # As `generate` does. Left to themselves, some models count from zero in every pass.
+            if "position_ids" in self._takes:
+                positions = torch.arange(start, start + len(tokens), device=self._device)
+                options["position_ids"] = positions.expand(self._batch, -1)
+            output = self._module(
+                input_ids=torch.tensor([tokens] * self._batch, device=self._device), **options
+            )
+            # The one copy to the host also waits for the device, so the pass is timed to its end.
+            logits: Floats = output.logits[0, -keep:].float().cpu().numpy()
+        return logits
+
+    def recurrent_states(self) -> list[torch.Tensor]:
+        states = (state for layer in self._recurrent for state in layer.recurrent_states.values())
+        return [state for state in states if state is not None]
 
     def _clear(self) -> None:
         self._cache = DynamicCache(config=self._module.config)

@@ -3,42 +3,57 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import torch
+
 from specviz.models.layers import layer_count
+from specviz.models.tuned.kernels import CompactLinear
 from specviz.models.tuned.packing import matrix_sizes, worker_count
+from specviz.models.tuned.tuning import can_widen_later
+
+_OVERHEAD = 1.05
+"""Activations, and what the allocator holds back."""
 
 
 @dataclass(frozen=True)
 class Footprint:
-    """Counts of numbers, to be multiplied by a dtype's size."""
+    """The fields count numbers, and the methods give bytes."""
 
     parameters: int
     tied_head: int
     """A head that shares the embedding's weights gets a copy of its own when it is packed."""
-    packing: int
-    """What packing holds for a moment, on top of the finished weights."""
+    compactable: int
+    """Those that the tuned path is expected to keep in 16 bits, in a float32 run."""
+    largest_matrices: int
+    """Those that may be in the middle of packing at one time."""
     per_position: int
     """The keys and values of one position."""
 
     @classmethod
     def of(cls, shell: Any) -> Self:
+        """`shell` is the model without weights, in its checkpoint's dtype."""
         head, embedding = shell.get_output_embeddings(), shell.get_input_embeddings()
         weight = getattr(head, "weight", None)
         tied = weight is not None and weight is getattr(embedding, "weight", None)
+        sizes = sorted(matrix_sizes(shell))
         return cls(
             parameters=shell.num_parameters(),
             tied_head=head.weight.numel() if tied else 0,
-            # Each worker has a plain copy of its matrix beside the packed one, and may try a second kernel.
-            packing=2 * sum(sorted(matrix_sizes(shell))[-worker_count() :]),
+            compactable=sum(sizes) if can_widen_later(shell) and CompactLinear.exists() else 0,
+            largest_matrices=sum(sizes[-worker_count() :]),
             per_position=_per_position(shell.config),
         )
 
-    def weights(self, *, tuned: bool) -> int:
-        """At most: 16-bit storage halves this, but only loading shows whether it can be used."""
-        return self.parameters + self.tied_head * tuned
+    def weights(self, dtype: torch.dtype, *, tuned: bool, compact: bool = True) -> int:
+        saved = 2 * self.compactable if tuned and compact and dtype == torch.float32 else 0
+        return int(((self.parameters + self.tied_head * tuned) * dtype.itemsize - saved) * _OVERHEAD)
 
-    def cache(self, positions: int, *, tuned: bool) -> int:
+    def packing(self, dtype: torch.dtype) -> int:
+        """Held for a moment on top of the weights: a plain copy of each matrix, and the kernel's own."""
+        return 2 * self.largest_matrices * dtype.itemsize
+
+    def cache(self, positions: int, dtype: torch.dtype, *, tuned: bool) -> int:
         """The traced pass allocates twice what it needs, so that it seldom has to move."""
-        return self.per_position * positions * (2 if tuned else 1)
+        return self.per_position * positions * dtype.itemsize * (2 if tuned else 1)
 
 
 def _per_position(config: Any) -> int:

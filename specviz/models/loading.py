@@ -13,9 +13,9 @@ from transformers import AutoModelForCausalLM
 from specviz.decoding.interfaces import BatchableModel
 from specviz.decoding.run import Player
 from specviz.errors import SpecvizError, first_line
+from specviz.models import devices
 from specviz.models.blueprint import Blueprint, explained, read_config
 from specviz.models.cached import TransformersModel
-from specviz.models.devices import memory_guard
 from specviz.models.folders import are_pickles
 from specviz.models.hub import Source
 from specviz.models.layers import truncated
@@ -63,25 +63,28 @@ class LoadedModel:
         tune: bool,
         advance: Callable[[int, int], None],
     ) -> None:
-        source, self._blueprint = blueprint.source, blueprint
+        source, self._blueprint, self._dtype = blueprint.source, blueprint, dtype
         self._drafts: dict[int, tuple[Any, Tuning, ModelInfo]] = {}
         read = partial(read_module, source, device)
         self._module: Any = None
         self._tuning = Tuning("stock, as asked" if not tune else f"stock, as always on {device.type}")
         if tune and device.type == "cpu":
+            check_full_width = partial(_check_full_width, blueprint, device, dtype)
             try:
-                with memory_guard():
-                    self._module, self._tuning = load_tuned(read, source, dtype, advance)
-                    prove_rewind(self._module, self.new_cache)
+                with devices.memory_guard():
+                    self._module, self._tuning = load_tuned(read, source, dtype, advance, check_full_width)
+                    prove_rewind(self._module, dtype, self.new_cache)
             except SpecvizError:
                 raise
             except Exception as error:
                 _log.debug("The tuned path failed", exc_info=True)
                 self._module, self._tuning = None, Tuning(f"stock, as tuning failed: {first_line(error)}")
+            if self._module is None:
+                check_full_width()
         if self._module is None:
             self._module = read(dtype)
             with explained(f"The cache of “{source.name}” cannot be rewound ({{}}). Choose another model."):
-                prove_rewind(self._module, self.new_cache)
+                prove_rewind(self._module, dtype, self.new_cache)
 
         packed = self._tuning.packing.packed_bytes if self._tuning.packing else 0
         self.size = packed + sum(parameter.nbytes for parameter in self._module.parameters())
@@ -124,7 +127,7 @@ class LoadedModel:
             module = truncated(self._module, str(blueprint.stack), count)
             if tuning.recording:
                 tuning = traced(module, tuning.packing)
-            prove_rewind(module, partial(_new_cache, module, tuning, blueprint.context))
+            prove_rewind(module, self._dtype, partial(_new_cache, module, tuning, blueprint.context))
         info = replace(
             self.info,
             name=f"{LAYERS}{count}",
@@ -135,6 +138,13 @@ class LoadedModel:
             weight_bytes=0,
         )
         return module, tuning, info
+
+
+def _check_full_width(blueprint: Blueprint, device: torch.device, dtype: torch.dtype) -> None:
+    """The plan may have counted on 16-bit storage, and only loading shows whether that works here."""
+    if blueprint.footprint.compactable and dtype == torch.float32:
+        need = blueprint.footprint.weights(dtype, tuned=True, compact=False)
+        devices.check_room(dtype, device, need, devices.free_bytes(device))
 
 
 def _new_cache(module: Any, tuning: Tuning, context: int | None) -> BatchableModel:

@@ -132,11 +132,11 @@ class Planner:
             tunes = tuned and not plan.settings.stock and plan.device.type == "cpu"
             for key in replace(plan, dtype=dtype).keys:
                 footprint = key[0].footprint
-                weights[key] = self._loaded.get(key, footprint.weights(tuned=tunes) * dtype.itemsize)
-                caches += footprint.cache(min(positions, key[0].context or positions), tuned=tunes)
+                weights[key] = self._loaded.get(key, footprint.weights(dtype, tuned=tunes))
+                caches += footprint.cache(min(positions, key[0].context or positions), dtype, tuned=tunes)
                 if tunes and key not in self._loaded:
-                    packing = max(packing, footprint.packing)
-        return sum(weights.values()) + max(packing, caches) * dtype.itemsize
+                    packing = max(packing, footprint.packing(dtype))
+        return sum(weights.values()) + max(packing, caches)
 
 
 def _short_draft(drafts: Sequence[Blueprint], prompt: int) -> str | None:

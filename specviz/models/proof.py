@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from specviz.decoding.interfaces import CachedModel, Floats
+from specviz.models.cached import TransformersModel
 
 _WINDOW = 4
 _LENGTH = 8
@@ -16,24 +17,25 @@ _Round = tuple[int, int, Sequence[int]]
 """How many true tokens a pass feeds, how many wrong ones follow in that pass, and the sizes of further
 passes of wrong ones. A rewind then drops the wrong ones."""
 
-_SPECULATIVE: Sequence[_Round] = ((2, 1, ()), (3, 2, ()), (1, 0, (1, 1)), (2, 0, ()))
-"""A target's rewinds into a pass, before and across the window's edge; then a draft's, over passes."""
+_SPECULATIVE: Sequence[_Round] = ((2, 1, ()), (0, 2, ()), (3, 2, ()), (1, 0, (1, 1)), (2, 0, ()))
+"""Rewinds into a pass, of a whole pass, across the window's edge and over passes; then a draft's catch-up."""
 _DETOURS: Sequence[_Round] = ((2, 0, (3,)), (3, 0, (1, 1)), (3, 0, ()))
 _STRAIGHT: Sequence[_Round] = [(true, 0, ()) for true, _, _ in _DETOURS]
 
 
-def prove_rewind(module: Any, new_cache: Callable[[], CachedModel]) -> None:
+def prove_rewind(module: Any, dtype: torch.dtype, new_cache: Callable[[], CachedModel]) -> None:
     """Raises `ValueError` with the reason if it fails. These passes are also the warm-up."""
     with _narrow_window(module.config.get_text_config(decoder=True)):
         model = new_cache()
         rewound = _play(model, _SPECULATIVE)
-        with torch.inference_mode():
-            ids = torch.tensor([_tokens(model.width)[:_LENGTH]], device=module.device)
-            uncached = module(input_ids=ids, use_cache=False).logits[0].float().cpu().numpy()
+        uncached = TransformersModel(module, None).uncached(_tokens(model.width)[:_LENGTH])
+        uncached = uncached[np.cumsum([true for true, _, _ in _SPECULATIVE if true]) - 1]
         # Logits that overflow are left for the run to report, with better advice.
-        if np.isnan(uncached).any() or (module.dtype == torch.float16 and np.isnan(rewound).any()):
+        if np.isnan(uncached).any() or (dtype == torch.float16 and np.isnan(rewound).any()):
             return
-        rounding = torch.finfo(module.dtype).eps
+        if isinstance(model, TransformersModel):
+            _prove_state_is_read(model)
+        rounding = torch.finfo(dtype).eps
         half = rounding > 1e-4
         # In half precision one position can be far off by chance, as when rounding picks another expert.
         error = (np.median if half else np.max)(_errors(rewound, uncached, rounding))
@@ -41,6 +43,21 @@ def prove_rewind(module: Any, new_cache: Callable[[], CachedModel]) -> None:
             raise ValueError("after a rewind, its logits differ from those of an uncached pass")
         if half:
             _prove_exactly(new_cache)
+
+
+def _prove_state_is_read(model: TransformersModel) -> None:
+    """Some recurrent layers start from zero in a pass over several positions, whatever they have cached."""
+    if not model.recurrent_states():
+        return
+    model.rewind(0)
+    tokens = _tokens(model.width)
+    model.extend(tokens[:2], 1)
+    spoilt = model.batched(1, 2)
+    with torch.inference_mode():
+        for state in spoilt.recurrent_states():
+            state.add_(100)
+    if np.array_equal(spoilt.extend(tokens[2:4], 1), model.extend(tokens[2:4], 1)):
+        raise ValueError("its recurrent layers forget the text so far in a pass over several positions")
 
 
 def _prove_exactly(new_cache: Callable[[], CachedModel]) -> None:
@@ -58,11 +75,13 @@ def _tokens(width: int) -> list[int]:
 
 
 def _play(model: CachedModel, rounds: Sequence[_Round]) -> Floats:
-    """The logits after each true token."""
+    """The logits after each round's last true token."""
     tokens, rows, length = _tokens(model.width), [], 0
     for true, wrong, passes in rounds:
         fed = tokens[length : length + true] + tokens[_LENGTH : _LENGTH + wrong]
-        rows.append(model.extend(fed, len(fed))[:true])
+        # As in decoding, not every position's logits are asked for. Recurrent layers then take another path.
+        wanted = min(true, 1)
+        rows.append(model.extend(fed, wanted + wrong)[:wanted])
         for size in passes:
             model.extend(tokens[-size:], size)
         length += true

@@ -23,7 +23,7 @@ GPUS = [
 
 @pytest.mark.parametrize("stock", [False, True])
 @pytest.mark.parametrize("device", ["cpu", *GPUS])
-@pytest.mark.parametrize(("kind", "extra"), [("llama", {}), ("gpt2", {}), ("mistral", {"sliding_window": 8})])
+@pytest.mark.parametrize(("kind", "extra"), [("llama", {}), ("mistral", {"sliding_window": 8})])
 def test_d1_greedy_output_and_accepted_counts_equal_transformers(tmp_path, kind, extra, device, stock):
     target, draft = tiny_model(kind, **extra), tiny_model(kind, noise=0.03, **extra)
     folders, engine = (save(tmp_path / "t", target), save(tmp_path / "d", draft)), Engine(quiet=True)

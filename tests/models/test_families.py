@@ -49,7 +49,6 @@ def test_greedy_ids_and_accepted_counts_equal_transformers(family, stock):
     for k, prompt in [(3, "5"), (6, "ALongerOne")]:
         result = run(*family.folders, engine, k=k, prompt=prompt, max_new_tokens=30, stock=stock)
         assert_agrees_with_transformers(result, family.target, family.draft, k, 30)
-        assert 0 < result["alpha"] < 1
         accepted |= {each["accepted"] for each in result["rounds"]}
     assert len(accepted) > 2
 

@@ -10,6 +10,7 @@ from specviz.engine import Engine, find_models
 from specviz.models import devices
 from specviz.models.memory import free_memory
 from specviz.models.tuned import checks
+from specviz.models.tuned.kernels import CompactLinear
 from specviz.models.tuned.traced import TracedModel
 from support.engine import run
 from support.tiny import save, tiny_model
@@ -65,6 +66,17 @@ def test_the_copies_that_tuning_makes_are_counted(tied, monkeypatch):
     with pytest.raises(SpecvizError, match=r"Not enough memory.*Without tuning \(--stock\) they need 3 MB"):
         plan(tied, 4_000_000, monkeypatch, dtype="float32")
     assert plan(tied, 4_000_000, monkeypatch, stock=True).dtype == torch.float32
+
+
+@pytest.mark.skipif(not CompactLinear.exists(), reason="16-bit storage needs an x86 CPU")
+def test_16_bit_storage_is_counted_on_and_its_loss_is_caught_before_the_weights_grow(tmp_path, monkeypatch):
+    model = tiny_model(num_hidden_layers=24, intermediate_size=256).bfloat16()
+    folder = save(tmp_path, model)
+    monkeypatch.setattr(devices, "free_bytes", lambda _: int(3.5 * model.num_parameters()))
+    monkeypatch.setattr(checks, "is_faster", lambda *_: False)
+    assert plan(folder, devices.free_bytes(None), monkeypatch, max_new_tokens=1).dtype == torch.float32
+    with pytest.raises(SpecvizError, match="Not enough memory"):
+        run(folder, "none", max_new_tokens=1)
 
 
 def test_a_long_prompts_cache_is_counted(tied, monkeypatch):

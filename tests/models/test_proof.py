@@ -5,8 +5,8 @@ import torch
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer, LinearAttentionCacheLayerMixin
 
 from specviz import SpecvizError
-from support.engine import load
-from support.tiny import family_model, save
+from support.engine import load, run
+from support.tiny import family_model, generated, save, tiny_model
 
 DTYPES = pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
 
@@ -60,6 +60,21 @@ def test_a_cache_that_rewinds_wrongly_is_refused(tmp_path, monkeypatch, dtype, k
     monkeypatch.setattr(owner, "crop", lambda layer, count: fault(crop, layer, count))
     with pytest.raises(SpecvizError, match=r"cannot be rewound \(.+\). Choose another"):
         load(folder, dtype, tune=False)
+
+
+@DTYPES
+@pytest.mark.parametrize("tune", [True, False])
+def test_m2_a_recurrent_model_that_forgets_its_state_is_refused_with_the_reason(tmp_path, dtype, tune):
+    # transformers starts Mamba's scan over several positions from zero.
+    with pytest.raises(SpecvizError, match="its recurrent layers forget the text so far"):
+        load(save(tmp_path, tiny_model("mamba")), dtype, tune)
+
+
+def test_a_model_that_needs_its_positions_given_gets_them(tmp_path):
+    mamba = {"mamba_n_heads": 8, "mamba_d_head": 8, "mamba_d_state": 8, "mamba_chunk_size": 8}
+    model = tiny_model("bamba", attn_layer_indices=[1], **mamba)
+    result = run(save(tmp_path, model), "layers:1", max_new_tokens=12, stock=True)
+    assert result["token_ids"] == generated(model, [5, 9, 7], 12)
 
 
 def test_the_window_that_the_proof_narrows_is_whole_again_for_the_run(tmp_path):

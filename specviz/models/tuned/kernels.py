@@ -34,9 +34,13 @@ class CompactLinear(Packed):
         self.packed = torch.ops.quantized.linear_prepack_fp16(weight, bias)
 
     @staticmethod
+    def exists() -> bool:
+        return torch.backends.quantized.engine in ("x86", "fbgemm")
+
+    @staticmethod
     def suits(weight: Tensor) -> bool:
         """Only where 16 bits lose less than rounding to float32 could, as with a 16-bit checkpoint."""
-        if weight.dtype != torch.float32 or torch.backends.quantized.engine not in ("x86", "fbgemm"):
+        if weight.dtype != torch.float32 or not CompactLinear.exists():
             return False
         lost = whole = 0.0
         for rows in torch.split(weight, 256):

@@ -108,9 +108,10 @@ def _wins(kernel: type[Packed], trial: Sequence[Tensor]) -> bool:
 
 
 @torch.no_grad()
-def _choose(groups: Sequence[_Group], dtype: torch.dtype) -> type[Packed] | None:
+def choose_kernel(model: nn.Module, dtype: torch.dtype) -> type[Packed] | None:
+    """None if no kernel beats the stock one here."""
     trial: list[Tensor] = []
-    for group in groups:
+    for group in _groups(model):
         if sum(weight.nbytes for weight in trial) < _TRIAL_BYTES:
             trial.append(group.tensors(dtype)[0])
     return next((kernel for kernel in KERNELS if trial and _wins(kernel, trial)), None)
@@ -137,12 +138,11 @@ def worker_count() -> int:
     return min(4, torch.get_num_threads())
 
 
-def pack_weights(model: nn.Module, dtype: torch.dtype, advance: Callable[[int, int], None]) -> Packing | None:
-    """Pack the model in place, or leave it alone if no kernel beats the stock one here."""
+def pack_weights(
+    model: nn.Module, chosen: type[Packed], dtype: torch.dtype, advance: Callable[[int, int], None]
+) -> Packing:
+    """Pack the model in place. A matrix that does not suit the chosen kernel gets the next."""
     groups = list(_groups(model))
-    chosen = _choose(groups, dtype)
-    if chosen is None:
-        return None
 
     @torch.no_grad()
     def swap(group: _Group) -> int:

@@ -14,7 +14,8 @@ from specviz.models.cached import TransformersModel
 from specviz.models.folders import are_pickles
 from specviz.models.hub import Source
 from specviz.models.tuned import checks
-from specviz.models.tuned.packing import Packing, pack_weights
+from specviz.models.tuned.kernels import CompactLinear
+from specviz.models.tuned.packing import Packing, choose_kernel, pack_weights
 from specviz.models.tuned.traced import Recording, TracedModel, Untraceable, record
 
 _log = logging.getLogger(__name__)
@@ -32,11 +33,15 @@ def load_tuned(
     source: Source,
     dtype: torch.dtype,
     advance: Callable[[int, int], None],
+    check_full_width: Callable[[], None],
 ) -> tuple[Any, Tuning]:
-    """`read` loads the stock model in a dtype."""
+    """`read` loads the stock model in a dtype. `check_full_width` raises unless it fits uncompacted."""
     module = _read_compactly(read, source, dtype)
-    widen = module.dtype != dtype
-    packing = pack_weights(module, dtype, advance)
+    widen = dtype == torch.float32 and module.dtype != dtype
+    kernel = choose_kernel(module, dtype)
+    if kernel is not CompactLinear:
+        check_full_width()
+    packing = pack_weights(module, kernel, dtype, advance) if kernel else None
     if widen:
         module.float()
         module.config.dtype = dtype
@@ -61,6 +66,11 @@ def traced(module: Any, packing: Packing | None) -> Tuning:
         return Tuning(f"{weights}, not traced: {first_line(error)}", packing)
 
 
+def can_widen_later(module: Any) -> bool:
+    """A constant that the model worked out in 16 bits (Gemma's embedding scale) is not float32's."""
+    return module.dtype.itemsize == 2 and not any(buffer.dtype == module.dtype for buffer in module.buffers())
+
+
 def _read_compactly(read: Callable[[torch.dtype], Any], source: Source, dtype: torch.dtype) -> Any:
     """Leave a 16-bit checkpoint as it is for now, rather than build a float32 copy only to pack it."""
     stored = set()
@@ -70,8 +80,7 @@ def _read_compactly(read: Callable[[torch.dtype], Any], source: Source, dtype: t
     if dtype != torch.float32 or stored not in ({"BF16"}, {"F16"}):
         return read(dtype)
     module = read(torch.bfloat16 if stored == {"BF16"} else torch.float16)
-    # A constant that the model worked out in 16 bits (Gemma's embedding scale) is not float32's.
-    if not any(buffer.dtype == module.dtype for buffer in module.buffers()):
+    if can_widen_later(module):
         return module
     del module
     return read(dtype)
