@@ -41,6 +41,8 @@ from specviz_app.theme import Theme
 from specviz_app.views.costs import CostsDialog
 from specviz_resources import FIRST_RECORDING
 
+_SIZE, _TITLE_BAR = QSize(1440, 900), QSize(0, 36)
+
 
 class Window(QMainWindow):
     def __init__(self, storage: Storage, collector: Collector) -> None:
@@ -183,7 +185,7 @@ class Window(QMainWindow):
         self._set_pace()
         self.stepper.probabilities.logits.setChecked(preferences.logits)
         if not self.restoreGeometry(preferences.geometry):
-            self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)))
+            self.resize((self.screen().availableSize() - _TITLE_BAR).boundedTo(_SIZE))
         self._arrange()
 
     def _remember(self) -> None:

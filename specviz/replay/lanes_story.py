@@ -41,7 +41,9 @@ def _names(lanes: Sequence[Lane]) -> str:
 
 
 def _agreement(lanes: Sequence[Lane]) -> str:
-    return "All have written the same text, so it is shown once." * (sum(bool(n.length) for n in lanes) > 1)
+    asked = [f"{n.name} asks: {n.replay.forks[-1][1].message} " for n in lanes if n.replay and n.replay.forks]
+    several = sum(bool(lane.length) for lane in lanes) > 1
+    return "".join(asked[-1:]) + "All have written the same text, so it is shown once." * several
 
 
 def _standings(lanes: Sequence[Lane], moment: Moment) -> str:

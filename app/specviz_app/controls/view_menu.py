@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu
 
 from specviz_app.controls.presenting import VIEWS, Presenting, room_needed
 from specviz_app.controls.transport import add_action
-from specviz_app.pages import STEP, Pages
+from specviz_app.pages import LANES, STEP, Pages
 from specviz_app.storage import Preferences
 from specviz_app.theme import Theme
 from specviz_app.views.stepper import Stepper
@@ -55,6 +55,8 @@ class ViewMenu(QObject):
             largest = 4.0
             if self._pages.current is self._pages.page(STEP):
                 width, height = room_needed(self.presenting.shown)
+            elif self._pages.current is self._pages.built.get(LANES):
+                width, height = 1130, 636
         fits = min(self._window.width() / width, self._window.height() / height)
         return Theme(dark, max(0.85, min(largest, int(16 * fits) / 16)), self._preferences.motion)
 

@@ -56,11 +56,14 @@ class WhatIf(QObject):
 
     def _show(self, original: Feed, fork: Fork, branch: list[Feed | Failure]) -> None:
         comparison = self._comparison
-        roomy = sum(not lane.plain for lane in comparison.lanes()) < MAX_LANES
-        comparison.moment = Moment()
-        comparison.show(
-            [*(comparison.feeds if original in comparison.feeds and roomy else [original]), *branch]
+        drafting = sum(not lane.plain for lane in comparison.lanes())
+        feeds = list(
+            comparison.feeds if original in comparison.feeds and drafting < MAX_LANES else [original]
         )
+        # Plain decoding stays last.
+        place = len(feeds) - (len(feeds) > 1 and comparison.lanes()[-1].plain)
+        comparison.moment = Moment()
+        comparison.show([*feeds[:place], *branch, *feeds[place:]])
         comparison.started.emit()
         shared = sum(len(event.tokens) for event in fork.events if isinstance(event, Committed))
         comparison.seek(lambda moment: moment.at >= shared + _TOKENS_SHOWN)

@@ -13,7 +13,7 @@ from specviz.replay.wording import visible
 from specviz_app.theme import MARKS, Theme
 from specviz_app.views.ink import LEFT, Ink, inset, painting, text_width
 
-_GUTTER, _TEXT, _GAP, _NARROWEST = 150, 27, 8, 20
+_GUTTER, _TEXT, _GAP, _NARROWEST = 156, 27, 8, 20
 _LOWEST, _TALLEST = 16, 24
 _TEXT_SIZE, _OWN_SIZE = 19, 14
 
@@ -21,6 +21,10 @@ _TEXT_SIZE, _OWN_SIZE = 19, 14
 def _label(lane: Lane, position: int) -> str:
     token = lane.token(position)
     return visible(lane.replay.label(token.id), spaces=False).strip() or "·" if lane.replay and token else ""
+
+
+def _brief(title: str) -> str:
+    return ",".join(title.partition(": ")[0].split(",")[:2])
 
 
 class Strips(QAbstractScrollArea):
@@ -121,7 +125,7 @@ class Strips(QAbstractScrollArea):
                     ink.text(QRectF(0, top, px(_GUTTER), self._row), lane.name, role, 13, LEFT, bold=True)
                     indent = ink.width(lane.name, 13, bold=True) + px(7)
                     beside = QRectF(indent, top, px(_GUTTER - 6) - indent, self._row)
-                    ink.text(beside, lane.title.partition(",")[0], "muted", 12, LEFT)
+                    ink.text(beside, _brief(lane.title), "muted", 12, LEFT, smallest=11)
                     if lane.replay is None:
                         rest = QRectF(px(_GUTTER), top, self.viewport().width() - px(_GUTTER), self._row)
                         ink.text(rest, f"✕ {lane.failure}", "rejected", 12, LEFT)
