@@ -22,9 +22,8 @@ RUN = Settings(
     max_new_tokens=64,
     dtype="float32",
 )
-LANE = replace(
-    RUN, prompt="Name the planets in order, one short sentence each.", rule="coupled", max_new_tokens=48
-)
+QUESTION = "Quote this saying, then explain it: A bird in the hand is worth two in the bush."
+LANE = replace(RUN, prompt=QUESTION, rule="coupled", max_new_tokens=56)
 DRAFTS = (RUN.draft, "HuggingFaceTB/SmolLM2-360M-Instruct", "lookup", "none")
 
 

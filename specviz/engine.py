@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from threading import Event as Flag
 from typing import TYPE_CHECKING, TypeVar
@@ -156,12 +156,18 @@ class Engine:
         """Check each pair and its prompt, and only then download weights. An earlier run is unharmed."""
         report(Progress("Starting the engine and checking the models…"))
         pool, sources = self._pool, [source for lane in sound(lanes) for source in lane.sources]
-        downloader = Downloader(sources, report, cancel)
+        warnings: list[str] = []
+        # A warning stays beside the download's progress, while there is still time to cancel.
+        downloader = Downloader(
+            sources, lambda news: report(replace(news, message=" ⚠ ".join([news.message, *warnings]))), cancel
+        )
         planner = pool.planner()
 
         def check(lane: Found) -> "Plan":
             downloader.fetch(lane.sources, weights=False)
-            return planner.add(lane.settings, lane.sources, check_prompt=prompts)
+            plan = planner.add(lane.settings, lane.sources, check_prompt=prompts)
+            warnings.extend({plan.warning} - {*warnings} if plan.warning else ())
+            return plan
 
         def fetch(plan: "Plan") -> "Plan":
             downloader.fetch([blueprint.source for blueprint in plan.blueprints], weights=True)

@@ -45,10 +45,6 @@ class Source:
         return sum(self.missing.values())
 
     @property
-    def has_weights(self) -> bool:
-        return all((self.folder / file).is_file() for file in self.weights)
-
-    @property
     def runs_code(self) -> bool:
         """Known once the small files are here."""
         return self.trusted and bool(folders.own_code(self.folder))

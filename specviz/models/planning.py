@@ -140,14 +140,10 @@ class Planner:
 
 
 def _short_draft(drafts: Sequence[Blueprint], prompt: int) -> str | None:
-    """The run can go on by plain decoding, but a draft that cannot help is not worth a download."""
     for draft in drafts:
         if draft.context and prompt > draft.context:
-            message = (
+            return (
                 f"The prompt has {prompt} tokens and {draft.source.name} holds only {draft.context}, so it "
-                "cannot draft. Shorten the prompt, or choose a draft with a longer context."
+                "cannot draft, and the run decodes plainly. Choose a draft with a longer context."
             )
-            if not draft.source.has_weights:
-                raise SpecvizError(message)
-            return message
     return None

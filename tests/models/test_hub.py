@@ -9,6 +9,8 @@ from huggingface_hub import constants, file_download
 from transformers import AutoConfig
 
 import specviz
+from specviz import Settings
+from specviz.engine import Engine, find_models
 from specviz.errors import Cancelled, SpecvizError
 from specviz.models import devices
 from specviz.models.folders import cached_models
@@ -99,10 +101,22 @@ def test_other_kinds_of_model_are_named_before_weights_download(hub, pair, tmp_p
     refused_before_weights(hub, message, "test/target", "test/other")
 
 
-def test_a_prompt_that_either_model_cannot_hold_is_refused_before_weights_download(hub, tmp_path):
-    hub.models["test/short"] = save(tmp_path / "short", tiny_model(context=16))
+def test_a_prompt_that_the_target_cannot_hold_is_refused_before_weights_download(hub):
     refused_before_weights(hub, "200 tokens", prompt="w5 " * 200)
-    refused_before_weights(hub, "20 tokens.*holds only 16", "test/target", "test/short", prompt="w5 " * 20)
+
+
+def test_d7_a_draft_that_cannot_hold_the_prompt_is_named_before_weights_download(hub, tmp_path):
+    hub.models["test/short"] = save(tmp_path / "short", tiny_model(context=16))
+    settings, early = Settings(target="test/target", draft="test/short", prompt="w5 " * 20), []
+
+    def report(news):
+        if not any(name.endswith(".safetensors") for name in hub.downloads):
+            early.append(news.message)
+
+    plan = Engine(quiet=True).prepare(
+        settings, find_models(settings, threading.Event()), report, threading.Event()
+    )
+    assert "20 tokens and test/short holds only 16" in plan.warning in early[-1]
 
 
 def test_too_many_layers_are_refused_before_weights_download(hub):

@@ -36,7 +36,9 @@ def read_text(path: Path) -> Decoded:
     if len(data) > MAX_BYTES:
         raise SpecvizError(f"“{path}” is over 16 MB, too long for prompts. Choose a shorter file.")
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise SpecvizError(f"“{path}” is not a text file but a workbook or an archive. Save it as CSV UTF-8.")
+        raise SpecvizError(
+            f"“{path}” is not a text file but a workbook or an archive. Save it as UTF-8 text or CSV."
+        )
 
     unreadable = f"“{path}” is not a text file that specviz can read"
     encoding = _encoding(data)
