@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from specviz.replay.costs import PassCosts
-from specviz.replay.wording import short_name
+from specviz.replay.wording import brief_name
 from specviz_resources import MEASUREMENTS
 
 
@@ -24,7 +24,7 @@ class Measurements(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def source(self) -> str:
-        return f"Pass times measured: {short_name(self.target).removesuffix('-Instruct')} on {self.machine}"
+        return f"Pass times, each the best of three: {brief_name(self.target)} on {self.machine}"
 
     @property
     def draft_cost(self) -> float:
