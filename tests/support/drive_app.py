@@ -14,7 +14,7 @@ state, target, draft, report = sys.argv[1:]
 open_window = startup.Desktop.open
 
 
-def stuck(*_):
+def stuck(*_, **__):
     """Stands in for a load that takes a long time and cannot be interrupted."""
     reached.append(True)
     time.sleep(600)
