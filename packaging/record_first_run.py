@@ -24,7 +24,7 @@ RUN = Settings(
 )
 QUESTION = "Quote this saying, then explain it: A bird in the hand is worth two in the bush."
 LANE = replace(RUN, prompt=QUESTION, rule="coupled", max_new_tokens=56)
-DRAFTS = (RUN.draft, "HuggingFaceTB/SmolLM2-360M-Instruct", "lookup", "none")
+DRAFTS = ((RUN.draft, 2), ("HuggingFaceTB/SmolLM2-360M-Instruct", 4), ("lookup", 2), ("none", 4))
 
 
 def record(lanes: list[Settings]) -> list[Trace]:
@@ -42,4 +42,4 @@ if __name__ == "__main__":
     if "comparison" not in sys.argv:
         (trace,) = record([RUN])
         write_trace(FIRST_RECORDING, trace.header, trace.events)
-    write_comparison(FIRST_COMPARISON, record([replace(LANE, draft=draft) for draft in DRAFTS]))
+    write_comparison(FIRST_COMPARISON, record([replace(LANE, draft=draft, k=k) for draft, k in DRAFTS]))

@@ -141,7 +141,8 @@ def _verified(replay: Replay, event: Verified) -> Sentence:
 def _rewound(state: RoundState) -> Sentence:
     drafted = len(state.guesses)
     by_model = any(cache.model == "draft" for cache in state.caches) and not state.columns[0].typed
-    drafting = counted(drafted, "draft pass" if by_model else "guess")
+    chain = by_model and not any(column.branches for column in state.columns)
+    drafting = counted(drafted, "draft pass" if chain else "guess")
     passes = f"{drafting} and 1 target pass" if drafted else "1 target pass"
     tally = f" {passes} gave {counted(len(state.committed), 'token')}."
     cuts = {cache.model: cache.dropped for cache in state.caches}
@@ -151,7 +152,7 @@ def _rewound(state: RoundState) -> Sentence:
     if "draft" in cuts:
         why = (
             ", since it was never fed its own last guess"
-            if by_model and cuts["draft"] == cuts["target"] - 1
+            if chain and cuts["draft"] == cuts["target"] - 1
             else ""
         )
         sentence += (" and the ", DRAFT, f"'s {cuts['draft'] or 'none'}{why}")

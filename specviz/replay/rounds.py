@@ -44,6 +44,8 @@ class Column:
     """False once it is known that the text does not go through this prefix."""
     copied: Copy | None = None
     typed: bool = False
+    branches: bool = False
+    """Whether the guess follows some other than the one before it, as in a tree."""
 
     @property
     def fates(self) -> dict[int, Fate]:
@@ -136,6 +138,7 @@ def _round_state(replay: Replay, index: int, events: list[Event]) -> RoundState:
                 reached=fate != "unjudged",
                 copied=drafted.copied,
                 typed=drafted.typed,
+                branches=node.parent != (node.id - 1 if node.id else None),
             )
         )
 
@@ -151,7 +154,7 @@ def _round_state(replay: Replay, index: int, events: list[Event]) -> RoundState:
         columns[column] = replace(columns[column], extra=committed[-1])
 
     start = len(replay.header.prompt_ids) + span.tokens_before
-    caches = _caches(span.caches_before, events, start, [node.token for node in nodes])
+    caches = _caches(span.caches_before, events, start, nodes, commit.path if commit else ())
     return RoundState(
         index, PHASES[type(last)], tuple(columns), caches, _focus(last, committed), tuple(committed)
     )
@@ -178,7 +181,7 @@ def _focus(last: Event, committed: list[Token]) -> int:
 
 
 def _caches(
-    before: dict[Model, int], events: list[Event], start: int, drafted: list[int]
+    before: dict[Model, int], events: list[Event], start: int, nodes: list[Node], path: tuple[int, ...]
 ) -> tuple[Cache, ...]:
     lengths = dict(before)
     for event in events:
@@ -187,6 +190,8 @@ def _caches(
     caches = []
     for model, length in lengths.items():
         longest = cuts.get(model, length)
-        guesses = tuple(drafted[: max(0, longest - start)])
+        # In a tree, the guesses that stay need not have been fed first.
+        fed = sorted(nodes[: max(0, longest - start)], key=lambda node: node.id not in path)
+        guesses = tuple(node.token for node in fed)
         caches.append(Cache(model, longest - len(guesses), guesses, length, cuts.get(model)))
     return tuple(caches)

@@ -93,9 +93,8 @@ class RoundPainter:
             return
         roomy = rect.width() > self._px(100)
         if index and roomy:
-            ink.text(
-                QRectF(rect.left() - self._px(14), rect.top(), self._px(14), rect.height()), "→", "draft", 12
-            )
+            between = QRectF(rect.left() - self._px(14), rect.top(), self._px(14), rect.height())
+            ink.text(between, "or" if column.branches else "→", "draft", 12, smallest=10)
         if column.guess is None:
             ink.box(rect, None, theme.colour("line"), dashed=True)
             by_model = "draft" in self._frame.replay.caches
