@@ -115,7 +115,7 @@ def test_a_line_past_a_limit_is_refused(saved, opened, extra, message):
 
 
 def test_brackets_in_text_are_not_nesting(saved, opened):
-    prompt = '\\"[{' * 500
+    prompt = '\\"[{' * 50_000
     assert opened(saved.replace(b'" t1 t2"', json.dumps(prompt).encode())).header.settings.prompt == prompt
 
 
