@@ -166,7 +166,8 @@ class Engine:
         def check(lane: Found) -> "Plan":
             downloader.fetch(lane.sources, weights=False)
             plan = planner.add(lane.settings, lane.sources, check_prompt=prompts)
-            warnings.extend({plan.warning} - {*warnings} if plan.warning else ())
+            if plan.warning and plan.warning not in warnings:
+                warnings.append(plan.warning)
             return plan
 
         def fetch(plan: "Plan") -> "Plan":
@@ -186,7 +187,7 @@ class Engine:
     def load(
         self, plans: Sequence["Plan | SpecvizError"], report: Report, cancel: Flag, *, release: bool = True
     ) -> list[Cast | SpecvizError]:
-        """Load what the plans need, and release every other model."""
+        """Load what the plans need. With `release`, every other model goes first."""
         going = sound(plans)
         if release:
             self._pool.release_all_but(going)

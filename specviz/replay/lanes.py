@@ -38,10 +38,6 @@ class Lane:
     def plain(self) -> bool:
         return self.name == PLAIN
 
-    @property
-    def ended(self) -> bool:
-        return bool(self.replay and self.replay.stopped and self.length == len(self.replay.tokens))
-
     def token(self, position: int) -> Token | None:
         return self.replay.tokens[position] if self.replay and 0 <= position < self.length else None
 
@@ -56,8 +52,7 @@ def lane_title(settings: Settings) -> str:
     if settings.draft == NO_DRAFT:
         return "no draft"
     adaptive = f", stops under {settings.min_confidence:g}" if settings.min_confidence else ""
-    name = brief_name(settings.draft)
-    return f"{name}, k {settings.k}{adaptive}, {settings.rule}"
+    return f"{brief_name(settings.draft)}, k {settings.k}{adaptive}, {settings.rule}"
 
 
 def _after(span: RoundSpan) -> Metrics:
