@@ -21,8 +21,12 @@ from specviz.models.network import MAKE_ROOM, Unreachable, on_network
 from specviz.models.progress import Progress, Report, size_text
 
 LOOK_UP_SECONDS = 8.0
-_SMALL_FILES = ("*.json", "merges.txt", "vocab.txt", "*.model", "*.jinja")
-_CODE_FILES = ("*.py", "*.tiktoken", "*.txt")
+_SMALL_FILES = (
+    *(CONFIG, "generation_config.json", "adapter_config.json", "*.index.json", "chat_template.*"),
+    *("*token*.json", "*vocab*.json", "tekken.json", "emoji.json", "merges.txt", "vocab.txt", "*.model"),
+)
+"""What transformers reads. A repository also holds training logs, which a mirror may list and not serve."""
+_CODE_FILES = ("*.py", "*.json", "*.tiktoken", "*.txt")
 
 
 @dataclass(frozen=True)
@@ -151,7 +155,8 @@ def _remote(name: str, info: hub.ModelInfo, trusted: bool) -> Source:
     if lacking := next((file for file in needed if file not in sizes), None):
         raise refusals.not_a_model(name, lacking)
 
-    patterns = (*_SMALL_FILES, *(_CODE_FILES if trusted else ()))
+    runs_code = trusted and any(file.endswith(".py") for file in sizes)
+    patterns = (*_SMALL_FILES, *(_CODE_FILES if runs_code else ()))
     small = [file for file in sizes if "/" not in file and any(fnmatch(file, each) for each in patterns)]
     revision = str(info.sha)
     folder = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "snapshots", revision)
