@@ -10,15 +10,8 @@ from transformers import AutoModelForCausalLM
 from specviz import SpecvizError
 from specviz.engine import Engine
 from specviz.models import loading
-from support.engine import assert_agrees_with_transformers, run
+from support.engine import GPUS, assert_agrees_with_transformers, run
 from support.tiny import WORDS, generated, save, tiny_model, word_tokenizer
-
-GPUS = [
-    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")),
-    pytest.param(
-        "mps", marks=pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no MPS device")
-    ),
-]
 
 
 @pytest.mark.parametrize("stock", [False, True])

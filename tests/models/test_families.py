@@ -8,7 +8,7 @@ import torch
 
 from specviz.engine import Engine
 from specviz.models.tuned import checks
-from support.engine import assert_agrees_with_transformers, load, run
+from support.engine import GPUS, assert_agrees_with_transformers, load, run
 from support.tiny import FAMILIES, family_model, first_layers, letter_tokenizer, save
 
 TOKENS = np.random.default_rng(0).integers(3, 64, 128).tolist()
@@ -56,6 +56,17 @@ def test_greedy_ids_and_accepted_counts_equal_transformers(family, stock):
         family.folders[0], "layers:2", engine, k=2, prompt="ALongerOne", max_new_tokens=8, stock=stock
     )
     assert_agrees_with_transformers(result, family.target, first_layers(family.kind, 2), 2, 8)
+
+
+@pytest.mark.parametrize("device", GPUS)
+def test_on_a_gpu_float32_equals_transformers_and_half_precision_runs(family, device):
+    engine, options = Engine(quiet=True), {"prompt": "ALongerOne", "max_new_tokens": 30, "device": device}
+    result = run(*family.folders, engine, **options)
+    assert_agrees_with_transformers(result, family.target, family.draft, 4, 30)
+    for dtype in ("bfloat16", "float16"):
+        for draft in (family.folders[1], "layers:2"):
+            result = run(family.folders[0], draft, engine, dtype=dtype, **options)
+            assert (result["stop_reason"], result["device"], result["dtype"]) == ("length", device, dtype)
 
 
 def test_m1_m2_logits_equal_an_uncached_pass_after_a_rejection_at_each_position(family, stock):

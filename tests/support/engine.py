@@ -2,6 +2,7 @@
 
 import threading
 
+import pytest
 import torch
 
 from specviz import Settings
@@ -12,6 +13,13 @@ from specviz.models.loading import LoadedModel
 from specviz.replay.replay import Replay
 from specviz.replay.report import report
 from support.tiny import accepted_from_uncached, generated
+
+GPUS = [
+    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")),
+    pytest.param(
+        "mps", marks=pytest.mark.skipif(not torch.backends.mps.is_available(), reason="no MPS device")
+    ),
+]
 
 
 def load(folder, dtype=torch.float32, tune=True, advance=lambda *_: None):
