@@ -33,14 +33,17 @@ def audit(
 
 
 def _describe(findings: auditing.Findings) -> str:
-    case, outcomes = findings.case, findings.outcomes(_ROWS)
-    names = [" ".join(case.labels[token] for token in outcome.tokens) for outcome in outcomes]
+    case, shown = findings.case, findings.shown
+    outcomes = shown.outcomes(_ROWS)
+    names = [" ".join(shown.case.labels[token] for token in outcome.tokens) for outcome in outcomes]
     room = max(len("tokens"), *map(len, names))
     lines = [
         f"{case.rule.info.title}, k = {case.k}: {findings.verdict}",
-        f"total variation from the target, over the first {case.k + 1} tokens: {findings.distance_text}",
+        _distance(findings),
         f"tokens per round: {findings.tokens_text}",
-        *filter(None, [findings.meaning, findings.remark, findings.method]),
+        *filter(None, [findings.meaning, findings.remark]),
+        *([] if shown is findings else ["", shown.case.description.replace(". ", ".\n"), _distance(shown)]),
+        shown.method,
         "",
         f"{'tokens':<{room}}  {'target':>8}  {'rule':>8}",
         *(
@@ -48,7 +51,12 @@ def _describe(findings: auditing.Findings) -> str:
             for name, outcome in zip(names, outcomes, strict=True)
         ),
     ]
-    if len(outcomes) < len(findings.emitted):
+    if len(outcomes) < len(shown.emitted):
         which = "likeliest" if findings.lossless else "most moved"
-        lines.append(f"The {len(outcomes)} {which} of {len(findings.emitted):,} sequences; --json gives all.")
+        lines.append(f"The {len(outcomes)} {which} of {len(shown.emitted):,} sequences; --json gives all.")
     return "\n".join(lines)
+
+
+def _distance(findings: auditing.Findings) -> str:
+    count = findings.case.k + 1
+    return f"total variation from the target, over the first {count} tokens: {findings.distance_text}"

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from specviz import Judged, SpecvizError
-from specviz.analysis.audit import Case, audit, sample_tokens, sampling
+from specviz.analysis.audit import Case, audit, measure, sample_tokens, sampling
 from specviz.analysis.audit.case import parse_distribution
 from specviz.analysis.audit.picked import picked
 from specviz.analysis.audit.tally import tally
@@ -68,7 +68,9 @@ def test_the_example_of_sun_et_al(rule, tokens):
 def test_the_lossless_rules_are_at_distance_0_and_follow_leviathans_formula(data, width, k):
     weights = st.lists(st.integers(0, 5), min_size=width, max_size=width).filter(any)
     p, q = (np.array(drawn) / sum(drawn) for drawn in (data.draw(weights), data.draw(weights)))
-    found = {rule: audit(Case.of(rule, p, q, k)) for rule in ("rejection", "match", "block")}
+    found = {
+        rule: measure(Case.of(rule, p, q, k), threading.Event()) for rule in ("rejection", "match", "block")
+    }
     assert all(each.exact and each.total_variation == 0 for each in found.values())
     for rule, alpha in (("rejection", np.minimum(p, q).sum()), ("match", p @ q)):
         assert found[rule].tokens_per_round == pytest.approx(sum(alpha**i for i in range(k + 1)))
@@ -90,10 +92,17 @@ def test_wrong_and_lossy_rules_are_caught(rule, p, q, first):
     assert (found.verdict, found.mislabelled) == ("Lossy", rule in ("resample-p", "soft-q"))
 
 
-def test_a_rule_labelled_lossy_is_found_lossless_where_it_is():
+def test_a_lossy_rule_is_not_certified_by_a_case_that_hides_its_loss():
     found = audit(Case.of("threshold", P, P, 2))
+    assert (found.total_variation, found.verdict, found.failing.case.varies) == (0, "Lossy", True)
+
+
+def test_a_rule_labelled_lossy_is_found_lossless_where_it_is(monkeypatch):
+    info = RuleInfo(title="Modest", promise="", lossless=False)
+    monkeypatch.setitem(RULES, "modest", type("Modest", (RULES["rejection"],), {"info": info}))
+    found = audit(Case.of("modest", P, Q, 2))
     assert found.lossless
-    assert "this p and q only" in found.remark
+    assert "these cases only" in found.remark
 
 
 def test_the_exact_distribution_is_what_the_engine_writes_over_several_rounds():

@@ -9,6 +9,7 @@ from specviz.decoding.rules.rejection import Rejection
 from specviz.replay.frame import frame_at
 from specviz_app.audit.page import AuditPage
 from specviz_app.theme import Theme
+from support.rules import rejection_with
 from support.tables import constant, replayed
 
 
@@ -122,3 +123,12 @@ def test_it_takes_the_selected_position_of_a_run(page, reaches):
     reaches("Lossless")
     assert page.form.rule.currentData() == "block"
     assert [(each.label, each.target) for each in page.histogram.bins] == [("·b", 0.75), ("<s>", 0.25)]
+
+
+def test_a_loss_that_only_a_table_shows_is_charted_on_that_table(page, reaches, qtbot, monkeypatch):
+    monkeypatch.setitem(RULES, "mine", rejection_with(bonus=0))
+    choose(page, "mine")
+    reaches("Lossy")
+    assert page.verdict.headline.figures[1] == ("0", "on your p and q")
+    assert any(abs(row.emitted - row.target) > 0.01 for row in page.outcomes.rows())
+    assert page.job.position == page.job.findings.shown.case.k

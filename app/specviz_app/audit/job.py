@@ -34,7 +34,7 @@ class Job:
         self.findings: Findings | None = None
         self.position = 0
         self.tokens: list[int] = []
-        """What the rule wrote at `position`, in one run after another."""
+        """What the rule wrote at `position` of the case that is shown, in one run after another."""
         self.error = ""
         self.cancel = _YieldingFlag()
         self.thread = threading.Thread(target=self._work, name="audit", daemon=True)
@@ -43,9 +43,9 @@ class Job:
     def _work(self) -> None:
         try:
             findings = audit(self.case, self.cancel)
-            self.position = findings.telling_position
+            self.position = findings.shown.telling_position
             self.findings = findings
-            for token in islice(sample_tokens(self.case, self.position, self.cancel), SAMPLES):
+            for token in islice(sample_tokens(findings.shown.case, self.position, self.cancel), SAMPLES):
                 self.tokens.append(token)
         except Cancelled:
             pass

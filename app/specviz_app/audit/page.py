@@ -169,12 +169,12 @@ class AuditPage(Page):
                 self.verdict.show_message("No verdict", "muted", problem, theme)
             else:
                 self.verdict.show_message("Auditing…", "muted", "Running the rule's own code.", theme)
-            self.outcomes.show_findings(findings, theme)
+            charted = findings and findings.shown
+            self.outcomes.show_findings(charted, theme)
             title = "ALL SEQUENCES"
-            if findings:
-                title = (
-                    f"THE FIRST {findings.case.k + 1} TOKENS, {'EXACTLY' if findings.exact else 'SAMPLED'}"
-                )
+            if charted:
+                title = f"THE FIRST {charted.case.k + 1} TOKENS, {'EXACTLY' if charted.exact else 'SAMPLED'}"
+                title += "" if charted is findings else ", ON THE TABLE"
             self._exact.title.show_text(title, theme)
             entries = (
                 [("target", "the target alone"), ("residual", "draft, target and rule")],
@@ -192,8 +192,10 @@ class AuditPage(Page):
         title, comment, bins, top = "SAMPLED TOKENS", "", [], 1.0
         if job and job.findings:
             tokens = job.tokens[: ceil(self.runs)]
-            bins = tally(job.case.labels, job.case.p, tokens)
-            top = max(*job.case.p, *job.findings.token_probs(job.position))
+            charted = job.findings.shown
+            target = charted.target_probs(job.position)
+            bins = tally(charted.case.labels, target, tokens)
+            top = max(*target, *charted.token_probs(job.position))
             runs = "1 RUN" if len(tokens) == 1 else f"{len(tokens):,} RUNS"
             title = f"THE {ordinal(job.position + 1).upper()} TOKEN, IN {runs}"
             comment = _comment(len(tokens), any(each.astray for each in bins))

@@ -58,15 +58,19 @@ class VerdictPanel(Panel):
 
     def show_findings(self, findings: Findings, origin: str, theme: Theme) -> None:
         role = "accepted" if findings.lossless else "rejected"
-        figures = [
-            (
-                findings.distance_text,
-                f"distance from the target (total variation, {findings.case.k + 1} tokens)",
-            ),
-            (findings.tokens_text, "tokens per round"),
-        ]
+        shown = findings.shown
+        measure = f"(total variation, {shown.case.k + 1} tokens)"
+        if shown is findings:
+            figures = [(findings.distance_text, f"distance from the target {measure}")]
+            about = origin or f"The rule's own description: {findings.case.rule.info.promise}"
+            method = [f"{findings.method} {findings.case.description}", about]
+        else:
+            figures = [
+                (shown.distance_text, f"distance on the table {measure}"),
+                (findings.distance_text, "on your p and q"),
+            ]
+            method = [f"{shown.method} The charts show the table.", shown.case.description]
+        figures.append((findings.tokens_text, "tokens per round"))
         self.headline.show_verdict(f"{MARKS[role]} {findings.verdict}", role, figures, theme)
         self.meaning.show_html(escape(f"{findings.meaning} {findings.remark}"), theme)
-        about = origin or f"The rule's own description: {findings.case.rule.info.promise}"
-        method = f"{findings.method} The same p and q hold at every position."
-        self.method.show_html(f"{escape(method)}<br>{escape(about)}", theme)
+        self.method.show_html("<br>".join(map(escape, method)), theme)

@@ -1,5 +1,6 @@
 """Measures whether a rule keeps the target's distribution, by running its own code on a small vocabulary."""
 
+from dataclasses import replace
 from threading import Event as Flag
 
 from specviz.analysis.audit.branches import NotEnumerable
@@ -8,14 +9,25 @@ from specviz.analysis.audit.exact import enumerated
 from specviz.analysis.audit.findings import Findings
 from specviz.analysis.audit.rounds import Rounds, blaming
 from specviz.analysis.audit.sampling import sample_tokens, sampled
+from specviz.analysis.audit.tables import table_cases
 
 __all__ = ["Case", "Findings", "audit", "auditable_rules", "sample_tokens"]
 
 
 def audit(case: Case, cancel: Flag | None = None) -> Findings:
-    """Follow every branch of the rule, or sample where that cannot be done. Raises `SpecvizError`."""
+    """The user's case, then the audit's own tables, until one shows a loss. Raises `SpecvizError`."""
+    cancel = cancel or Flag()
+    findings = measure(case, cancel)
+    for table in table_cases(case, few=not findings.exact):
+        if findings.lossless:
+            findings = replace(findings, tables=(*findings.tables, measure(table, cancel)))
+    return findings
+
+
+def measure(case: Case, cancel: Flag) -> Findings:
+    """One case alone. Follow every branch of the rule, or sample where that cannot be done."""
     with blaming(case):
-        rounds = Rounds(case, cancel or Flag())
+        rounds = Rounds(case, cancel)
         try:
             return enumerated(rounds)
         except NotEnumerable as reason:

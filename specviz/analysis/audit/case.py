@@ -1,4 +1,4 @@
-"""What is audited: a rule, k, and one p and one q that hold at every position."""
+"""What is audited: a rule, k, and the p and q of every position."""
 
 import math
 import re
@@ -80,12 +80,13 @@ class _Lumped(Lenient):
 
 @dataclass(frozen=True)
 class Case:
-    """Make one with `Case.of`, which checks it."""
+    """Make the user's with `Case.of`, which checks it."""
 
     rule: type[Rule]
     settings: Settings
-    p: tuple[float, ...]
-    q: tuple[float, ...]
+    targets: tuple[tuple[float, ...], ...]
+    drafts: tuple[tuple[float, ...], ...]
+    """Like `targets`: one row that holds everywhere, or one for after each token. A text starts in row 0."""
     labels: tuple[str, ...]
 
     @staticmethod
@@ -130,7 +131,33 @@ class Case:
         chosen = rules[rule]
         if lumped and issubclass(chosen, Lenient):
             chosen = type(chosen.__name__, (_Lumped, chosen), {})
-        return Case(chosen, checked(settings), target, draft, tuple(names))
+        return Case(chosen, checked(settings), (target,), (draft,), tuple(names))
+
+    @property
+    def p(self) -> tuple[float, ...]:
+        """At the first position."""
+        return self.targets[0]
+
+    @property
+    def q(self) -> tuple[float, ...]:
+        return self.drafts[0]
+
+    @property
+    def varies(self) -> bool:
+        return len(self.targets) > 1
+
+    def row_after(self, token: int) -> int:
+        return token if self.varies else 0
+
+    @property
+    def description(self) -> str:
+        if not self.varies:
+            return "The same p and q hold at every position."
+        rows = (
+            f"After {label}: p = {', '.join(map(str, p))}; q = {', '.join(map(str, q))}."
+            for label, p, q in zip(self.labels, self.targets, self.drafts, strict=True)
+        )
+        return " ".join([f"The table, with k = {self.k}, starts after {self.labels[0]}.", *rows])
 
     @property
     def k(self) -> int:

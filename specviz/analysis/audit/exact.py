@@ -3,6 +3,7 @@
 import math
 import random
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from specviz.decoding.interfaces import Floats
 from specviz.decoding.rules.base import Rule
 from specviz.errors import SpecvizError
 
-_REPEATS = 200
+_REPEATS, _REPEATS_ON_A_TABLE = 200, 25
 
 _Leftover = tuple[tuple[object, ...], tuple[object, ...], float]
 """Noise that a round looked at and a later round will meet again: its keys, what is known, its chance."""
@@ -22,20 +23,7 @@ _Leftover = tuple[tuple[object, ...], tuple[object, ...], float]
 
 def enumerated(rounds: Rounds) -> Findings:
     case, rule = rounds.case, rounds.new_rule()
-    outcomes: dict[Tokens, dict[_Leftover, float]] = defaultdict(lambda: defaultdict(float))
-    walks: list[tuple[list[int], Tokens, float]] = []
-    script: list[int] | None = []
-    while script is not None:
-        if len(walks) > 2 * MOST_BRANCHES:
-            raise NotEnumerable("has too many branches")
-        path = Path(script)
-        tokens = _walk(rounds, rule, BranchingDraws(0, 0, 0, path=path))
-        outcomes[tokens][_leftover(path, len(tokens))] += path.chance
-        walks.append((path.script, tokens, path.chance))
-        script = path.following()
-    _check_repeatable(rounds, rule, walks)
-    chances = {tokens: _independent_total(leftovers) for tokens, leftovers in outcomes.items()}
-
+    chances, counts = zip(*(_outcomes(rounds, rule, row) for row in range(len(case.targets))), strict=True)
     emitted = _first_tokens(case, chances)
     # Twelve digits leave out only the rounding of the sums.
     total_variation = round(distance(emitted, target_sequences(case)), 12)
@@ -44,14 +32,31 @@ def enumerated(rounds: Rounds) -> Findings:
         emitted=emitted,
         total_variation=total_variation,
         interval=(total_variation, total_variation),
-        tokens_per_round=math.fsum(len(tokens) * chance for tokens, chance in chances.items()),
-        runs=len(walks),
+        tokens_per_round=math.fsum(len(tokens) * chance for tokens, chance in chances[0].items()),
+        runs=sum(counts),
     )
 
 
-def _walk(rounds: Rounds, rule: Rule, draws: BranchingDraws) -> Tokens:
+def _outcomes(rounds: Rounds, rule: Rule, row: int) -> tuple[dict[Tokens, float], int]:
+    """The chance of all that a round from this row can commit, and the number of its branches."""
+    outcomes: dict[Tokens, dict[_Leftover, float]] = defaultdict(lambda: defaultdict(float))
+    walks: list[tuple[list[int], Tokens, float]] = []
+    script: list[int] | None = []
+    while script is not None:
+        if len(walks) > 2 * MOST_BRANCHES:
+            raise NotEnumerable("has too many branches")
+        path = Path(script)
+        tokens = _walk(rounds, rule, BranchingDraws(0, 0, 0, path=path), row)
+        outcomes[tokens][_leftover(path, len(tokens))] += path.chance
+        walks.append((path.script, tokens, path.chance))
+        script = path.following()
+    _check_repeatable(rounds, rule, walks, row)
+    return {tokens: _independent_total(leftovers) for tokens, leftovers in outcomes.items()}, len(walks)
+
+
+def _walk(rounds: Rounds, rule: Rule, draws: BranchingDraws, row: int) -> Tokens:
     try:
-        return rounds.play(rule, draws)
+        return rounds.play(rule, draws, row)
     except (TypeError, AttributeError, SpecvizError) as error:
         # It may be our stand-in for a draw that failed. If the rule is at fault, sampling will fail too.
         cause = error.__cause__ if isinstance(error, SpecvizError) else error
@@ -82,30 +87,38 @@ def _independent_total(leftovers: dict[_Leftover, float]) -> float:
     return total
 
 
-def _check_repeatable(rounds: Rounds, rule: Rule, walks: list[tuple[list[int], Tokens, float]]) -> None:
+def _check_repeatable(
+    rounds: Rounds, rule: Rule, walks: list[tuple[list[int], Tokens, float]], row: int
+) -> None:
     """Catch a rule with a memory or randomness of its own, by walking again as if later in a run."""
     picker = random.Random(0)
-    picked = picker.choices(walks, [chance for *_, chance in walks], k=_REPEATS)
+    picked = picker.choices(
+        walks, [chance for *_, chance in walks], k=_REPEATS_ON_A_TABLE if rounds.case.varies else _REPEATS
+    )
     for number, (script, tokens, chance) in enumerate(picked):
         path = Path(list(script))
-        again = _walk(rounds, rule, BranchingDraws(number, number, 3 * number, path=path))
+        again = _walk(rounds, rule, BranchingDraws(number, number, 3 * number, path=path), row)
         if (again, path.chance) != (tokens, chance):
             raise NotEnumerable("does not always answer the same draws in the same way")
 
 
-def _first_tokens(case: Case, chances: dict[Tokens, float]) -> Floats:
-    """Chain rounds, each drafting k tokens afresh, until they have written k + 1."""
+def _first_tokens(case: Case, chances: Sequence[dict[Tokens, float]]) -> Floats:
+    """Chain rounds, each drafting k tokens afresh, until they have written k + 1. `chances` is by row."""
     width, count = case.width, case.k + 1
-    by_length = [np.zeros(width**length) for length in range(count + 1)]
-    for tokens, chance in chances.items():
-        by_length[len(tokens)][sequence_index(tokens, width)] = chance
-    firsts = [np.ones(1)]
+    by_length = [np.zeros((len(chances), width**length)) for length in range(count + 1)]
+    for row, outcomes in enumerate(chances):
+        for tokens, chance in outcomes.items():
+            by_length[len(tokens)][row, sequence_index(tokens, width)] = chance
+    rows_after = [case.row_after(token) for token in range(width)]
+    firsts = [np.ones((len(chances), 1))]
     for wanted in range(1, count + 1):
-        total = np.zeros(width**wanted)
+        total = np.zeros((len(chances), width**wanted))
         for length in range(1, count + 1):
             if length < wanted:
-                total += np.outer(by_length[length], firsts[wanted - length]).ravel()
+                by_last_token = by_length[length].reshape(len(chances), -1, width, 1)
+                total += (by_last_token * firsts[wanted - length][rows_after]).reshape(total.shape)
             else:
-                total += by_length[length].reshape(len(total), -1).sum(axis=1)
+                total += by_length[length].reshape(*total.shape, -1).sum(axis=2)
         firsts.append(total)
-    return firsts[count]
+    emitted: Floats = firsts[count][0]
+    return emitted

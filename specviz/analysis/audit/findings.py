@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -25,7 +24,17 @@ def sequence_index(tokens: Sequence[int], width: int) -> int:
 
 def target_sequences(case: Case) -> Floats:
     """The chance of each sequence of k + 1 tokens under the target alone."""
-    return reduce(np.kron, [np.array(case.p)] * (case.k + 1))
+    following = np.array([case.targets[case.row_after(token)] for token in range(case.width)])
+    chances = np.array(case.p)
+    for _ in range(case.k):
+        chances = (chances.reshape(-1, case.width, 1) * following).ravel()
+    return chances
+
+
+def marginal(sequences: Floats, width: int, position: int) -> Floats:
+    """The distribution of the token at one position."""
+    probs: Floats = sequences.reshape(width**position, width, -1).sum(axis=(0, 2))
+    return probs
 
 
 def distance(first: Floats, second: Floats) -> float:
@@ -44,6 +53,8 @@ class Outcome:
 
 @dataclass(frozen=True, eq=False)
 class Findings:
+    """The figures are those of `case`. The verdict also counts `tables`."""
+
     case: Case
     emitted: Floats
     """The chance of each sequence of k + 1 tokens under the rule, by `sequence_index`."""
@@ -57,31 +68,49 @@ class Findings:
     same_as_plain: bool = False
     """Whether every sampled run wrote what plain decoding writes with the same noise."""
     tokens_margin: float = 0.0
+    tables: tuple["Findings", ...] = ()
+    """From the audit's own cases, up to the first that fails."""
 
     @property
     def exact(self) -> bool:
         return not self.sampled_because
 
     @property
+    def failing(self) -> "Findings | None":
+        """The case with a measured distance over 0."""
+        return next((each for each in (self, *self.tables) if each.interval[0] > 0), None)
+
+    @property
+    def shown(self) -> "Findings":
+        return self.failing or self
+
+    @property
     def lossless(self) -> bool:
-        """From the measured distance alone. If that was sampled, it means that no loss was found."""
-        return self.interval[0] == 0
+        """From the measured distances alone. If one was sampled, it means that no loss was found."""
+        return self.failing is None
+
+    @property
+    def proved(self) -> bool:
+        return all(each.exact for each in (self, *self.tables))
 
     @property
     def mislabelled(self) -> bool:
         return self.case.rule.info.lossless and not self.lossless
 
     def token_probs(self, position: int = 0) -> list[float]:
-        """The distribution of one of the k + 1 tokens. The target's is p."""
-        grouped = self.emitted.reshape(self.case.width**position, self.case.width, -1)
-        probs: list[float] = grouped.sum(axis=(0, 2)).tolist()
-        return probs
+        """The distribution of one of the k + 1 tokens."""
+        return list(map(float, marginal(self.emitted, self.case.width, position)))
+
+    def target_probs(self, position: int = 0) -> list[float]:
+        if not self.case.varies:
+            return list(self.case.p)
+        return list(map(float, marginal(target_sequences(self.case), self.case.width, position)))
 
     @property
     def telling_position(self) -> int:
-        """The first token, unless a later one is much further from p."""
-        p = np.array(self.case.p)
-        gaps = [distance(np.array(self.token_probs(position)), p) for position in range(self.case.k + 1)]
+        """The first token, unless a later one is much further from the target's."""
+        pairs = ((self.token_probs(at), self.target_probs(at)) for at in range(self.case.k + 1))
+        gaps = [distance(np.array(ours), np.array(target)) for ours, target in pairs]
         return 0 if self.lossless or 2 * gaps[0] + 1e-9 >= max(gaps) else int(np.argmax(gaps))
 
     def outcomes(self, count: int) -> list[Outcome]:
@@ -101,20 +130,23 @@ class Findings:
     def verdict(self) -> str:
         if not self.lossless:
             return "Lossy"
-        return "Lossless" if self.exact else "No loss found"
+        return "Lossless" if self.proved else "No loss found"
 
     @property
     def meaning(self) -> str:
-        if not self.lossless:
-            amount = f"{100 * self.interval[0]:.3g}%"
-            amount = amount if self.exact else f"at least {amount}"
-            return f"The rule changes the text: it puts {amount} of the probability on the wrong sequences."
-        if self.exact:
+        if failing := self.failing:
+            amount = f"{'' if failing.exact else 'at least '}{100 * failing.interval[0]:.3g}%"
+            moved = f"it puts {amount} of the probability on the wrong sequences."
+            if failing is self:
+                return f"The rule changes the text: {moved}"
+            return f"Your p and q hide the loss. On a table where they change with the text, {moved}"
+        if self.proved:
             return (
-                f"Every sequence of {self.case.k + 1} tokens is exactly as likely as with the target alone."
+                f"Every sequence of {self.case.k + 1} tokens is exactly as likely as with the target alone. "
+                f"The same holds on {len(self.tables)} tables where p and q change with the text."
             )
         found = "No difference from the target stands out from luck."
-        if self.same_as_plain:
+        if all(each.same_as_plain for each in (self, *self.tables)):
             found = "Every run wrote just what the target alone writes with the same noise."
         return f"{found} Sampling can bound the distance, but cannot prove that it is 0."
 
@@ -125,7 +157,7 @@ class Findings:
             return f"{self.total_variation:.4g}"
         # Rounded outwards, so that the interval stays true.
         upper = f"{math.ceil(high * 1e4) / 1e4:g}"
-        return f"at most {upper}" if self.lossless else f"{math.floor(low * 1e4) / 1e4:g} to {upper}"
+        return f"at most {upper}" if low == 0 else f"{math.floor(low * 1e4) / 1e4:g} to {upper}"
 
     @property
     def tokens_text(self) -> str:
@@ -148,10 +180,21 @@ class Findings:
         if self.mislabelled:
             return EXPLANATIONS.get(self.case.rule, "The rule calls itself lossless, but it is not.")
         if self.lossless and (self.case.rule in EXPLANATIONS or not self.case.rule.info.lossless):
-            return "That holds for this p and q only. Try others: this rule makes no such promise."
+            return "That holds for these cases only. Try others: this rule makes no such promise."
         return ""
 
     def report(self) -> dict[str, Any]:
+        """`lossless` and `failing_table` speak of every case; the other keys, of the user's."""
+        table = self.failing if self.failing is not self else None
+        return self._figures() | {
+            "tables_audited": len(self.tables),
+            "failing_table": table and table._figures() | table._rows(),
+        }
+
+    def _rows(self) -> dict[str, Any]:
+        return {"p_after": list(map(list, self.case.targets)), "q_after": list(map(list, self.case.drafts))}
+
+    def _figures(self) -> dict[str, Any]:
         case = self.case
         return {
             "lossless": self.lossless,

@@ -15,6 +15,7 @@ from specviz.analysis.audit.findings import (
     CONFIDENCE,
     Findings,
     distance,
+    marginal,
     sequence_index,
     target_sequences,
 )
@@ -73,7 +74,7 @@ def _runs(rounds: Rounds, count: int) -> Iterator[tuple[Tokens, int, Draws]]:
         while len(tokens) < count:
             number += 1
             draws = _QuickDraws(seed, number, len(tokens), generator=generator, sources=first.sources)
-            tokens += rounds.play(rule, draws)
+            tokens += rounds.play(rule, draws, rounds.case.row_after(tokens[-1]))
         yield tokens[:count], length, first
         seed += 1
 
@@ -93,7 +94,7 @@ def sampled(rounds: Rounds, reason: str) -> Findings:
         for tokens, length, draws in islice(source, size):
             written.append(sequence_index(tokens, case.width))
             lengths.append(length)
-            differing += tokens != tuple(rounds.target.sample(draws.target(node)) for node in range(count))
+            differing += tokens != rounds.plain(draws, count)
         if not differing:
             break
 
@@ -125,7 +126,9 @@ def _frequencies(indices: NDArray[np.int64], size: int) -> Floats:
 def _lower_bound(case: Case, indices: NDArray[np.int64], target: Floats) -> float:
     """Half the runs pick what seems to be written too often, and the other half test it (Hoeffding)."""
     views = [(indices, target)]
-    views += [(indices // case.width**place % case.width, np.array(case.p)) for place in range(case.k + 1)]
+    for place in range(case.k + 1):
+        tokens = indices // case.width**place % case.width
+        views.append((tokens, marginal(target, case.width, case.k - place)))
     half, surplus = len(indices) // 2, 0.0
     for seen, expected in views:
         suspects = _frequencies(seen[:half], len(expected)) > expected
