@@ -3,11 +3,12 @@
 import os
 import threading
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 from specviz.trace.events import Event
-from specviz.trace.files import check_writable, recorded
 from specviz.trace.settings import Settings
+from specviz.trace.writer import recorded
 
 
 def decode(
@@ -22,12 +23,13 @@ def decode(
     Bad input raises `SpecvizError` from this call. `out` names a trace file to write as the run
     goes. Setting `cancel` ends the run before its next pass.
     """
-    from specviz.engine import Engine, find_models
+    from specviz.engine import Engine, claim_output, find_models
 
     cancel = cancel or threading.Event()
-    if out is not None:
-        check_writable(Path(out))
-    engine = Engine()
-    plan = engine.prepare(settings, find_models(settings, cancel), lambda _: None, cancel)
-    run = engine.start(plan, lambda _: None, cancel)
-    return run.events if out is None else recorded(Path(out), run.header, run.events)
+    with ExitStack() as on_failure:
+        claim = None if out is None else on_failure.enter_context(claim_output(Path(out), [settings]))
+        engine = Engine()
+        plan = engine.prepare(settings, find_models(settings, cancel), lambda _: None, cancel)
+        run = engine.start(plan, lambda _: None, cancel)
+        on_failure.pop_all()
+    return run.events if out is None else recorded(Path(out), run.header, run.events, claim)

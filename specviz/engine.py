@@ -2,8 +2,10 @@
 
 import gc
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
+from pathlib import Path
 from threading import Event as Flag
 from typing import TYPE_CHECKING, TypeVar
 
@@ -13,11 +15,13 @@ from specviz.decoding.rules import rule_for
 from specviz.decoding.run import Run, Setup, start_run
 from specviz.errors import Cancelled, SpecvizError
 from specviz.installation import require_engine
-from specviz.models.hub import Downloader, Source, download_sizes, locate
+from specviz.models.hub import Downloader, Source, download_sizes, locate, model_files
 from specviz.models.preload import preload_torch
 from specviz.models.progress import Progress, Report
-from specviz.plugins.loading import load_installed_plugins
+from specviz.plugins.loading import load_installed_plugins, plugin_files
 from specviz.replay.costs import PassCosts
+from specviz.trace.claims import Claim, check_not_an_input
+from specviz.trace.files import check_writable
 from specviz.trace.settings import Settings, checked, checked_but_for_prompt
 
 if TYPE_CHECKING:
@@ -47,10 +51,6 @@ class Cast:
     @property
     def settings(self) -> Settings:
         return self.plan.settings
-
-    @property
-    def warning(self) -> str | None:
-        return self.plan.warning
 
     def setup(self, prompt: str) -> Setup:
         """Empty caches and the prompt's ids. Raises `SpecvizError` for a prompt that cannot be run."""
@@ -92,6 +92,11 @@ def sound(lanes: Sequence[_In | SpecvizError]) -> list[_In]:
     return going
 
 
+def warnings_of(casts: Sequence[Cast | SpecvizError]) -> list[str]:
+    """Every lane's, once each."""
+    return list(dict.fromkeys(warning for cast in sound(casts) for warning in cast.plan.warnings))
+
+
 def find_lanes(lanes: Sequence[Settings], cancel: Flag) -> list[Found | SpecvizError]:
     """Check lanes that share a target, and find their models. Nothing is downloaded yet."""
     require_engine()
@@ -119,6 +124,22 @@ def find_lanes(lanes: Sequence[Settings], cancel: Flag) -> list[Found | SpecvizE
 
 def find_models(settings: Settings, cancel: Flag) -> Sequence[Source]:
     return sound(find_lanes([checked(settings)], cancel))[0].sources
+
+
+def input_files(lanes: Sequence[Settings]) -> list[Path]:
+    """The plugins, and the files of these lanes' models that are on this machine."""
+    names = {name for lane in lanes for name in (lane.target, lane.draft)}
+    return [*plugin_files(), *(file for name in names for file in model_files(name))]
+
+
+def claim_output(path: Path, lanes: Sequence[Settings], *inputs: Path | None) -> Claim:
+    """Every check of a file to be written that can come before the work."""
+    check_not_an_input(path, [*inputs, *input_files(lanes)])
+    with ExitStack() as on_failure:
+        claim = on_failure.enter_context(Claim(path))
+        check_writable(path)
+        on_failure.pop_all()
+    return claim
 
 
 def missing_downloads(lanes: Sequence[Found | SpecvizError]) -> dict[str, int]:
@@ -166,8 +187,7 @@ class Engine:
         def check(lane: Found) -> "Plan":
             downloader.fetch(lane.sources, weights=False)
             plan = planner.add(lane.settings, lane.sources, check_prompt=prompts)
-            if plan.warning and plan.warning not in warnings:
-                warnings.append(plan.warning)
+            warnings.extend(warning for warning in plan.warnings if warning not in warnings)
             return plan
 
         def fetch(plan: "Plan") -> "Plan":

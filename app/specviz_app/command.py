@@ -1,12 +1,11 @@
 """The `specviz` command: the window, or a command that needs no Qt."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 
-from specviz.errors import SpecvizError
-from specviz.plugins.loading import load_plugins
-from specviz_app.display import check_desktop, display_problem
+from specviz_app.interrupts import leave_at_once, without_tracebacks
 
 _COMMANDS = ("run", "inspect", "compare", "audit", "export", "bench", "doctor")
 
@@ -34,19 +33,28 @@ def main() -> int:
         if getattr(sys, name) is None:
             # A windowed launch has no streams, and libraries write to them without asking.
             setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
-    arguments = sys.argv[1:]
-    if wanted := _window_arguments(arguments):
-        return _open_window(*wanted)
+    with without_tracebacks():
+        wanted = _window_arguments(sys.argv[1:])
+        return _open_window(*wanted) if wanted else _run_command(sys.argv[1:])
 
+
+def _run_command(arguments: list[str]) -> int:
     from specviz.cli.main import AppParts
     from specviz.cli.main import main as run_command
     from specviz_app.bench import bench_window
+    from specviz_app.display import check_desktop
     from specviz_app.export.headless import export
 
     return run_command(arguments, AppParts(bench_window, export, check_desktop))
 
 
 def _open_window(files: list[Path], plugins: list[Path]) -> int:
+    # Until the window is up there is nothing to save, and Qt would print an exception and go on.
+    signal.signal(signal.SIGINT, leave_at_once)
+    from specviz.errors import SpecvizError
+    from specviz.plugins.loading import load_plugins
+    from specviz_app.display import display_problem
+
     try:
         if problem := display_problem():
             raise SpecvizError(problem)

@@ -41,8 +41,8 @@ class Host(Protocol):
         it ends. Both run on the GUI thread. The lanes' prompts are not looked at.
         """
 
-    def step_through(self, settings: Settings) -> None:
-        """Start a live run, and show it in the stepper."""
+    def step_through(self, settings: Settings, caveat: str | None = None) -> None:
+        """Start a live run, and show it in the stepper, under a warning if there is a `caveat`."""
 
     def attempt(self, action: Callable[[], object]) -> None:
         """Do it, and show any `SpecvizError` in the banner."""
@@ -75,6 +75,10 @@ class Page(QWidget):
 
     def open(self, path: Path) -> None:
         """Show a file of this page's kind."""
+
+    def inputs(self) -> Sequence[Path]:
+        """The user's files that this page reads. Nothing may be saved over them."""
+        return ()
 
     def set_theme(self, theme: Theme) -> None:
         self.theme = theme

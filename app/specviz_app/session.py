@@ -1,6 +1,7 @@
 """Connects the stepper's playback to its source: a recording, or a live run on the worker."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from threading import Event as Flag
 from typing import Any
@@ -58,11 +59,11 @@ class Session(QObject):
         if replay := self.playback.replay:
             write_trace(path, replay.header, replay.events)
 
-    def start(self, settings: Settings, *, may_download: bool = False) -> None:
+    def start(self, settings: Settings, *, may_download: bool = False, caveat: str | None = None) -> None:
         """The run on show stays there, and can go on, until the new one is known to be sound."""
         lanes = [checked(settings)]
         self.playback.pause()
-        self._start = self._dispatcher.start(lanes, self._begun, may_download=may_download)
+        self._start = self._dispatcher.start(lanes, partial(self._begun, caveat), may_download=may_download)
 
     def measure(self, settings: Settings) -> None:
         self.playback.pause()
@@ -75,10 +76,12 @@ class Session(QObject):
         else:
             self.playback.pause()
 
-    def _begun(self, lanes: list[Feed | Failure]) -> None:
+    def _begun(self, caveat: str | None, lanes: list[Feed | Failure]) -> None:
         assert isinstance(lanes[0], Feed)
         self.show(lanes[0])
         self.started.emit()
+        if caveat:
+            self._dispatcher.warned.emit(caveat)
 
     def _demand(self, events: int) -> None:
         if self.feed:

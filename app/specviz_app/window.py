@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QPushButton, QVB
 from specviz.errors import SpecvizError
 from specviz.replay.costs import PassCosts
 from specviz.replay.frame import Frame
+from specviz.trace.claims import Claim, check_not_an_input
 from specviz.trace.comparisons import read_any
 from specviz.trace.files import SUFFIX
 from specviz.trace.header import Trace
@@ -48,8 +49,8 @@ class Window(QMainWindow):
     def __init__(self, storage: Storage, collector: Collector) -> None:
         super().__init__()
         self.setAcceptDrops(True)
-        self._storage = storage
-        self._preferences, problem = storage.load_preferences()
+        self._storage, self._stored = storage, storage.preferences()
+        self._preferences, problem = self._stored.values, self._stored.problem
         self.theme = Theme()
         self.dispatcher = Dispatcher(storage, collector, self)
         self.session = Session(self.dispatcher, self)
@@ -93,8 +94,8 @@ class Window(QMainWindow):
     ) -> None:
         self.dispatcher.perform(lanes, work, receive, finished)
 
-    def step_through(self, settings: Settings) -> None:
-        self.attempt(partial(self.session.start, settings))
+    def step_through(self, settings: Settings, caveat: str | None = None) -> None:
+        self.attempt(partial(self.session.start, settings, caveat=caveat))
 
     def attempt(self, action: Callable[[], object]) -> None:
         try:
@@ -109,7 +110,26 @@ class Window(QMainWindow):
         return self.files.ask_to_open(title, filters)
 
     def ask_to_save(self, title: str, name: str, filters: str) -> Path | None:
-        return self.files.ask_to_save(title, name, filters)
+        return self._ask_to_save(title, name, filters, None)
+
+    def _ask_to_save(self, title: str, name: str, filters: str, own: Path | None) -> Path | None:
+        """`own` is the file that is being saved again, the one input that may be replaced."""
+        from specviz.engine import input_files
+
+        if path := self.files.ask_to_save(title, name, filters):
+            inputs = [
+                self.session.path,
+                self.comparison.path,
+                *input_files([self.form.settings(strict=False)]),
+            ]
+            inputs += [file for page in self.pages.built.values() for file in page.inputs()]
+            try:
+                check_not_an_input(path, (file for file in inputs if file != own))
+                Claim(path).release()
+            except SpecvizError as error:
+                self.show_error(str(error))
+                return None
+        return path
 
     def _fill_menus(self) -> None:
         bar = self.menuBar()
@@ -198,7 +218,7 @@ class Window(QMainWindow):
             preferences.geometry = bytes(self.saveGeometry().data())
         # An unwritable home folder must not stop a run or a close; autosave reports it.
         with contextlib.suppress(SpecvizError):
-            self._storage.save_preferences(preferences)
+            self._stored.save()
 
     def _lanes_page(self) -> Page:
         page = LanesPage(self, self.comparison, self._preferences)
@@ -227,7 +247,9 @@ class Window(QMainWindow):
         noun, source = (
             ("run", self.session) if self.pages.current is self.step_page else ("comparison", self.comparison)
         )
-        if path := self.ask_to_save(f"Save the {noun}", noun + SUFFIX, f"{RUNS};;All files (*)"):
+        if path := self._ask_to_save(
+            f"Save the {noun}", noun + SUFFIX, f"{RUNS};;All files (*)", source.path
+        ):
             source.save(path)
 
     def _start(self) -> None:

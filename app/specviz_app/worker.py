@@ -17,7 +17,7 @@ from specviz.decoding.run import start_run
 from specviz.errors import Cancelled, SpecvizError, first_line
 from specviz.models.progress import Progress
 from specviz.trace.events import Committed, Event, Stopped
-from specviz.trace.files import TraceWriter
+from specviz.trace.writer import TraceWriter
 from specviz_app.collector import Collector
 from specviz_app.messages import (
     Begun,
@@ -113,7 +113,7 @@ class Worker(QThread):
         self.replied.emit(Working(start.request, progress))
 
     def _start(self, start: Start) -> None:
-        from specviz.engine import find_lanes, for_each, missing_downloads, sound
+        from specviz.engine import find_lanes, for_each, missing_downloads, sound, warnings_of
 
         found = find_lanes(start.lanes, start.cancel)
         if (sizes := missing_downloads(found)) and not start.may_download:
@@ -134,13 +134,14 @@ class Worker(QThread):
         self.replied.emit(
             Settled(start.request, [job.begun if isinstance(job, _Job) else str(job) for job in jobs])
         )
-        if warning := sound(casts)[0].warning:
-            self.replied.emit(Warned(start.request, warning))
+        if warnings := warnings_of(casts):
+            self.replied.emit(Warned(start.request, " ".join(warnings)))
         # A comparison is autosaved as a whole, by its page.
         if len(jobs) == 1:
             (job,) = sound(jobs)
             try:
-                job.autosave = TraceWriter(self._storage.new_run_path(), job.begun.header)
+                path, claim = self._storage.new_run()
+                job.autosave = TraceWriter(path, job.begun.header, claim)
             except SpecvizError as error:
                 self._autosave_failed(job, error)
 

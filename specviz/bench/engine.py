@@ -25,8 +25,8 @@ from specviz.models.progress import Progress, Report, size_text
 from specviz.replay.replay import Replay
 from specviz.replay.wording import duration_text
 from specviz.trace.events import Verified
-from specviz.trace.files import recorded
 from specviz.trace.settings import Settings
+from specviz.trace.writer import recorded
 from specviz_resources import BENCH_PROMPTS
 
 if TYPE_CHECKING:

@@ -4,6 +4,7 @@ import json as json_module
 import re
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,7 +15,6 @@ from specviz.cli import options, output
 from specviz.cli.prompt_file import read_prompt
 from specviz.errors import Cancelled, SpecvizError
 from specviz.models.progress import Progress
-from specviz.trace.files import check_writable
 from specviz.trace.settings import MAX_K, Settings, checked
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ def compare(
     top_p: options.TopP = 1.0,
     min_p: options.MinP = 0.0,
     repetition_penalty: options.RepetitionPenalty = 1.0,
+    checkpoint_defaults: options.CheckpointDefaults = False,
     stop: options.Stop = None,
     seed: options.Seed = 0,
     max_new_tokens: options.MaxNewTokens = 128,
@@ -70,9 +71,9 @@ def compare(
     from specviz.analysis.sweep.report import as_json, check_suffix, write_report
     from specviz.analysis.sweep.results import Results
     from specviz.cli.compare_output import print_sweep
+    from specviz.engine import claim_output
     from specviz.plugins.loading import load_installed_plugins
 
-    load_installed_plugins()
     ks, drafts = parse_ks(k), list(dict.fromkeys(draft))
     chosen = _prompts(prompt, prompt_file, prompts)
     first = chosen.prompts[0].text
@@ -81,24 +82,29 @@ def compare(
     results = Results(lanes[0], drafts, ks, len(chosen.prompts))
     if out:
         check_suffix(out)
-        check_writable(out)
-        if any(source and out.exists() and out.samefile(source) for source in (prompts, prompt_file)):
-            raise SpecvizError(f"“{out}” holds your prompts. Choose another name for the results.")
-    for note in chosen.notes:
-        output.tell(note)
-
-    cancelled = _run(lanes, chosen, results)
-    if not (results.rows() or cancelled):
-        raise SpecvizError("No prompt could be run, for the reasons above.")
-    costs = typed or results.costs
-    if json:
-        print(json_module.dumps(as_json(results, costs)))
-    elif results.rows():
-        print_sweep(results, costs)
-    if out and results.rows():
-        write_report(out, results, costs)
+    with claim_output(out, lanes, prompts, prompt_file) if out else nullcontext():
+        results.remarks += [*load_installed_plugins(), *chosen.notes]
+        for note in chosen.notes:
+            output.tell(note)
+        cancelled = _run(lanes, chosen, results)
+        if not (results.rows() or cancelled):
+            raise SpecvizError("No prompt could be run, for the reasons above.")
+        if cancelled:
+            results.remarks.append(f"Stopped after {len(results.swept)} of {results.planned} prompts.")
+        costs = typed or results.costs
+        # The file goes first, since stdout may be a closed pipe; and either is kept if the other fails.
+        try:
+            if out and results.rows():
+                write_report(out, results, costs)
+        finally:
+            if json:
+                print(json_module.dumps(as_json(results, costs)))
+            elif results.rows():
+                print_sweep(results, costs)
+    if repetition := results.repetition():
+        output.tell(repetition)
     if cancelled:
-        output.tell(f"Stopped after {len(results.swept)} of {results.planned} prompts.")
+        output.tell(results.remarks[-1])
         raise typer.Exit(options.INTERRUPTED)
     if results.failed:
         raise typer.Exit(options.BAD_INPUT)
@@ -106,17 +112,15 @@ def compare(
 
 def _run(lanes: Sequence[Settings], chosen: "PromptSet", results: "Results") -> bool:
     """Fill in the results. Returns whether the user cut that short."""
-    from specviz.analysis.sweep.news import Failed, Skipped
+    from specviz.analysis.sweep.news import Failed, Skipped, Warned
     from specviz.analysis.sweep.results import problem_text
     from specviz.analysis.sweep.runner import sweep
-    from specviz.engine import Engine, sound
+    from specviz.engine import Engine
 
     cancel = threading.Event()
     output.announce_downloads(lanes)
     with output.progress_line() as report:
         casts = Engine(quiet=True).cast(lanes, report, cancel)
-        if warning := sound(casts)[0].warning:
-            output.tell(warning)
 
         def advance(message: str, done: int, total: int) -> None:
             report(Progress(message, done, total, log=total > 1))
@@ -128,6 +132,8 @@ def _run(lanes: Sequence[Settings], chosen: "PromptSet", results: "Results") -> 
                     if isinstance(news, Skipped) and results.planned == 1:
                         raise SpecvizError(news.reason)
                     results.add(news)
+                    if isinstance(news, Warned):
+                        output.tell(news.message)
                     if isinstance(news, Skipped | Failed):
                         if not results.drafts:
                             raise SpecvizError(problem_text(news))

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from specviz.analysis.sweep.columns import HEADINGS, figure_cells
+from specviz.analysis.sweep.columns import HEADINGS, INTERVALS, figure_cells
 from specviz.analysis.sweep.costs import Costs
-from specviz.analysis.sweep.engines import QUOTING, recipes
+from specviz.analysis.sweep.engines import QUOTING
 from specviz.analysis.sweep.results import Results, Row
 from specviz.analysis.sweep.verdict import short_names, verdict
 from specviz.cli.output import _inert
@@ -22,8 +22,7 @@ def print_sweep(results: Results, costs: Costs | None) -> None:
         f"{counted(len(results.swept), 'prompt')}, {counted(tokens, 'token')}",
         *results.notes(),
     ]
-    if len(results.swept) > 1:
-        lines.append("In brackets: 95% intervals over prompts.")
+    lines.append(f"In brackets: {INTERVALS}.")
 
     def figures(row: Row) -> list[str]:
         return [cell.text for cell in figure_cells(row, costs)]
@@ -57,7 +56,7 @@ def print_sweep(results: Results, costs: Costs | None) -> None:
         lines += ["", "No verdict: the target's context left no room to time a verifying pass."]
     if found and found.speculate:
         lines += ["", f"Settings to copy. {QUOTING}"]
-        for recipe in recipes(results.run_of(results.swept[0], found.best.draft, found.best.k)):
+        for recipe in results.recipes(found.best.draft, found.best.k):
             lines += ["", f"{recipe.engine}:", *filter(None, [recipe.text])]
             lines += [f"# {' '.join(note.split())}" for note in recipe.notes]
     print(_inert("\n".join(lines)))

@@ -14,6 +14,7 @@ from specviz.errors import Cancelled, SpecvizError
 from specviz.replay.exporting import FORMATS, VIEWS, Request, check_request, default_steps
 from specviz.replay.lanes import lane_title
 from specviz.replay.replay import Replay
+from specviz.trace.claims import Claim, check_not_an_input
 from specviz.trace.comparisons import read_any
 from specviz.trace.files import check_writable
 from specviz.trace.header import Trace
@@ -42,12 +43,11 @@ def export(
     chosen = default_steps(replay, out) if chosen is None else chosen
     request = Request(path=out, steps=chosen, view=view, dark=dark, seconds=seconds, scale=scale)
     check_request(replay, request)
+    check_not_an_input(out, [trace])
     check_writable(out)
-    if out.exists() and out.samefile(trace):
-        raise SpecvizError(f"“{out}” is the trace itself. Choose another name for the export.")
     cancel = threading.Event()
     try:
-        with output.progress_line() as report, ctrl_c_sets(cancel):
+        with Claim(out), output.progress_line() as report, ctrl_c_sets(cancel):
             context.obj.export(replay, request, report, cancel)
     except Cancelled:
         output.tell("Cancelled. Nothing was written.")

@@ -1,9 +1,9 @@
 """The list of commands, and `run`, `inspect` and `bench`."""
 
-import io
-import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,7 +12,7 @@ import typer
 from typer import Option
 
 from specviz._version import __version__
-from specviz.cli import options, output
+from specviz.cli import options, output, streams
 from specviz.cli.audit import audit
 from specviz.cli.bench import WindowBench, run_bench
 from specviz.cli.compare import compare
@@ -24,10 +24,13 @@ from specviz.decoding.drafters import names_a_model
 from specviz.errors import SpecvizError
 from specviz.installation import require_engine
 from specviz.models.progress import Progress
+from specviz.plugins.loading import load_installed_plugins
 from specviz.replay.replay import Replay
-from specviz.trace.events import Committed
-from specviz.trace.files import check_writable, read_trace, recorded
+from specviz.trace.claims import Claim
+from specviz.trace.events import Committed, Event
+from specviz.trace.files import read_trace
 from specviz.trace.settings import Settings, checked
+from specviz.trace.writer import recorded
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,7 @@ def run(
     top_p: options.TopP = 1.0,
     min_p: options.MinP = 0.0,
     repetition_penalty: options.RepetitionPenalty = 1.0,
+    checkpoint_defaults: options.CheckpointDefaults = False,
     stop: options.Stop = None,
     seed: options.Seed = 0,
     max_new_tokens: options.MaxNewTokens = 128,
@@ -90,14 +94,19 @@ def run(
     json: options.Json = False,
 ) -> None:
     """Decode one prompt, and print the text and the acceptance figures."""
+    from specviz.engine import claim_output
+
     if (prompt is None) == (prompt_file is None):
         raise SpecvizError("Give the prompt with either --prompt or --prompt-file.")
     settings = settings_from(context, prompt=read_prompt(prompt_file) if prompt_file else prompt or "")
-    replay = _decode(settings, out)
+    with claim_output(out, [settings], prompt_file) if out else nullcontext() as claim:
+        replay, unsaved = _decode(settings, out, claim)
     if json:
-        output.print_json(replay)
+        output.print_json(replay, load_installed_plugins())
     else:
         output.print_run(replay, rounds=False)
+    if unsaved:
+        raise unsaved
     assert replay.stopped
     if replay.stopped.reason == "error":
         raise SpecvizError(replay.stopped.message)
@@ -149,36 +158,42 @@ def bench(
     run_bench(settings, repeats, context.obj and context.obj.bench_window, only, as_json=json)
 
 
-def _decode(settings: Settings, out: Path | None) -> Replay:
+def _decode(settings: Settings, out: Path | None, claim: Claim | None) -> tuple[Replay, SpecvizError | None]:
+    """The run, and why its trace could not be written. The run goes on without one."""
     from specviz.engine import Engine
 
-    if out:
-        check_writable(out)
-    cancel = threading.Event()
+    cancel, unsaved = threading.Event(), None
     sources = output.announce_downloads([checked(settings)])
     with output.progress_line() as report:
         engine = Engine(quiet=True)
         plan = engine.prepare(settings, sources, report, cancel)
-        if plan.warning:
-            output.tell(plan.warning)
+        for warning in plan.warnings:
+            output.tell(warning)
         started = engine.start(plan, report, cancel)
         replay = Replay(started.header)
-        with ctrl_c_sets(cancel):
-            for event in recorded(out, started.header, started.events) if out else started.events:
+
+        def followed() -> Iterator[Event]:
+            for event in started.events:
                 replay.append(event)
                 if isinstance(event, Committed):
                     done, limit = len(replay.tokens), settings.max_new_tokens
                     report(Progress(f"Decoding: {done} of at most {limit} tokens", done, limit))
-    return replay
+                yield event
+
+        events = followed()
+        with ctrl_c_sets(cancel):
+            try:
+                deque(recorded(out, started.header, events, claim) if out else (), 0)
+            except SpecvizError as error:
+                unsaved = error
+            deque(events, 0)
+    return replay, unsaved
 
 
 def main(arguments: Sequence[str], parts: AppParts | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            # A Windows pipe cannot encode most of what a model writes.
-            stream.reconfigure(errors="backslashreplace")
     try:
-        app(list(arguments), prog_name="specviz", obj=parts)
+        with streams.guarded():
+            app(list(arguments), prog_name="specviz", obj=parts)
     except SpecvizError as error:
         output.tell(f"specviz: {error}")
         return BAD_INPUT

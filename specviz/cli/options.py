@@ -11,7 +11,7 @@ import typer
 from typer import Option
 
 from specviz.cli.output import tell
-from specviz.trace.settings import Settings
+from specviz.trace.settings import SAMPLING, Settings
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -35,6 +35,13 @@ AcceptThreshold = Annotated[float, Option(help="For threshold: keep a guess with
 MinConfidence = Annotated[float, Option(help="End a draft after a guess less sure than this; 0 is off.")]
 TrustRemoteCode = Annotated[bool, Option("--trust-remote-code", help="Let a model run its own Python code.")]
 AllowPickle = Annotated[bool, Option("--allow-pickle", help="Load pickled weights (.bin).")]
+CheckpointDefaults = Annotated[
+    bool,
+    Option(
+        "--checkpoint-defaults",
+        help="Take sampling and token bans from the target's generation_config.json. Given flags win.",
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 
 
@@ -42,7 +49,7 @@ def _load_plugins(paths: list[Path] | None) -> None:
     from specviz.plugins.loading import load_installed_plugins, load_plugins
 
     for problem in load_installed_plugins():
-        tell(f"specviz: {problem}")
+        tell(problem)
     load_plugins(paths or ())
 
 
@@ -56,6 +63,11 @@ Plugins = Annotated[
 def settings_from(context: typer.Context, **given: Any) -> Settings:
     """The command's options that are named after a setting, with `given` in place of some."""
     options = {name: value for name, value in context.params.items() if name in Settings.__struct_fields__}
+    if options.get("checkpoint_defaults"):
+        sources = {name: context.get_parameter_source(name) for name in SAMPLING}
+        options["given"] = tuple(
+            name for name, source in sources.items() if source and source.name != "DEFAULT"
+        )
     return Settings(**{**options, "stop": tuple(options.get("stop") or ()), **given})
 
 

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from specviz.cli.streams import abandon
 from specviz.models import progress
 from specviz.replay.replay import Replay
 from specviz.replay.report import report
 from specviz.replay.rounds import round_state
 from specviz.replay.speed import speed
-from specviz.replay.wording import counted, duration_text, visible
+from specviz.replay.wording import counted, duration_text, undirected, visible
 from specviz.trace.settings import Settings
 
 if TYPE_CHECKING:
@@ -27,11 +28,15 @@ _MARKS = {"accepted": "✓", "rejected": "✕", "unjudged": "–", "correction":
 
 def _inert(text: str) -> str:
     """Spell out control characters, so that a model's text cannot drive the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda match: visible(match[0]), text)
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda match: visible(match[0]), undirected(text))
 
 
 def tell(message: str) -> None:
-    print(_inert(message), file=sys.stderr)
+    try:
+        print(_inert(message), file=sys.stderr)
+    except OSError:
+        # The work matters more than the news of it.
+        abandon(sys.stderr)
 
 
 def announce_downloads(lanes: Sequence[Settings]) -> list["Source"]:
@@ -71,8 +76,10 @@ class _LoggedProgress:
             tell(news.message)
 
 
-def print_json(replay: Replay) -> None:
-    print(json.dumps(report(replay)))
+def print_json(replay: Replay, warnings: Sequence[str] = ()) -> None:
+    """`warnings` are those that the trace does not hold."""
+    result = report(replay)
+    print(json.dumps(result | {"notes": [*warnings, *result["notes"]]}))
 
 
 def print_run(replay: Replay, *, rounds: bool) -> None:

@@ -53,6 +53,16 @@ class Vocabulary(Protocol):
         """The ids that spell `text` when they follow `tokens`."""
 
 
+class Processors(Protocol):
+    """What a checkpoint does to its logits, beyond the sampling options."""
+
+    def scores(self, logits: Floats, prefix: Sequence[int]) -> Floats:
+        """The logits after penalties and bans, the repetition penalty among them."""
+
+    def filtered(self, scores: Floats, temperature: float) -> Floats | None:
+        """The scores to sample from; or None if top-k, top-p and min-p are the only filters."""
+
+
 def feed(model: CachedModel, tokens: Sequence[int], keep: int, cancel: Flag) -> Floats:
     """Feed a model whatever its cache lacks of `tokens`, and return the last `keep` rows of logits."""
     while True:

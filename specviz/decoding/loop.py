@@ -25,6 +25,9 @@ class Loop:
     rule: Rule
     text: Text
     cancel: Flag
+    sampler: Sampler
+    """The target's."""
+    warnings: Sequence[str]
 
     def round(self, draws: Draws) -> Iterator[Step]:
         # Draft: guess tokens one after another, leaving room for the one that the target adds.
@@ -60,6 +63,7 @@ class Loop:
 
     def steps(self) -> Iterator[Step]:
         """The whole run, until `text.ending` is set."""
+        yield from (Noted(message=warning) for warning in self.warnings)
         yield from self._prefill()
         yield from self.rounds(0)
 
@@ -98,8 +102,7 @@ class Loop:
     def _verify(self, guesses: Sequence[int]) -> list[Prediction]:
         tokens, start = [*self.text.tokens, *guesses], len(self.text.tokens)
         logits = feed(self.target, tokens, len(guesses) + 1, self.cancel)
-        sampler = Sampler(self.settings, "target")
-        return [sampler.predict(row, tokens[: start + node]) for node, row in enumerate(logits)]
+        return [self.sampler.predict(row, tokens[: start + node]) for node, row in enumerate(logits)]
 
     def _rewind(self, length: int) -> Iterator[Cut]:
         for name, model in self.caches().items():

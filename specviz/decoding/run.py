@@ -11,12 +11,13 @@ from specviz._version import __version__
 from specviz.decoding.drafters import DRAFTERS, Drafter, ModelDrafter, NoDrafter
 from specviz.decoding.drafters.adaptive import Adaptive
 from specviz.decoding.drafters.guessing import GuessingDrafter
-from specviz.decoding.interfaces import CachedModel, Vocabulary
+from specviz.decoding.interfaces import CachedModel, Processors, Vocabulary
 from specviz.decoding.loop import Loop
 from specviz.decoding.recorder import Recorder
 from specviz.decoding.rules import rule_for
 from specviz.decoding.sampling import Sampler
 from specviz.decoding.text import Text
+from specviz.decoding.traits import Traits
 from specviz.trace.events import Event
 from specviz.trace.header import Header, ModelInfo, RuleInfo
 from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings, untrusting
@@ -42,6 +43,12 @@ class Setup:
     chat: bool = False
     libraries: Mapping[str, str] = field(default_factory=dict)
     time_plain_passes: bool = False
+    processors: Processors | None = None
+    warnings: Sequence[str] = ()
+    """The run begins with a note for each."""
+    traits: Traits = field(default_factory=Traits)
+    when_full: str | None = None
+    """What to say when the target's context is full, if it ends before the one in its config."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,7 @@ def make_drafter(settings: Settings, setup: Setup) -> Drafter:
     width = setup.target.model.width
     drafter: Drafter
     if setup.draft:
-        drafter = ModelDrafter(setup.draft.model, Sampler(settings, "draft"), width)
+        drafter = ModelDrafter(setup.draft.model, Sampler(settings, "draft", setup.processors), width)
     elif settings.draft in DRAFTERS:
         drafter = GuessingDrafter(DRAFTERS[settings.draft](settings), width)
     else:
@@ -64,10 +71,15 @@ def make_drafter(settings: Settings, setup: Setup) -> Drafter:
     return Adaptive(drafter, settings.min_confidence) if settings.min_confidence else drafter
 
 
+def make_text(settings: Settings, setup: Setup) -> Text:
+    context = setup.target.model.context
+    return Text(setup.prompt_ids, settings, setup.vocabulary, setup.end_tokens, context, setup.when_full)
+
+
 def make_loop(settings: Settings, setup: Setup, cancel: Flag) -> Loop:
     target, rule = setup.target.model, rule_for(settings)
-    text = Text(setup.prompt_ids, settings, setup.vocabulary, setup.end_tokens, target.context)
-    return Loop(settings, target, make_drafter(settings, setup), rule, text, cancel)
+    text, sampler = make_text(settings, setup), Sampler(settings, "target", setup.processors)
+    return Loop(settings, target, make_drafter(settings, setup), rule, text, cancel, sampler, setup.warnings)
 
 
 def start_run(settings: Settings, setup: Setup, cancel: Flag) -> Run:

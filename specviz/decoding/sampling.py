@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from specviz.decoding.interfaces import Floats
+from specviz.decoding.interfaces import Floats, Processors
 from specviz.decoding.randomness import Noise
 from specviz.errors import SpecvizError
 from specviz.trace.events import Copy, Model
@@ -51,20 +51,27 @@ def _top_p(probs: Floats, mass: float) -> Floats:
 class Sampler:
     """One model's sampling options, applied in the order that transformers uses."""
 
-    def __init__(self, settings: Settings, model: Model) -> None:
+    def __init__(self, settings: Settings, model: Model, processors: Processors | None = None) -> None:
         own = settings.draft_temperature if model == "draft" else None
         self.temperature = settings.temperature if own is None else own
         self._settings = settings
         self._model = model
+        self.processors = processors
 
     def predict(self, logits: Floats, prefix: Sequence[int]) -> "Prediction":
-        if not np.isfinite(logits.max()):
+        scores = self.processors.scores(logits, prefix) if self.processors else logits
+        if not np.isfinite(scores.max()):
+            if np.isfinite(logits.max()):
+                raise SpecvizError(
+                    "The checkpoint's generation config bans every token here. Run without "
+                    "--checkpoint-defaults."
+                )
             raise SpecvizError(
                 f"The {self._model} model gave NaN or infinite logits. Try the dtype float32 or bfloat16; "
                 "if that fails too, its weights are damaged."
             )
-        scores, penalty = logits, self._settings.repetition_penalty
-        if penalty != 1:
+        penalty = self._settings.repetition_penalty
+        if penalty != 1 and not self.processors:
             seen = np.unique(prefix)
             scores = logits.copy()
             scores[seen] = np.where(scores[seen] < 0, scores[seen] * penalty, scores[seen] / penalty)
@@ -75,6 +82,8 @@ class Sampler:
             one_hot = np.zeros(len(scores))
             one_hot[scores.argmax()] = 1.0
             return one_hot
+        if self.processors and (kept := self.processors.filtered(scores, self.temperature)) is not None:
+            return softmax(kept)
         settings = self._settings
         probs = softmax(scores, self.temperature)
         if 0 < settings.top_k < len(probs):
@@ -96,7 +105,7 @@ class Prediction:
     sampler: Sampler
     logits: Floats
     scores: Floats
-    """The logits after the repetition penalty."""
+    """The logits after penalties and bans."""
 
     @staticmethod
     def certain(token: int, width: int) -> "Prediction":

@@ -3,11 +3,13 @@
 from collections.abc import Collection, Sequence
 
 from specviz.decoding.interfaces import Vocabulary
+from specviz.decoding.stops import Stops
 from specviz.errors import SpecvizError
 from specviz.trace.events import StopReason
 from specviz.trace.settings import Settings
 
 _UNFINISHED = "\ufffd"
+_LEAD = 16
 
 
 def check_fits(prompt_length: int, context: int | None) -> None:
@@ -26,6 +28,7 @@ class Text:
         vocabulary: Vocabulary,
         end_tokens: Collection[int],
         context: int | None,
+        when_full: str | None = None,
     ) -> None:
         check_fits(len(prompt_ids), context)
         self.tokens = list(prompt_ids)
@@ -34,10 +37,11 @@ class Text:
         self._vocabulary = vocabulary
         self._end_tokens = end_tokens
         self._context = context
-        self._start = len(prompt_ids)
-        self._written = ""
-        self._window = self._settled = self._start
-        self._shown_of_window = 0
+        self._when_full = when_full or f"The target's context of {context} positions is full."
+        self._start = self._settled = len(prompt_ids)
+        self._stops = Stops(settings.stop)
+        self._lead = self._window = self._lead_in()
+        self._shown_of_window = len(vocabulary.decode(self.tokens[self._window :]))
 
     @property
     def room(self) -> int:
@@ -51,7 +55,6 @@ class Text:
         for token in tokens:
             self.tokens.append(token)
             pieces.append("" if token in self._end_tokens else self._new_piece())
-            self._written += pieces[-1]
             self.ending = self._ending(token, pieces[-1])
             if self.ending:
                 break
@@ -59,8 +62,17 @@ class Text:
 
     def final(self) -> str:
         """One whole decode of the new tokens, up to the first stop string."""
-        text = self._vocabulary.decode([t for t in self.tokens[self._start :] if t not in self._end_tokens])
-        return text[: min((text.find(s) for s in self._settings.stop if s in text), default=None)]
+        decode, lead = self._vocabulary.decode, self.tokens[self._lead : self._start]
+        new = [token for token in self.tokens[self._start :] if token not in self._end_tokens]
+        before, whole = decode(lead), decode(lead + new)
+        return self._stops.cut(whole[len(before) :] if whole.startswith(before) else decode(new))
+
+    def _lead_in(self) -> int:
+        """Where the prompt's last whole characters begin. A text's very first token loses its space."""
+        for start in range(self._start - 1, max(0, self._start - _LEAD), -1):
+            if (text := self._vocabulary.decode(self.tokens[start:])) and _UNFINISHED not in text:
+                return start
+        return 0
 
     def _new_piece(self) -> str:
         # A token's text depends on its neighbours (leading spaces, split characters), so decode a short
@@ -77,11 +89,12 @@ class Text:
     def _ending(self, token: int, piece: str) -> tuple[StopReason, str] | None:
         if token in self._end_tokens:
             return "eos", "The target ended the text with its end token."
-        for stop in self._settings.stop:
-            if stop in self._written[-(len(piece) + len(stop)) :]:
-                return "stop", f"The text reached the stop string {stop!r}."
+        special = self._settings.stop and not piece and not self._vocabulary.decode([token])
+        spelt = self._vocabulary.label(token).strip(" ") if special else piece
+        if stop := self._stops.add(spelt, bool(special)):
+            return "stop", f"The text reached the stop string {stop!r}."
         if len(self.tokens) - self._start == self._settings.max_new_tokens:
             return "length", f"The run reached its limit on new tokens, {self._settings.max_new_tokens}."
         if self.room == 0:
-            return "context", f"The target's context of {self._context} positions is full."
+            return "context", self._when_full
         return None

@@ -9,23 +9,26 @@ import transformers
 from transformers import (
     CONFIG_MAPPING,
     MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
     MODEL_FOR_MASKED_LM_MAPPING,
     AutoConfig,
     AutoModelForCausalLM,
+    AutoModelForImageTextToText,
 )
 from transformers.quantizers.auto import AutoHfQuantizer
+from transformers.utils.import_utils import is_peft_available
 
 from specviz.errors import SpecvizError, first_line
-from specviz.models import refusals
+from specviz.models import refusals, rope
 from specviz.models.devices import memory_guard
-from specviz.models.folders import CONFIG, own_code, read_json
+from specviz.models.folders import ADAPTER, CONFIG, own_code, read_json
 from specviz.models.footprint import Footprint
+from specviz.models.generation import Defaults
 from specviz.models.hub import Source
 from specviz.models.layers import stack_path
 from specviz.models.tokenizer import Tokenizer, came_with_a_model
 from specviz.trace.settings import LAYERS
 
-_CONTEXT_NAMES = ("max_position_embeddings", "max_seq_len", "max_target_positions")
 _ADVICE = "Choose a decoder-only model, such as one of the Llama, Qwen, Gemma or GPT-2 families."
 
 
@@ -65,6 +68,14 @@ def read_config(source: Source) -> Any:
     return config
 
 
+def auto_class(config: Any) -> Any:
+    """Some models that also read images, such as Mistral 3 and Qwen3-VL, have no class for text alone."""
+    own = "AutoModelForCausalLM" in (getattr(config, "auto_map", None) or ())
+    causal = own or type(config) in MODEL_FOR_CAUSAL_LM_MAPPING
+    sees = type(config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+    return AutoModelForImageTextToText if sees and not causal else AutoModelForCausalLM
+
+
 def _check_kind(source: Source, config: Any) -> None:
     name, kind = source.name, config.model_type
     if getattr(config, "is_encoder_decoder", False):
@@ -82,8 +93,8 @@ def _check_kind(source: Source, config: Any) -> None:
     brings_class = "AutoModelForCausalLM" in (getattr(config, "auto_map", None) or ())
     if source.runs_code and brings_class:
         return
-    known = type(config) in MODEL_FOR_CAUSAL_LM_MAPPING
-    if not known or came_with_a_model(MODEL_FOR_CAUSAL_LM_MAPPING[type(config)]):
+    classes = auto_class(config)._model_mapping
+    if type(config) not in classes or came_with_a_model(classes[type(config)]):
         if brings_class:
             raise refusals.needs_code(name)
         raise SpecvizError(f"“{name}” is not a causal language model: its type is {kind}. {_ADVICE}")
@@ -102,17 +113,50 @@ class Blueprint:
                 quantizer.validate_environment(device_map=None, weights_only=True)
         with explained(f"Cannot build “{name}” from its config: {{}}. Choose another model."):
             with torch.device("meta"):
-                shell = AutoModelForCausalLM.from_config(config, trust_remote_code=source.runs_code)  # type: ignore[no-untyped-call]
+                shell = auto_class(config).from_config(config, trust_remote_code=source.runs_code)
             text = shell.config.get_text_config(decoder=True)
             self.width: int = text.vocab_size
             self.footprint = Footprint.of(shell)
+            self.context, self.switch = rope.context(text), rope.switch(text)
+            self._unknown_ropes = rope.unknown_types(text)
+            self.defaults = Defaults(name, source.folder)
+        ends = getattr(text, "eos_token_id", None)
+        self.end_tokens = self.defaults.end_tokens or frozenset([ends] if type(ends) is int else ends or ())
+        self.loader: str = auto_class(config).__name__
+        kinds = getattr(text, "layer_types", None) or ()
+        self.hybrid = any("attention" not in kind or "linear" in kind for kind in kinds)
+        """Whether it has recurrent or convolution layers."""
         self.parameters = self.footprint.parameters
-        contexts = (getattr(text, each, None) for each in _CONTEXT_NAMES)
-        self.context = next((size for size in contexts if isinstance(size, int) and size > 0), None)
         self.tokenizer = Tokenizer(source)
         self.stack = stack_path(shell)
         layers = shell.get_submodule(self.stack) if self.stack else ()
         self.layer_parameters = [sum(each.numel() for each in layer.parameters()) for layer in layers]
+
+    @property
+    def warnings(self) -> list[str]:
+        name, found = self.source.name, []
+        if (self.source.folder / ADAPTER).exists() and not is_peft_available():
+            found.append(
+                f"{name} holds an adapter (LoRA) beside its weights, which is not applied: this is the base "
+                "model. Merge the adapter into it, or install peft."
+            )
+        if self._unknown_ropes:
+            found.append(
+                f"{name} has the rope type {', '.join(self._unknown_ropes)}, which specviz does not know. If "
+                "it changes with the text's length, the text can differ from transformers'."
+            )
+        return found
+
+    def past_switch(self, prompt: int) -> bool:
+        return self.switch is not None and prompt > self.switch
+
+    def context_after(self, prompt: int, *, drafting: bool) -> int | None:
+        """No cache outlives the switch of `longrope`, so a text that starts before it ends there."""
+        if self.switch is None or self.past_switch(prompt):
+            return self.context
+        # The last token of a text is never fed to the target.
+        reach = self.switch + (not drafting)
+        return min(reach, self.context or reach)
 
     def check_layers(self, count: int) -> None:
         name, layers = self.source.name, len(self.layer_parameters)

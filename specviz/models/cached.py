@@ -3,6 +3,8 @@
 import copy
 import inspect
 from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import partial
 from typing import Any, Self
 
 import torch
@@ -11,6 +13,7 @@ from transformers.cache_utils import DynamicLayer
 
 from specviz.decoding.interfaces import CHUNK, Floats
 from specviz.models.devices import memory_guard
+from specviz.models.rope import long_factors
 from specviz.trace.settings import MAX_K
 
 _LONGEST_REWIND = MAX_K + 1
@@ -33,8 +36,10 @@ class TransformersModel:
     _floor: int
     """The shortest length that cropping can restore. A rewind below it starts again; decoding makes none."""
 
-    def __init__(self, module: Any, context: int | None) -> None:
+    def __init__(self, module: Any, context: int | None, *, long: bool = False) -> None:
+        """`long` is for a text that is past the switch of `longrope` from its start."""
         self.context = context
+        self._factors = partial(long_factors, module.config) if long else nullcontext
         self.width: int = module.config.get_text_config(decoder=True).vocab_size
         self._module = module
         self._device = module.device
@@ -73,7 +78,7 @@ class TransformersModel:
         return self._pass(tokens, len(tokens), 0, use_cache=False)
 
     def _pass(self, tokens: Sequence[int], keep: int, start: int, **options: Any) -> Floats:
-        with torch.inference_mode(), memory_guard():
+        with torch.inference_mode(), memory_guard(), self._factors():
             if "logits_to_keep" in self._takes:
                 options["logits_to_keep"] = keep
             # As `generate` does. Left to themselves, some models count from zero in every pass.

@@ -8,7 +8,7 @@ import torch
 from specviz.errors import SpecvizError
 from specviz.installation import gpu_advice
 from specviz.models.gpu import installed_gpu
-from specviz.models.memory import free_memory
+from specviz.models.memory import free_memory, trim_heap
 from specviz.models.progress import size_text
 
 _REMEDY = "Choose smaller models, a shorter prompt or a half-precision dtype, or close other programs."
@@ -74,7 +74,8 @@ def dtype_name(dtype: torch.dtype) -> str:
 
 
 def release_memory() -> None:
-    """Hand memory that torch has freed back to the GPU."""
+    """Hand memory that torch has freed back to the system and the GPU."""
+    trim_heap()
     if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
         torch.cuda.empty_cache()
     elif torch.backends.mps.is_available():

@@ -8,6 +8,7 @@ from typing import Any
 
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
+ADAPTER = "adapter_config.json"
 _ENTRIES = (WEIGHTS, f"{WEIGHTS}.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
 """Where the weights are or are listed, in transformers' order of preference."""
 TOKENIZERS = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt", "spiece.model")
@@ -126,7 +127,15 @@ def cached_models() -> list[str]:
                 continue
         except (OSError, ValueError):
             continue
-        architectures = str(read_json(folder / CONFIG).get("architectures"))
-        if "ForCausalLM" in architectures or "LMHeadModel" in architectures:
+        if _continues_text(read_json(folder / CONFIG)):
             names.append(name)
     return names
+
+
+def _continues_text(config: dict[str, Any]) -> bool:
+    classes = str(config.get("architectures"))
+    if "ForConditionalGeneration" in classes:
+        # The name is shared by encoder-decoders, and by decoders that also read images.
+        parts = (part for part in (config, config.get("text_config")) if isinstance(part, dict))
+        return "vision_config" in config and not any(part.get("is_encoder_decoder") for part in parts)
+    return "ForCausalLM" in classes or "LMHeadModel" in classes

@@ -4,6 +4,7 @@ import io
 import shutil
 import threading
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from functools import partial
@@ -11,18 +12,21 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub as hub
+import psutil
 from huggingface_hub import constants
+from huggingface_hub.utils._xet import abort_xet_session
 from huggingface_hub.utils.tqdm import tqdm
 
 from specviz.errors import Cancelled, SpecvizError, first_line
 from specviz.models import folders, refusals
-from specviz.models.folders import CONFIG, TOKENIZERS, WEIGHTS, are_pickles
+from specviz.models.folders import ADAPTER, CONFIG, TOKENIZERS, WEIGHTS, are_pickles
 from specviz.models.network import MAKE_ROOM, Unreachable, on_network
 from specviz.models.progress import Progress, Report, size_text
 
 LOOK_UP_SECONDS = 8.0
 _SMALL_FILES = (
-    *(CONFIG, "generation_config.json", "adapter_config.json", "*.index.json", "chat_template.*"),
+    *(CONFIG, "generation_config.json", "*.index.json", ADAPTER, "adapter_model.safetensors"),
+    *("chat_template.*", "processor_config.json"),
     *("*token*.json", "*vocab*.json", "tekken.json", "emoji.json", "merges.txt", "vocab.txt", "*.model"),
 )
 """What transformers reads. A repository also holds training logs, which a mirror may list and not serve."""
@@ -57,6 +61,18 @@ class Source:
 def download_sizes(sources: Iterable[Source]) -> dict[str, int]:
     """Bytes by name, for each model that is not all here yet."""
     return {source.name: source.download_bytes for source in sources if source.missing}
+
+
+def model_files(name: str) -> list[Path]:
+    """What a run would read from this machine, if `name` is a model."""
+    patterns = (*_SMALL_FILES, "*.safetensors", "*.bin", "*.py")
+    try:
+        folder: Path | None = Path(name).expanduser()
+        folder = folder if folder and folder.is_dir() else folders.snapshot(name)
+        files = folder.iterdir() if folder else ()
+        return [file for file in files if any(fnmatch(file.name, each) for each in patterns)]
+    except (OSError, RuntimeError, ValueError):
+        return []
 
 
 def locate(
@@ -183,7 +199,13 @@ class Downloader:
         for source in sources:
             for file, size in source.missing.items():
                 if (file in source.weights) == weights and source.folder / file not in self._fetched:
-                    on_network(source.name, partial(self._download, source.name, file), self._cancel)
+                    try:
+                        on_network(
+                            source.name, partial(self._download, source.name, file, size), self._cancel
+                        )
+                    except (Cancelled, KeyboardInterrupt):
+                        _remove_partial_files()
+                        raise
                     self._fetched.add(source.folder / file)
                     self._done += size
 
@@ -202,11 +224,18 @@ class Downloader:
                 f"{size_text(needed)}, and {cache} has {size_text(free)} free. {MAKE_ROOM}"
             )
 
-    def _download(self, name: str, file: str) -> None:
+    def _download(self, name: str, file: str, size: int) -> None:
+        needs_xet, most = size > constants.MAX_HTTP_DOWNLOAD_SIZE, 0
+
         def advance(received: int) -> None:
+            nonlocal most
             if self._cancel.is_set():
+                if needs_xet:
+                    abort_xet_session()  # type: ignore[no-untyped-call]
                 raise Cancelled
-            done = min(self._done + received, self._total)
+            # Xet reports to two bars: what has arrived, and what has been written.
+            most = max(most, received)
+            done = min(self._done + most, self._total)
             message = f"Downloading {name}: {size_text(done)} of {size_text(self._total)}"
             self._report(Progress(message, done, self._total, log=True))
 
@@ -221,9 +250,19 @@ class Downloader:
                 advance(self.received)
 
         advance(0)
-        # A plain HTTP transfer ends when its progress callback raises; Xet's runs in native code.
-        previous, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, True
+        # A plain HTTP transfer ends when its progress callback raises; Xet's runs in native code. But the
+        # hub serves its very largest files through Xet alone.
+        previous, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, not needs_xet
         try:
             hub.hf_hub_download(name, file, tqdm_class=Bar)
         finally:
             constants.HF_HUB_DISABLE_XET = previous
+
+
+def _remove_partial_files() -> None:
+    """A stalled transfer cannot remove its own, and the hub's client never resumes or reuses one."""
+    cache = Path(constants.HF_HUB_CACHE).resolve()
+    with suppress(psutil.Error, OSError):
+        for file in psutil.Process().open_files():
+            if file.path.endswith(".incomplete") and Path(file.path).is_relative_to(cache):
+                Path(file.path).unlink(missing_ok=True)

@@ -3,6 +3,7 @@
 import copy
 from typing import Any
 
+import torch
 from torch import nn
 
 
@@ -20,6 +21,24 @@ def stack_path(model: Any) -> str | None:
         if isinstance(part, nn.ModuleList) and len(part) == count
     }
     return max(stacks, key=stacks.__getitem__, default=None)
+
+
+def exits_early(model: Any, path: str) -> bool:
+    """transformers' own early exit only lowers the config's number of layers, which some models ignore."""
+    config, reached = model.base_model.config, []
+    count = getattr(config, "num_hidden_layers", None)
+    if count is None:
+        return False
+    with model.get_submodule(path)[-1].register_forward_pre_hook(lambda *_: reached.append(True)):
+        try:
+            config.num_hidden_layers = 1
+            with torch.inference_mode():
+                model(input_ids=torch.zeros(1, 1, dtype=torch.long, device=model.device), use_cache=False)
+        except Exception:
+            return False
+        finally:
+            config.num_hidden_layers = count
+    return not reached
 
 
 def truncated(model: nn.Module, path: str, count: int) -> nn.Module:

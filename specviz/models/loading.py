@@ -1,30 +1,29 @@
 """Loads a model's weights, on the fastest path whose rewind proves right."""
 
 import logging
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from pickle import UnpicklingError
 from typing import Any
 
 import torch
 from msgspec.structs import replace
-from transformers import AutoModelForCausalLM
 
-from specviz.decoding.interfaces import BatchableModel
+from specviz.decoding.interfaces import BatchableModel, Processors
 from specviz.decoding.run import Player
 from specviz.errors import SpecvizError, first_line
 from specviz.models import devices
-from specviz.models.blueprint import Blueprint, explained, read_config
+from specviz.models.blueprint import Blueprint, auto_class, explained, read_config
 from specviz.models.cached import TransformersModel
 from specviz.models.folders import are_pickles
 from specviz.models.hub import Source
-from specviz.models.layers import truncated
+from specviz.models.layers import exits_early, truncated
 from specviz.models.proof import prove_rewind
 from specviz.models.tuned.packing import linear_bytes
 from specviz.models.tuned.traced import TracedModel
 from specviz.models.tuned.tuning import Tuning, load_tuned, traced
 from specviz.trace.header import ModelInfo
-from specviz.trace.settings import LAYERS
+from specviz.trace.settings import LAYERS, Settings
 
 _log = logging.getLogger(__name__)
 
@@ -32,10 +31,11 @@ _log = logging.getLogger(__name__)
 def read_module(source: Source, device: torch.device, dtype: torch.dtype) -> Any:
     """The model as transformers gives it."""
     with explained(f"Cannot load “{source.name}”: {{}}. Download it again, or choose another model."):
+        config = read_config(source)
         try:
-            loaded: Any = AutoModelForCausalLM.from_pretrained(
+            loaded: Any = auto_class(config).from_pretrained(
                 source.folder,
-                config=read_config(source),
+                config=config,
                 dtype=dtype,
                 use_safetensors=None if are_pickles(source.weights) else True,
                 weights_only=True,
@@ -100,25 +100,38 @@ class LoadedModel:
             weight_bytes=self.size,
         )
 
-    @property
-    def end_tokens(self) -> frozenset[int]:
-        ids = self._module.generation_config.eos_token_id
-        if ids is None:
-            ids = getattr(self._module.config.get_text_config(decoder=True), "eos_token_id", None)
-        return frozenset([ids] if isinstance(ids, int) else ids or ())
+    def processors(self, settings: Settings, prompt_ids: Sequence[int]) -> Processors | None:
+        advice = "Run without --checkpoint-defaults."
+        with explained(f"Cannot apply the generation config of “{self.info.name}”: {{}}. {advice}"):
+            processors = self._blueprint.defaults.processors(self._module, settings, prompt_ids)
+            if processors:
+                # Some check their token ids only when they are first used.
+                processors.scores(torch.zeros(self._blueprint.width).numpy(), prompt_ids)
+        return processors
+
+    @cached_property
+    def exits_early(self) -> bool:
+        return exits_early(self._module, str(self._blueprint.stack))
 
     def new_cache(self) -> BatchableModel:
         return _new_cache(self._module, self._tuning, self._blueprint.context)
 
-    def player(self) -> Player:
-        return Player(self.new_cache(), self.info)
+    def player(self, prompt: int, *, drafting: bool) -> Player:
+        """`prompt` is the prompt's length."""
+        return Player(self._cache_after(self._module, self._tuning, prompt, drafting), self.info)
 
-    def first_layers(self, count: int) -> Player:
+    def first_layers(self, count: int, prompt: int = 0) -> Player:
         """The first layers, then the final norm and the head, on this model's own weights."""
         if count not in self._drafts:
             self._drafts[count] = self._cut(count)
         module, tuning, info = self._drafts[count]
-        return Player(_new_cache(module, tuning, info.context), info)
+        return Player(self._cache_after(module, tuning, prompt, True), info)
+
+    def _cache_after(self, module: Any, tuning: Tuning, prompt: int, drafting: bool) -> BatchableModel:
+        context = self._blueprint.context_after(prompt, drafting=drafting)
+        if self._blueprint.past_switch(prompt):
+            return TransformersModel(module, context, long=True)
+        return _new_cache(module, tuning, context)
 
     def _cut(self, count: int) -> tuple[Any, Tuning, ModelInfo]:
         blueprint, tuning = self._blueprint, self._tuning

@@ -1,5 +1,7 @@
 """How much main memory this process may still take. No torch."""
 
+import ctypes
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +14,12 @@ _VERSION_1 = ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_")
 def free_memory(root: Path = Path("/")) -> int:
     """What the machine has available, or less where a container, a job or a service is limited."""
     return min([psutil.virtual_memory().available, *_cgroup_rooms(root)])
+
+
+def trim_heap() -> None:
+    """glibc keeps freed blocks of up to 32 MB for itself, which is most of a small model's matrices."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _cgroup_rooms(root: Path) -> Iterator[int]:

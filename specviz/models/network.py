@@ -34,13 +34,17 @@ def on_network(name: str, call: Callable[[], _T], cancel: threading.Event, secon
 
     deadline = monotonic() + seconds
     threading.Thread(target=work, name="specviz-network", daemon=True).start()
-    while not wait([future], timeout=0.05).done:
-        if cancel.is_set():
-            # A moment for a live transfer to notice, and to remove its partial file.
-            wait([future], timeout=0.5)
-            raise Cancelled
-        if monotonic() > deadline:
-            raise _explained(name, TimeoutError(f"no answer in {seconds:g} s"))
+    try:
+        while not wait([future], timeout=0.05).done:
+            if cancel.is_set():
+                raise Cancelled
+            if monotonic() > deadline:
+                raise _explained(name, TimeoutError(f"no answer in {seconds:g} s"))
+    except (Cancelled, KeyboardInterrupt):
+        # A moment for a live transfer to notice, and to remove its partial file.
+        cancel.set()
+        wait([future], timeout=0.5)
+        raise
     try:
         return future.result()
     except SpecvizError:
@@ -49,7 +53,19 @@ def on_network(name: str, call: Callable[[], _T], cancel: threading.Event, secon
         raise _explained(name, error) from error
 
 
+def _is_rate_limit(error: BaseException | None) -> bool:
+    """A download wraps it in an error that speaks of the connection."""
+    if isinstance(error, errors.HfHubHTTPError) and error.response.status_code == 429:
+        return True
+    return error is not None and _is_rate_limit(error.__cause__)
+
+
 def _explained(name: str, error: Exception) -> SpecvizError:
+    if _is_rate_limit(error):
+        return Unreachable(
+            f"The Hugging Face Hub refused “{name}” for too many requests (429). Wait a few minutes, or log "
+            "in with `hf auth login`, which raises the limit."
+        )
     if isinstance(error, errors.GatedRepoError):
         return SpecvizError(
             f"“{name}” is gated. Accept its terms on its Hugging Face page, then run `hf auth login`."

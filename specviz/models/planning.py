@@ -9,6 +9,7 @@ import transformers
 
 from specviz.decoding.run import Setup
 from specviz.decoding.text import check_fits
+from specviz.decoding.traits import Traits
 from specviz.errors import SpecvizError
 from specviz.models import devices
 from specviz.models.blueprint import Blueprint
@@ -32,7 +33,8 @@ class Plan:
     """The target's, then the draft's if it is a model of its own."""
     device: torch.device
     dtype: torch.dtype
-    warning: str | None
+    warnings: Sequence[str]
+    renamed_tokens: bool = False
 
     @property
     def keys(self) -> list[Key]:
@@ -48,6 +50,38 @@ class Plan:
     def prompt_ids(self) -> list[int]:
         return self.encode(self.settings.prompt)
 
+    @property
+    def end_tokens(self) -> frozenset[int]:
+        target = self.blueprints[0]
+        return target.end_tokens | target.tokenizer.turn_ends if self.chat else target.end_tokens
+
+    def model_warnings(self) -> list[str]:
+        """Those that hold for every prompt."""
+        target, found = self.blueprints[0], []
+        for blueprint in self.blueprints:
+            found += blueprint.warnings
+        if unlisted := sorted(self.end_tokens - target.defaults.end_tokens):
+            labels = " or ".join(repr(target.tokenizer.label(token)) for token in unlisted)
+            found.append(
+                f"The run also ends at {labels}, which {target.source.name} leaves out of its generation "
+                "config's end tokens. transformers would run on past it."
+            )
+        return found + target.defaults.warnings(self.settings)
+
+    def prompt_warnings(self, prompt: int) -> list[str]:
+        """`prompt` is the prompt's length."""
+        target, *drafts = self.blueprints
+        found = [
+            f"The prompt has {prompt} tokens and {draft.source.name} holds only {draft.context}, so it "
+            "cannot draft, and the run decodes plainly. Choose a draft with a longer context."
+            for draft in drafts
+            if draft.context and prompt > draft.context
+        ]
+        stop = _at_switch(target, prompt)
+        if stop and prompt + self.settings.max_new_tokens > (target.switch or 0) + 1:
+            found.append(stop)
+        return found
+
     def encode(self, prompt: str) -> list[int]:
         target = self.blueprints[0]
         prompt_ids = target.tokenizer.encode(prompt, chat=self.chat)
@@ -61,20 +95,39 @@ class Plan:
 
     def setup(self, models: Sequence[LoadedModel], prompt: str | None = None) -> Setup:
         target, *drafts = models
-        draft = drafts[0].player() if drafts else None
+        prompt_ids = self.prompt_ids if prompt is None else self.encode(prompt)
+        length = len(prompt_ids)
+        draft = drafts[0].player(length, drafting=True) if drafts else None
         if layers := layers_of(self.settings.draft):
-            draft = target.first_layers(layers)
+            draft = target.first_layers(layers, length)
         return Setup(
-            target=target.player(),
+            target=target.player(length, drafting=False),
             draft=draft,
             vocabulary=self.blueprints[0].tokenizer,
-            prompt_ids=self.prompt_ids if prompt is None else self.encode(prompt),
-            end_tokens=target.end_tokens,
+            prompt_ids=prompt_ids,
+            end_tokens=self.end_tokens,
             device=str(self.device),
             dtype=devices.dtype_name(self.dtype),
             chat=self.chat,
             libraries={"torch": str(torch.__version__), "transformers": transformers.__version__},
             time_plain_passes=True,
+            processors=target.processors(self.settings, prompt_ids),
+            warnings=tuple(dict.fromkeys([*self.warnings, *self.prompt_warnings(length)])),
+            traits=self._traits(target),
+            when_full=_at_switch(self.blueprints[0], length),
+        )
+
+    def _traits(self, loaded: LoadedModel) -> Traits:
+        target, draft, settings = self.blueprints[0], self.blueprints[-1], self.settings
+        entries = tuple(target.defaults.beyond_settings(settings))
+        return Traits(
+            widths=(target.width, draft.width),
+            renamed_tokens=self.renamed_tokens,
+            hybrid=target.hybrid or draft.hybrid,
+            exits_early=not layers_of(settings.draft) or loaded.exits_early,
+            classes=(target.loader, draft.loader),
+            applied=entries if settings.checkpoint_defaults else (),
+            ignored=() if settings.checkpoint_defaults else entries,
         )
 
 
@@ -91,26 +144,25 @@ class Planner:
     def add(self, settings: Settings, sources: Sequence[Source], *, check_prompt: bool) -> Plan:
         device = devices.choose_device(settings.device)
         target, *drafts = blueprints = [self._read(source) for source in sources]
-        for draft in drafts:
-            target.tokenizer.check_matches(draft.tokenizer)
+        renamed = [target.tokenizer.check_matches(draft.tokenizer) for draft in drafts]
         if layers := layers_of(settings.draft):
             target.check_layers(layers)
-        plan = Plan(settings, blueprints, device, torch.float32, None)
+        plan = Plan(target.defaults.resolved(settings), blueprints, device, torch.float32, (), any(renamed))
         prompt = len(plan.prompt_ids) if check_prompt else 0
-        warning = _short_draft(drafts, prompt)
+        warnings = [*plan.model_warnings(), *renamed, *(plan.prompt_warnings(prompt) if prompt else ())]
         lanes = [*self._planned, (plan, prompt + min(settings.max_new_tokens, _COUNTED_NEW_TOKENS))]
         self._planned, self._dtype = lanes, self._fitting_dtype(lanes)
-        return replace(plan, dtype=self._dtype, warning=warning)
+        return replace(plan, dtype=self._dtype, warnings=tuple(dict.fromkeys(filter(None, warnings))))
 
     def settled(self, plan: Plan) -> Plan:
         """With the dtype that was chosen last, when all the lanes' weights had been counted."""
-        warnings = [plan.warning, devices.unused_gpu_warning(plan.device)]
+        warnings = [*plan.warnings, devices.unused_gpu_warning(plan.device)]
         if plan.settings.dtype == "auto" and plan.device.type == "cpu" and self._dtype != torch.float32:
             warnings.append(
                 "There is too little free memory for float32, so the models run in bfloat16. That is slower "
                 "on many CPUs, and its rounding can change the text."
             )
-        return replace(plan, dtype=self._dtype, warning=" ".join(filter(None, warnings)) or None)
+        return replace(plan, dtype=self._dtype, warnings=tuple(filter(None, warnings)))
 
     def _fitting_dtype(self, lanes: Sequence[tuple[Plan, int]]) -> torch.dtype:
         plan = lanes[-1][0]
@@ -139,11 +191,11 @@ class Planner:
         return sum(weights.values()) + max(packing, caches)
 
 
-def _short_draft(drafts: Sequence[Blueprint], prompt: int) -> str | None:
-    for draft in drafts:
-        if draft.context and prompt > draft.context:
-            return (
-                f"The prompt has {prompt} tokens and {draft.source.name} holds only {draft.context}, so it "
-                "cannot draft, and the run decodes plainly. Choose a draft with a longer context."
-            )
-    return None
+def _at_switch(target: Blueprint, prompt: int) -> str | None:
+    if target.context_after(prompt, drafting=False) == target.context:
+        return None
+    return (
+        f"The text cannot go past position {target.switch}: there {target.source.name} switches its rotary "
+        "factors (longrope), which makes all that it has cached wrong. To go on, give the whole text so far "
+        "as a raw prompt."
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from specviz.errors import SpecvizError
-from specviz.models.folders import CONFIG, WEIGHTS
+from specviz.models.folders import ADAPTER, CONFIG, WEIGHTS
 
 
 def gguf(name: str) -> SpecvizError:
@@ -33,7 +33,7 @@ def check_format(name: str, files: Collection[str], weights: Collection[str]) ->
         return
     if any(file.lower().endswith(".gguf") for file in files):
         raise gguf(name)
-    if "adapter_config.json" in files:
+    if ADAPTER in files:
         raise SpecvizError(
             f"“{name}” is an adapter (LoRA), not a whole model. Merge it into its base model, save the "
             "result, and choose that folder."

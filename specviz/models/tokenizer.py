@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +17,9 @@ from specviz.models.hub import Source
 from specviz.trace.labels import bytes_label, unknown_label
 
 _BYTE_OF = {char: byte for byte, char in bytes_to_unicode().items()}  # type: ignore[no-untyped-call]
+
+_PROBE = "Quartz"
+_RESERVED = re.compile(r"<(?!0x)[^\s]{2,}>|\[[^\s]{2,}\]")
 
 
 def came_with_a_model(kind: Any) -> bool:
@@ -40,6 +44,10 @@ class Tokenizer:
             ) from error
         if came_with_a_model(type(self._tokenizer)) and not trusted:
             raise refusals.needs_code(source.name)
+        # A model that also reads images may keep its template where only its processor looks.
+        for file in ("chat_template.json", "processor_config.json"):
+            if not self._tokenizer.chat_template:
+                self._tokenizer.chat_template = read_json(source.folder / file).get("chat_template")
 
     @cached_property
     def _pieces(self) -> dict[int, str]:
@@ -49,12 +57,40 @@ class Tokenizer:
     def has_chat_template(self) -> bool:
         return bool(self._tokenizer.chat_template)
 
+    @cached_property
+    def turn_ends(self) -> frozenset[int]:
+        """The tokenizer's end token, and the special token that its template puts after an answer."""
+        ends = {self._tokenizer.eos_token_id}
+        # A template that cannot write an answer can still write a prompt.
+        with suppress(Exception):
+            after = self._chat("?", _PROBE).split(_PROBE)[1].lstrip()
+            added = self._tokenizer.added_tokens_decoder.items()
+            ends |= {token for token, entry in added if entry.special and after.startswith(entry.content)}
+        return frozenset(ends - {None})
+
+    def _chat(self, *turns: str) -> str:
+        def written(*contents: object) -> str:
+            roles = zip(("user", "assistant"), contents, strict=False)
+            messages = [{"role": role, "content": content} for role, content in roles]
+            asking = len(messages) == 1
+            text = self._tokenizer.apply_chat_template(messages, add_generation_prompt=asking, tokenize=False)
+            return str(text)
+
+        # A processor's template may read only a list of parts, and drop a plain string in silence.
+        try:
+            takes_strings = _PROBE in written(_PROBE)
+        except Exception:
+            takes_strings = False
+        if not takes_strings:
+            with suppress(Exception):
+                if _PROBE in written([{"type": "text", "text": _PROBE}]):
+                    return written(*([{"type": "text", "text": turn}] for turn in turns))
+        return written(*turns)
+
     def encode(self, prompt: str, *, chat: bool) -> list[int]:
         if chat:
             try:
-                prompt = self._tokenizer.apply_chat_template(
-                    [{"role": "user", "content": prompt}], add_generation_prompt=True, tokenize=False
-                )
+                prompt = self._chat(prompt)
             except Exception as error:
                 raise SpecvizError(
                     f"The chat template of “{self.name}” failed: {first_line(error)}. Use a raw prompt."
@@ -99,14 +135,35 @@ class Tokenizer:
         twice = self._decode([token, token])
         return (twice.removeprefix(alone) if twice != alone else alone) or piece
 
-    def check_matches(self, draft: "Tokenizer") -> None:
-        """Refuse a draft that means something else by an id. Extra ids on either side do no harm."""
-        for token in sorted(self._pieces):
-            if draft._pieces.get(token, self._pieces[token]) != self._pieces[token]:
+    def check_matches(self, draft: "Tokenizer") -> str | None:
+        """Refuse a draft that means other text by an id. Returns a warning if only reserved tokens differ.
+
+        Extra ids on either side do no harm.
+        """
+        ours, theirs = self._pieces, draft._pieces
+        differing = [token for token in sorted(ours) if theirs.get(token, ours[token]) != ours[token]]
+
+        def spelt(token: int) -> str:
+            return f"id {token} is {ours[token]!r} to {self.name} but {theirs[token]!r} to {draft.name}"
+
+        for token in differing:
+            if not (self._is_reserved(token) and draft._is_reserved(token)):
                 raise SpecvizError(
-                    f"The tokenizers differ: id {token} is {self._pieces[token]!r} to {self.name} but "
-                    f"{draft._pieces[token]!r} to {draft.name}. Choose a draft from the target's family."
+                    f"The tokenizers differ: {spelt(token)}. Choose a draft from the target's family."
                 )
+        if not differing:
+            return None
+        return (
+            f"The tokenizers differ only in the names of reserved tokens ({len(differing)} in all; "
+            f"{spelt(differing[0])}). That can cost acceptance, but cannot change the text."
+        )
+
+    def _is_reserved(self, token: int) -> bool:
+        return token in self._added or bool(_RESERVED.fullmatch(self._pieces[token]))
+
+    @cached_property
+    def _added(self) -> frozenset[int]:
+        return frozenset(getattr(self._tokenizer, "added_tokens_decoder", ()))
 
     def _decode(self, tokens: list[int], *, skip_special: bool = False) -> str:
         return str(

@@ -33,6 +33,10 @@ def load_plugins(paths: Iterable[Path]) -> None:
             _loaded[path] = source
 
 
+def plugin_files() -> list[Path]:
+    return list(_loaded)
+
+
 def _run(path: Path, source: str) -> None:
     module = ModuleType(f"specviz_plugin_{zlib.crc32(bytes(path)):08x}")
     module.__file__ = str(path)

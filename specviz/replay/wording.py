@@ -1,5 +1,6 @@
 """How tokens and numbers are spelt on screen."""
 
+import re
 import unicodedata
 from functools import lru_cache
 from itertools import takewhile
@@ -10,6 +11,7 @@ from specviz.trace.labels import split_at_bytes
 
 _SIGNS = {" ": "·", "\n": "↵", "\t": "⇥", "\r": "␍"}
 _INVISIBLE = ("Cc", "Cf", "Cs", "Zl", "Zp", "Zs")
+_DIRECTING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 _COMBINING = ("Mn", "Me")
 
 
@@ -32,6 +34,11 @@ def visible(text: str, *, spaces: bool = True) -> str:
     parts = split_at_bytes(text[len(marks) :])
     rest = (part if index % 2 else "".join(map(sign, part)) for index, part in enumerate(parts))
     return "".join([*map(_code_point, marks), *rest])
+
+
+def undirected(text: str) -> str:
+    """Spell out the characters that would mirror or reorder all the text that follows them."""
+    return text if text.isascii() else _DIRECTING.sub(lambda match: _code_point(match[0]), text)
 
 
 def isolated(text: str) -> str:

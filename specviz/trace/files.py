@@ -4,14 +4,14 @@ import contextlib
 import os
 import shutil
 import uuid
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from specviz.errors import SpecvizError, first_line
 from specviz.trace.events import Event
 from specviz.trace.header import SUFFIX as SUFFIX
 from specviz.trace.header import Header, Trace
-from specviz.trace.lines import encoded, opened, trace_lines
+from specviz.trace.lines import opened, trace_lines
 from specviz.trace.parsing import parse_trace
 
 
@@ -21,7 +21,7 @@ def read_trace(path: str | os.PathLike[str]) -> Trace:
         return parse_trace(Path(path).name, lines)
 
 
-def _cannot_write(path: Path, problem: str) -> SpecvizError:
+def cannot_write(path: Path, problem: str) -> SpecvizError:
     return SpecvizError(f"Cannot write “{path}”: {problem}. Choose another place.")
 
 
@@ -35,14 +35,14 @@ def check_writable(path: Path) -> None:
         if not existed:
             path.unlink()
     except OSError as error:
-        raise _cannot_write(path, first_line(error)) from None
+        raise cannot_write(path, first_line(error)) from None
 
 
 def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
     """Replace a file in one step, so that a failure leaves the old one untouched."""
     real = Path(os.path.realpath(path))
     if os.path.exists(real) and not real.is_file():  # noqa: PTH110 (never raises)
-        raise _cannot_write(path, "it is not an ordinary file")
+        raise cannot_write(path, "it is not an ordinary file")
     draft = real.parent / f".{uuid.uuid4().hex[:12]}.tmp"
     try:
         with draft.open("wb") as file:
@@ -53,7 +53,7 @@ def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
             shutil.copymode(real, draft)
         draft.replace(real)
     except OSError as error:
-        raise _cannot_write(path, first_line(error)) from None
+        raise cannot_write(path, first_line(error)) from None
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
@@ -61,29 +61,3 @@ def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
 
 def write_trace(path: Path, header: Header, events: Sequence[Event]) -> None:
     write_atomically(path, trace_lines(header, events))
-
-
-class TraceWriter:
-    """Appends to a trace as the run goes. Each line reaches the system at once, so a crash loses none."""
-
-    def __init__(self, path: Path, header: Header) -> None:
-        self._path = path
-        self._write("wb", header)
-
-    def append(self, event: Event) -> None:
-        self._write("ab", event)
-
-    def _write(self, mode: str, record: Header | Event) -> None:
-        try:
-            with self._path.open(mode) as file:
-                file.write(encoded(record))
-        except OSError as error:
-            raise _cannot_write(self._path, first_line(error)) from None
-
-
-def recorded(path: Path, header: Header, events: Iterable[Event]) -> Generator[Event, None, None]:
-    """Pass the events on, writing each to a trace file first."""
-    writer = TraceWriter(path, header)
-    for event in events:
-        writer.append(event)
-        yield event

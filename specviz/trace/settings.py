@@ -13,6 +13,8 @@ MAX_K = 64
 MAX_SEED = 2**63 - 1
 DEVICES = ("auto", "cpu", "cuda", "mps")
 DTYPES = ("auto", "float32", "bfloat16", "float16")
+SAMPLING = {"temperature": 0.0, "top_k": 0, "top_p": 1.0, "min_p": 0.0, "repetition_penalty": 1.0}
+"""The settings that a checkpoint may supply, each with the value at which it is off."""
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,6 +43,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     min_confidence: float = 0.0
     trust_remote_code: bool = False
     allow_pickle: bool = False
+    checkpoint_defaults: bool = False
+    given: tuple[str, ...] = ()
+    """Sampling options that win over the checkpoint's although they are off, as `--temperature 0` does."""
+
+
+def is_given(settings: Settings, name: str) -> bool:
+    return name in settings.given or getattr(settings, name) != SAMPLING[name]
 
 
 def untrusting(settings: Settings) -> Settings:
@@ -101,6 +110,7 @@ def checked(settings: Settings) -> Settings:
         ("max-new-tokens", s.max_new_tokens, s.max_new_tokens >= 1, "1 or more"),
         ("device", s.device, known_device, f"one of {', '.join(DEVICES)} or cuda:N"),
         ("dtype", s.dtype, s.dtype in DTYPES, f"one of {', '.join(DTYPES)}"),
+        ("given", s.given, SAMPLING.keys() >= set(s.given), f"among {', '.join(SAMPLING)}"),
     ):
         if not good:
             raise SpecvizError(f"{name} is {value}, but must be {wanted}.")

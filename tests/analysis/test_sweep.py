@@ -69,7 +69,7 @@ def test_counts_equal_live_runs_on_transformers_models(pair, options):
     assert 0 < results.rows()[1].total.accepted < results.rows()[1].total.drafted
 
 
-def test_d18_rounds_that_accept_4_1_and_0_give_the_three_figures():
+def test_rounds_that_accept_4_1_and_0_give_the_three_figures():
     text = list(range(1, 10))
     guesses = [*text[:7], 0, 0]
     lanes = table_lanes({"d": partial(scripted, guesses)}, partial(scripted, text), end=(9,))
@@ -113,7 +113,7 @@ def test_the_estimate_for_rejection_comes_from_the_overlap_of_p_and_q():
     results = swept(table_lanes({"d": draft}, target, temperature=1, max_new_tokens=600), ["0"], [3])
     (row,) = results.rows()
     assert row.method == "estimate"
-    assert "Estimate" in results.notes()[0]
+    assert "Estimate" in results.notes()[-1]
     assert row.alpha.value == pytest.approx(0.1 + 0.2 + 0.2)
     assert row.tokens_per_pass.value == pytest.approx((1 - 0.5**4) / (1 - 0.5), rel=0.005)
 
@@ -140,7 +140,7 @@ def test_the_target_writes_once_and_a_draft_is_scored_in_bounded_passes():
     swept(lanes, ["1 2"], range(1, 9))
     assert sum(len(fed) == 1 for model in made["target"] for fed in model.passes) == 1 + 200
     scoring = [len(fed) for model in made["draft"] for fed in model.passes if len(fed) > 2]
-    assert scoring == [STRETCH + 1, STRETCH, STRETCH, 200 - 3 * STRETCH]
+    assert scoring == [STRETCH, STRETCH, STRETCH, 200 - 3 * STRETCH]
 
 
 def test_nothing_as_wide_as_the_vocabulary_outlives_its_prompt():

@@ -1,18 +1,16 @@
 import csv
 import json
-import shlex
 from functools import partial
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from specviz import Settings, SpecvizError
+from specviz import SpecvizError
 from specviz.analysis import pass_costs
 from specviz.analysis.prompts.prompt import Prompt
 from specviz.analysis.sweep import runner, scorers
 from specviz.analysis.sweep.costs import typed_costs
-from specviz.analysis.sweep.engines import recipes
 from specviz.analysis.sweep.intervals import ratio
 from specviz.analysis.sweep.report import write_report
 from specviz.analysis.sweep.verdict import verdict
@@ -102,57 +100,11 @@ def test_impossible_typed_costs_are_refused(times):
         typed_costs(*times)
 
 
-def engines(**options):
-    return {r.engine: r for r in recipes(Settings(**{"target": "org/big", "prompt": "", "k": 5, **options}))}
-
-
-def test_each_engine_gets_its_own_flags():
-    found = engines(draft="org/small", min_confidence=0.4)
-    assert found["llama.cpp"].text == (
-        "llama-server -m big.gguf -md small.gguf --spec-type draft-simple "
-        "--spec-draft-n-max 5 --spec-draft-p-min 0.4"
-    )
-    *command, config = shlex.split(found["vLLM"].text)
-    assert command == ["vllm", "serve", "org/big", "--speculative-config"]
-    assert json.loads(config) == {"method": "draft_model", "model": "org/small", "num_speculative_tokens": 5}
-    assert found["mlx-lm"].text.endswith("--model org/big --draft-model org/small --num-draft-tokens 5")
-    assert "cannot end this draft below a confidence" in found["mlx-lm"].notes[0]
-
-
-def test_model_names_stay_text_in_a_shell():
-    name = 'it\'s $(date) `x`; "y" & z'
-    found = engines(target=name, draft=f"-{name}")
-    assert shlex.split(found["mlx-lm"].text)[2:5] == [name, "--draft-model", f"./-{name}"]
-    assert shlex.split(found["llama.cpp"].text)[2] == f"{name}.gguf"
-    assert json.loads(shlex.split(found["vLLM"].text)[-1])["model"] == f"-{name}"
-
-
-def test_an_engine_without_a_drafter_says_so():
-    lacking = {d: [r for r in engines(draft=d).values() if r.text is None] for d in ("lookup", "layers:4")}
-    assert [r.engine for r in lacking["lookup"]] == ["mlx-lm"]
-    assert [r.engine for r in lacking["layers:4"]] == ["llama.cpp", "vLLM", "mlx-lm"]
-    assert "has no equivalent" in lacking["lookup"][0].notes[0]
-
-
-@pytest.mark.parametrize("draft", ["model", "layers:1", "lookup"])
-def test_the_transformers_settings_really_draft_k_tokens(pair, draft):
-    import torch
-    from transformers import AutoModelForCausalLM
-
-    widths = []
-
-    class Watched:
-        def from_pretrained(self, name):
-            model = AutoModelForCausalLM.from_pretrained(name)
-            model.lm_head.register_forward_hook(lambda _, __, logits: widths.append(logits.shape[1]))
-            return model
-
-    text = engines(
-        target=pair.target, draft=pair.draft if draft == "model" else draft, k=3, max_new_tokens=24
-    )
-    inputs = {"input_ids": torch.tensor([[5, 9, 7, 8, 6, 5]])}
-    exec(text["transformers"].text, {"AutoModelForCausalLM": Watched(), "inputs": inputs})
-    assert max(widths) == 3 + 1
+@pytest.mark.parametrize("lead", ["\0", " ", "\t", "\r", "\ufeff", "\0\n"])
+def test_a_formula_behind_characters_that_spreadsheets_skip_stays_text(tmp_path, lead):
+    results = swept(table_lanes({"lookup": None}), [Prompt("1", f"{lead}=1+1")], [2])
+    write_report(tmp_path / "a.csv", results, results.costs)
+    assert f"'{lead}=1+1".encode() in (tmp_path / "a.csv").read_bytes()
 
 
 def test_exported_cells_stay_text_and_a_lossy_rule_is_labelled(tmp_path):

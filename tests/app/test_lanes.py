@@ -9,7 +9,7 @@ import specviz
 from specviz import Judged, Verified
 from specviz.trace.comparisons import read_any
 from specviz_app.pages import LANES
-from specviz_app.storage import LaneChoice
+from specviz_app.preferences import LaneChoice
 from support.plugins import BROKEN_DRAFTER, EXAMPLES
 
 Key, LEFT_BUTTON, SLOW = Qt.Key, Qt.MouseButton.LeftButton, 60_000
@@ -128,7 +128,7 @@ def test_the_editor_holds_one_to_six_lanes_and_remembers_them(window, storage):
     page.editor.rows[0].k.setValue(7)
     page.editor.reject()
     window.close()
-    assert storage.load_preferences()[0].lanes == [LaneChoice("lookup", 7, "coupled")]
+    assert storage.preferences().values.lanes == [LaneChoice("lookup", 7, "coupled")]
 
 
 def test_dragging_the_draw_gives_a_new_lane_and_leaves_the_original(qtbot, window, go_live, press):

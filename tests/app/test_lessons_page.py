@@ -161,7 +161,7 @@ def test_an_edited_lesson_reopens_at_its_step_and_a_broken_one_loses_nothing(win
     assert "replaces it" in page.card.text.accessibleName()
 
 
-def test_g3_markup_in_a_lesson_stays_text(page, press, tmp_path):
+def test_markup_in_a_lesson_stays_text(page, press, tmp_path):
     changes = {"green =": '"<b>&lt;" =', "drink green": "drink <b>&lt;", "What does": "<h1>What does"}
     page.open(saved(tmp_path, changes=changes))
     press("End")

@@ -16,12 +16,15 @@ import specviz
 from specviz import Judged, Rewound, Verified
 from specviz.models import devices
 from specviz.replay.replay import Replay
+from specviz.trace.files import write_trace
 from specviz_app.controls.model_box import FOLDER_ITEM, HUB_ITEM
 from specviz_app.messages import Produced
 from specviz_app.pages import LANES, STEP
 from specviz_app.storage import KEPT_RUNS
+from specviz_app.views.text import TokenText
 from specviz_resources import FIRST_RECORDING
-from support.tiny import generated, tiny_model
+from support.tables import weather
+from support.tiny import generated, save, tiny_model
 
 Key, LEFT_BUTTON = Qt.Key, Qt.MouseButton.LeftButton
 SLOW = 60_000
@@ -194,10 +197,10 @@ def test_a_run_goes_on_when_it_cannot_be_autosaved(qtbot, window, go_live, tmp_p
 
 
 def test_only_old_autosaves_are_pruned(storage):
-    own = storage.new_run_path().with_name("mine.specviz")
+    own = storage.new_run()[0].with_name("mine.specviz")
     own.touch()
     for _ in range(KEPT_RUNS + 5):
-        (newest := storage.new_run_path()).touch()
+        (newest := storage.new_run()[0]).touch()
     assert (len(storage.recent_runs()), own.exists(), newest.exists()) == (KEPT_RUNS, True, True)
 
 
@@ -266,7 +269,7 @@ def test_200_runs_in_one_window_leave_nothing_behind(qtbot, window, go_live):
     assert late[3] - early[3] < 20e6
 
 
-def test_g2_qt_objects_die_on_the_gui_thread_while_the_worker_allocates(qtbot, window, go_live, pair):
+def test_qt_objects_die_on_the_gui_thread_while_the_worker_allocates(qtbot, window, go_live, pair):
     go_live(max_new_tokens=120, k=16, temperature=1)
     threads = set()
 
@@ -289,7 +292,7 @@ def test_g2_qt_objects_die_on_the_gui_thread_while_the_worker_allocates(qtbot, w
     assert threads == {threading.main_thread()}
 
 
-def test_g7_big_numbers_and_dicts_cross_threads_intact(qtbot, window, go_live):
+def test_big_numbers_and_dicts_cross_threads_intact(qtbot, window, go_live):
     replies = []
     window.dispatcher.worker.replied.connect(replies.append)
     go_live(seed=2**62 + 1)
@@ -317,3 +320,31 @@ def test_the_cost_of_a_pass_is_measured_and_charted_and_the_run_goes_on(qtbot, w
     window.playback.run()
     qtbot.waitUntil(lambda: not window.playback.can_advance, timeout=SLOW)
     assert window.playback.replay.stopped.reason == "length"
+
+
+def test_the_window_names_the_checkpoints_defaults_and_applies_them_on_request(window, go_live, tmp_path):
+    model = tiny_model()
+    model.generation_config.repetition_penalty = 3.0
+    target = save(tmp_path / "model", model)
+    go_live(target=target)
+    assert window.session.playback.replay.header.settings.repetition_penalty == 1
+    go_live(target=target, checkpoint_defaults=True)
+    assert window.session.playback.replay.header.settings.repetition_penalty == 3
+
+
+def test_a_direction_override_in_the_prompt_does_not_mirror_the_text(window, go_live):
+    go_live(prompt="w5 \u202e w9")
+    text = window.step_page.findChild(TokenText)
+    assert "\u202e" not in text.toPlainText()
+    assert "202E" in text.toPlainText()
+    text.selectAll()
+    assert text.createMimeDataFromSelection().text().startswith("w5 \u202e w9")
+
+
+def test_an_export_cannot_replace_the_open_trace(window, tmp_path, monkeypatch):
+    replay, path = weather(), tmp_path / "run.json"
+    write_trace(path, replay.header, replay.events)
+    window.session.open(path)
+    monkeypatch.setattr(window.files, "ask_to_save", lambda *_: path)
+    assert window.ask_to_save("Export", "run.json", "") is None
+    assert "one of the inputs" in window.banner.label.text()

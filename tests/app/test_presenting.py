@@ -118,5 +118,5 @@ def test_preferences_from_before_these_choices_open_whole(storage, tmp_path):
         '{"version": 1, "settings": {"target": "t", "draft": "d", "prompt": "p", "k": 7}, "theme": "dark"}'
     )
     (tmp_path / "home" / "preferences.json").write_text(saved)
-    preferences, problem = storage.load_preferences()
+    preferences, problem = (stored := storage.preferences()).values, stored.problem
     assert (problem, preferences.settings.k, preferences.theme, preferences.motion) == (None, 7, "dark", True)

@@ -28,20 +28,20 @@ def closed_while(state, tmp_path, target="", draft="none", **environment):
 
 
 @pytest.mark.parametrize("state", ["running", "paused"])
-def test_g1_closing_during_a_run_exits_promptly_and_the_trace_opens(tmp_path, state):
+def test_closing_during_a_run_exits_promptly_and_the_trace_opens(tmp_path, state):
     model = save(tmp_path / "model", tiny_model(context=10**6))
-    # G6: a windowed launch has no stdout or stderr.
+    # A windowed launch has no stdout or stderr.
     seconds, cursor, _ = closed_while(state, tmp_path, model, model, WITHOUT_STREAMS="1")
     events = read_trace(Storage(tmp_path).recent_runs()[0]).events
     assert seconds < 2
     assert (len(events) > cursor, events[-1].reason) == (True, "cancelled")
 
 
-def test_g1_closing_during_a_load_that_cannot_be_interrupted_exits_promptly(tmp_path, pair):
+def test_closing_during_a_load_that_cannot_be_interrupted_exits_promptly(tmp_path, pair):
     assert closed_while("loading", tmp_path, pair.target)[0] < 2
 
 
-def test_g1_closing_during_a_stalled_download_exits_promptly(tmp_path, hub):
+def test_closing_during_a_stalled_download_exits_promptly(tmp_path, hub):
     hub.weights_allowed.clear()
     stalled = tmp_path / "report.stalled"
     threading.Thread(target=lambda: hub.weights_requested.wait(120) and stalled.touch(), daemon=True).start()
@@ -54,7 +54,7 @@ def test_the_first_launch_replays_without_torch_or_transformers(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can lack these")
-def test_g4_a_missing_display_or_library_gets_a_message(monkeypatch):
+def test_a_missing_display_or_library_gets_a_message(monkeypatch):
     for name in ("QT_QPA_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(name, raising=False)
     ended = subprocess.run([sys.executable, "-m", "specviz_app"], capture_output=True, text=True)

@@ -4,6 +4,7 @@ import threading
 from functools import partial
 
 import pytest
+from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QDialogButtonBox
@@ -22,7 +23,11 @@ DRAFT = "org/<b>good"
 class FakeHost:
     def __init__(self):
         self.errors, self.stepped, self.path, self.cancel_at = [], [], None, None
-        self.show_error, self.step_through = self.errors.append, self.stepped.append
+        self.show_error, self.caveat = self.errors.append, None
+
+    def step_through(self, settings, caveat=None):
+        self.stepped.append(settings)
+        self.caveat = caveat
 
     def settings(self):
         return Settings(target="org/big", draft=DRAFT, prompt="", max_new_tokens=24)
@@ -205,3 +210,18 @@ def test_the_window_sweeps_on_its_worker_and_steps_through_a_prompt(qtbot, windo
     settings = window.frame().replay.header.settings
     assert (settings.prompt, settings.draft, settings.k) == ("w7 w8 w7", "lookup", 2)
     assert not page.isVisible()
+
+
+@pytest.mark.parametrize(("rule", "differs"), [("rejection", True), ("coupled", False)])
+def test_stepping_through_a_row_gives_its_text_or_says_why_not(page, qtbot, rule, differs):
+    sampled = replace(page.host.settings(), rule=rule, temperature=0.8)
+    page.host.settings = lambda: sampled
+    page.start()
+    page.view.tabs.setCurrentIndex(2)
+    table = page.view.by_prompt
+    table.setCurrentIndex(table.model().index(0, 0))
+    qtbot.keyClick(table, Qt.Key.Key_Return)
+    (settings,) = page.host.stepped
+    run = live(page.host.lane(settings), settings.prompt, settings.k)
+    assert ([token.id for token in run.tokens] != page.results.swept[0].token_ids.tolist()) == differs
+    assert ("will not match its row" in (page.host.caveat or "")) == differs

@@ -126,7 +126,7 @@ def test_the_bars_have_the_pixels_of_their_probabilities(window, show, theme):
 
 
 @pytest.mark.parametrize("factor", ["1.5", "2"])
-def test_g5_nothing_is_clipped_and_bars_stay_on_their_ticks_when_scaled(factor):
+def test_nothing_is_clipped_and_bars_stay_on_their_ticks_when_scaled(factor):
     """Qt reads the factor once, so the checks run again in a process of their own."""
     chosen = "bars_have_the_pixels or each_page_fits or (round_fits and (4 or 16))"
     files = [__file__, Path(__file__).with_name("test_presenting.py")]
@@ -181,7 +181,7 @@ def test_a_round_fits_a_projector_without_overlap(window, show, k):
     ("token", "shown"),
     [("<s>", "<s>"), ("<br>", "<br>"), ("&lt;", "&lt;"), ("\n", "↵"), ("\t", "⇥"), ("שלום", "שלום")],
 )
-def test_g3_tokens_stay_text_in_labels_charts_and_tooltips(window, show, painted, token, shown):
+def test_tokens_stay_text_in_labels_charts_and_tooltips(window, show, painted, token, shown):
     script = [0, 1, 1, 1]
     show(replayed(scripted(script, 2), scripted(script, 2), words=["a", token], k=2, max_new_tokens=3), 4)
     assert shown in as_shown(window.stepper.round.narration.html)
@@ -230,7 +230,7 @@ def test_a_damaged_trace_gets_a_message_and_the_run_on_show_stays(window, tmp_pa
 
 def test_recent_runs_lists_the_autosaves(window, storage):
     replay = weather()
-    write_trace(path := storage.new_run_path(), replay.header, replay.events)
+    write_trace(path := storage.new_run()[0], replay.header, replay.events)
     window.files.recent.aboutToShow.emit()
     window.files.recent.actions()[0].trigger()
     assert tuple(window.playback.replay.events) == read_trace(path).events

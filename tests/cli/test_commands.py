@@ -130,7 +130,7 @@ def test_inspect_lists_the_rounds_and_names_the_figures(capsys):
         assert words in printed
 
 
-def test_g3_token_text_cannot_drive_the_terminal(tmp_path, capsys):
+def test_token_text_cannot_drive_the_terminal(tmp_path, capsys):
     replay = replayed(scripted([0, 1, 2], 3), None, words=["a", "[red]<b>", "\x1b[2J"], max_new_tokens=2)
     write_trace(tmp_path / "t", replay.header, replay.events)
     main(["inspect", str(tmp_path / "t")])

@@ -62,11 +62,11 @@ def test_typed_costs_give_a_verdict_with_settings_to_copy(compare, pair):
 def test_ctrl_c_keeps_the_finished_prompts(compare, monkeypatch):
     run, turns = runner._Turn.run, []
 
-    def interrupted(turn):
+    def interrupted(turn, setups):
         turns.append(turn)
         if len(turns) == 3:
             signal.raise_signal(signal.SIGINT)
-        return run(turn)
+        return run(turn, setups)
 
     monkeypatch.setattr(runner._Turn, "run", interrupted)
     ran = compare("--json")

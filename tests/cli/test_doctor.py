@@ -74,7 +74,7 @@ def test_little_memory_gets_advice(examine, monkeypatch):
 
 
 @only_linux
-def test_g4_no_display_is_a_note_and_missing_libraries_name_their_packages(no_display, monkeypatch):
+def test_no_display_is_a_note_and_missing_libraries_name_their_packages(no_display, monkeypatch):
     monkeypatch.setattr(
         display, "_loads", lambda library: library not in ("libEGL.so.1", "libxcb-cursor.so.0")
     )
@@ -93,7 +93,7 @@ def test_g4_no_display_is_a_note_and_missing_libraries_name_their_packages(no_di
     ],
     ids=["dead display", "unknown platform", "a list of platforms"],
 )
-def test_g4_a_window_that_cannot_open_gets_a_message_and_not_an_abort(no_display, tmp_path, variables):
+def test_a_window_that_cannot_open_gets_a_message_and_not_an_abort(no_display, tmp_path, variables):
     environment = {**os.environ, "SPECVIZ_HOME": str(tmp_path), **variables}
     ended = subprocess.run(
         [sys.executable, "-m", "specviz_app"], env=environment, capture_output=True, timeout=60

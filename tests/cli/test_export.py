@@ -96,7 +96,7 @@ def test_a_comparison_is_exported_one_lane_at_a_time(export, trace):
 
 def test_a_trace_is_never_replaced_by_its_own_export(export, trace):
     before = trace.rename("run.json").read_bytes()
-    assert "the trace itself" in export("--out", "./run.json", source="run.json")[1]
+    assert "one of the inputs" in export("--out", "./run.json", source="run.json")[1]
     assert trace.with_suffix(".json").read_bytes() == before
 
 

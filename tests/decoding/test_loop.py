@@ -42,11 +42,11 @@ def test_the_weather_example():
 
 
 @pytest.mark.parametrize("k", [1, 4, 8])
-def test_d1_a_one_token_prompt_gives_the_ids_of_plain_decoding(k):
+def test_a_one_token_prompt_gives_the_ids_of_plain_decoding(k):
     assert result(hashed(), hashed(1), k=k)["token_ids"] == greedy(hashed(), [0], 12)
 
 
-def test_d2_the_tail_after_an_end_token_is_not_emitted_cached_or_accepted():
+def test_the_tail_after_an_end_token_is_not_emitted_cached_or_accepted():
     target, draft = scripted(COUNTING), scripted(COUNTING)
     run = result(target, draft, end={3}, k=5)
     assert (run["token_ids"], run["stop_reason"], run["text"]) == ([1, 2, 3], "eos", " t1 t2")
@@ -66,21 +66,21 @@ def test_a_rejection_after_the_end_token_does_not_count():
     assert result(scripted(COUNTING), wrong_at(3), end={2})["alpha"] == 1
 
 
-def test_d3_a_rejected_end_token_does_not_end_the_run():
+def test_a_rejected_end_token_does_not_end_the_run():
     run = result(scripted(COUNTING), wrong_at(2), end={31})
     assert run["rounds"][0]["drafted"][1] == 31
     assert (run["token_ids"], run["stop_reason"]) == (COUNTING[1:13], "length")
 
 
 @pytest.mark.parametrize("limit", range(1, 7))
-def test_d4_the_token_limit_is_exact(limit):
+def test_the_token_limit_is_exact(limit):
     run = result(hashed(), hashed(), k=4, max_new_tokens=limit)
     assert (len(run["token_ids"]), run["stop_reason"]) == (limit, "length")
     assert len(run["rounds"][0]["drafted"]) == min(4, limit - 1)
 
 
 @pytest.mark.parametrize("k", [1, 8])
-def test_d5_a_stop_string_that_spans_tokens_ends_the_text_there(k):
+def test_a_stop_string_that_spans_tokens_ends_the_text_there(k):
     run = result(scripted(COUNTING), scripted(COUNTING), k=k, stop=("never", "2 t3"))
     assert (run["token_ids"], run["text"], run["stop_reason"]) == ([1, 2, 3], " t1 t", "stop")
 
@@ -89,7 +89,7 @@ def test_a_stop_string_in_the_prompt_does_not_stop_the_run():
     assert result(scripted(COUNTING), None, prompt=(0, 30), stop=("t30",))["stop_reason"] == "length"
 
 
-def test_d6_k_shrinks_at_the_end_of_the_context():
+def test_k_shrinks_at_the_end_of_the_context():
     run = result(hashed(context=32), hashed(context=32), prompt=[1] * 30, k=5)
     assert [len(r["drafted"]) for r in run["rounds"]] == [1]
     assert (len(run["token_ids"]), run["stop_reason"]) == (2, "context")
@@ -101,7 +101,7 @@ def test_a_prompt_that_fills_the_context_is_refused():
 
 
 @pytest.mark.parametrize("prompt_length", [10, 16, 17, 20])
-def test_d7_a_draft_out_of_context_says_so_and_gives_way_to_plain_decoding(prompt_length):
+def test_a_draft_out_of_context_says_so_and_gives_way_to_plain_decoding(prompt_length):
     prompt = [1] * prompt_length
     replay = replayed(hashed(context=64), hashed(context=16), prompt=prompt, max_new_tokens=20)
     (note,) = [event for event in replay.events if isinstance(event, Noted)]
@@ -111,14 +111,14 @@ def test_d7_a_draft_out_of_context_says_so_and_gives_way_to_plain_decoding(promp
 
 
 @pytest.mark.parametrize("temperature", [0, 0.1])
-def test_d8_logits_of_different_widths_run_either_way_round(temperature):
+def test_logits_of_different_widths_run_either_way_round(temperature):
     wide, narrow = [0, 5, 70, 6, 7], [0, 5, 9, 6, 7]
     options = {"max_new_tokens": 4, "temperature": temperature}
     assert result(scripted(wide, 72), scripted(narrow, 64), **options)["token_ids"] == wide[1:]
     assert result(scripted(narrow, 64), scripted(wide, 72), **options)["token_ids"] == narrow[1:]
 
 
-def test_d10_each_cache_holds_a_prefix_of_the_text_and_the_draft_catches_up():
+def test_each_cache_holds_a_prefix_of_the_text_and_the_draft_catches_up():
     target, draft = scripted(COUNTING), wrong_at(1, 4)
     run = result(target, draft, k=4, max_new_tokens=14)
     assert [(r["accepted"], r["target_cache"], r["draft_cache"]) for r in run["rounds"]] == [
@@ -134,7 +134,7 @@ def test_d10_each_cache_holds_a_prefix_of_the_text_and_the_draft_catches_up():
 
 @pytest.mark.parametrize("broken", ["target", "draft"])
 @pytest.mark.parametrize("value", [np.nan, np.inf])
-def test_d12_a_nan_logit_is_a_clear_error_that_keeps_the_run_so_far(broken, value):
+def test_a_nan_logit_is_a_clear_error_that_keeps_the_run_so_far(broken, value):
     models = {"target": constant([0.9, 0.1]), "draft": constant([0.9, 0.1])}
     models[broken] = TableModel(lambda prefix: [2.0, value if len(prefix) > 6 else 0.0])
     run = result(models["target"], models["draft"])
@@ -142,7 +142,7 @@ def test_d12_a_nan_logit_is_a_clear_error_that_keeps_the_run_so_far(broken, valu
     assert f"{broken} model gave NaN" in run["stop_message"]
 
 
-def test_d13_the_penalty_at_each_position_sees_only_its_own_prefix():
+def test_the_penalty_at_each_position_sees_only_its_own_prefix():
     def model():
         return TableModel(lambda _: [-5.0, 2.0, 1.8, 1.7])
 
@@ -154,14 +154,14 @@ def test_d13_the_penalty_at_each_position_sees_only_its_own_prefix():
     assert result(model(), None, repetition_penalty=1.3, max_new_tokens=5)["token_ids"] == [1, 2, 3, 1, 1]
 
 
-def test_d17_guesses_after_a_rejection_are_never_judged():
+def test_guesses_after_a_rejection_are_never_judged():
     replay = replayed(scripted(COUNTING), wrong_at(1, 3, 4), k=4)
     state = frame_at(replay, replay.rounds[0].end).round
     assert [guess.fate for guess in state.guesses] == ["rejected", "unjudged", "unjudged", "unjudged"]
     assert report(replay)["rounds"][0]["accepted"] == 0
 
 
-def test_d18_the_three_acceptance_figures():
+def test_the_three_acceptance_figures():
     replay = replayed(scripted(COUNTING), wrong_at(7, 8), k=4, max_new_tokens=20)
     figures = frame_at(replay, replay.rounds[2].end).metrics.figures()
     assert {figure.name: figure.value for figure in figures} == {

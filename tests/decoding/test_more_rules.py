@@ -8,8 +8,9 @@ from specviz.decoding.rules.base import Rule, Ruling, Verdict, check_ruling
 from specviz.decoding.sampling import Prediction, Proposal, Sampler
 from specviz.decoding.summary import Summariser
 from specviz.trace.events import NoteEvidence
-from specviz.trace.files import read_trace, recorded
+from specviz.trace.files import read_trace
 from specviz.trace.header import RuleInfo
+from specviz.trace.writer import recorded
 from support.tables import constant, hashed, logs, replayed, result, start
 
 

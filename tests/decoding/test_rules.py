@@ -66,7 +66,7 @@ def test_a_draft_equal_to_the_target_always_agrees_under_coupled_but_not_under_m
     assert result(hashed(), hashed(), rule="match", **options)["alpha"] < 0.7
 
 
-def test_d11_a_greedy_draft_is_judged_against_its_one_hot_q():
+def test_a_greedy_draft_is_judged_against_its_one_hot_q():
     options = {"temperature": 1, "draft_temperature": 0}
     firsts = [
         first_tokens(constant([0.5, 0.5]), constant([0.6, 0.4]), 1, seed=s, **options) for s in range(800)
@@ -76,13 +76,13 @@ def test_d11_a_greedy_draft_is_judged_against_its_one_hot_q():
     assert next(e for e in events if isinstance(e, Verified)).positions[0].draft.probs == (1, 0)
 
 
-def test_d12_equal_distributions_leave_no_nan():
+def test_equal_distributions_leave_no_nan():
     replay = replayed(constant([0.3, 0.7]), constant([0.3, 0.7]), temperature=1)
     position = next(event for event in replay.events if isinstance(event, Verified)).positions[0]
     assert (position.residual, position.residual_mass, replay.metrics.alpha) == (None, 0, 1)
 
 
-def test_d12_a_rejection_with_an_empty_residual_draws_from_p():
+def test_a_rejection_with_an_empty_residual_draws_from_p():
     @dataclass
     class Unlucky:
         def by_node(self, *_):
@@ -101,14 +101,14 @@ def test_d12_a_rejection_with_an_empty_residual_draws_from_p():
     assert (ruling.accepted, ruling.extra) == (0, 1)
 
 
-def test_d14_a_draft_equal_to_the_target_is_always_accepted_and_stays_in_the_nucleus():
+def test_a_draft_equal_to_the_target_is_always_accepted_and_stays_in_the_nucleus():
     # At temperature 0.5 these become 0.53, 0.30, 0.13 and 0.03, so top-p 0.8 keeps two.
     probs = [0.4, 0.3, 0.2, 0.1]
     run = result(constant(probs), constant(probs), temperature=0.5, top_p=0.8, max_new_tokens=200)
     assert (run["accepted_per_drafted"], set(run["token_ids"])) == (1, {0, 1})
 
 
-def test_d19_rejection_keeps_a_token_that_greedy_decoding_would_not():
+def test_rejection_keeps_a_token_that_greedy_decoding_would_not():
     p, q = [0.3, 0.5, 0.2], [0.2, 0.1, 0.7]
     replay = replayed(constant(p), constant(q), temperature=1, k=1, max_new_tokens=300)
     verdicts = [e for e in replay.events if isinstance(e, Judged) and abs(e.evidence.draft_prob - 0.2) < 1e-6]

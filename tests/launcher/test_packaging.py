@@ -16,7 +16,7 @@ PACKAGING = Path(__file__).parents[2] / "packaging"
 PROJECT = tomllib.loads((PACKAGING.parent / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 
 
-def test_g8_the_constraints_name_a_tested_version_within_every_range():
+def test_the_constraints_name_a_tested_version_within_every_range():
     lines = re.findall(r"(?m)^([\w-]+)==(.+)$", (PACKAGING / "constraints.txt").read_text(encoding="utf-8"))
     tested = {canonicalize_name(name): version for name, version in lines}
     for group in (PROJECT["dependencies"], *PROJECT["optional-dependencies"].values()):

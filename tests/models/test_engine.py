@@ -17,7 +17,7 @@ from support.tiny import WORDS, generated, save, tiny_model, word_tokenizer
 @pytest.mark.parametrize("stock", [False, True])
 @pytest.mark.parametrize("device", ["cpu", *GPUS])
 @pytest.mark.parametrize(("kind", "extra"), [("llama", {}), ("mistral", {"sliding_window": 8})])
-def test_d1_greedy_output_and_accepted_counts_equal_transformers(tmp_path, kind, extra, device, stock):
+def test_greedy_output_and_accepted_counts_equal_transformers(tmp_path, kind, extra, device, stock):
     target, draft = tiny_model(kind, **extra), tiny_model(kind, noise=0.03, **extra)
     folders, engine = (save(tmp_path / "t", target), save(tmp_path / "d", draft)), Engine(quiet=True)
     for k, prompt in product([1, 4, 8], ["w5", "w5 w9 w7 w30"]):
@@ -63,7 +63,7 @@ def test_the_target_as_its_own_draft_is_always_accepted(pair):
     ]
 
 
-def test_d13_the_repetition_penalty_equals_transformers(pair):
+def test_the_repetition_penalty_equals_transformers(pair):
     result = run(pair.target, pair.draft, repetition_penalty=1.3)
     assert result["token_ids"] == generated(tiny_model(), result["prompt_ids"], 24, repetition_penalty=1.3)
 
@@ -80,13 +80,13 @@ def test_a_checkpoints_end_tokens_count_but_its_sampling_options_do_not(tmp_path
     )
 
 
-def test_d6_a_model_with_learnt_positions_stops_cleanly_at_its_context(tmp_path):
+def test_a_model_with_learnt_positions_stops_cleanly_at_its_context(tmp_path):
     folder = save(tmp_path, tiny_model("gpt2", context=32))
     result = run(folder, folder, prompt="w5 " * 30, k=5)
     assert (len(result["token_ids"]), result["stop_reason"]) == (2, "context")
 
 
-def test_d8_logits_wider_than_the_tokenizer_run_either_way_round(tmp_path):
+def test_logits_wider_than_the_tokenizer_run_either_way_round(tmp_path):
     wide, narrow = tiny_model(width=72), tiny_model(width=64)
     folders = save(tmp_path / "wide", wide), save(tmp_path / "narrow", narrow)
     result = run(*folders, max_new_tokens=60)
@@ -95,7 +95,7 @@ def test_d8_logits_wider_than_the_tokenizer_run_either_way_round(tmp_path):
     assert run(*folders[::-1])["token_ids"] == generated(narrow, result["prompt_ids"], 24)
 
 
-def test_d9_swapped_ids_are_refused_before_weights_load(pair, tmp_path, monkeypatch):
+def test_swapped_ids_are_refused_before_weights_load(pair, tmp_path, monkeypatch):
     words = list(WORDS)
     words[10], words[11] = words[11], words[10]
     draft = save(tmp_path, tiny_model(), word_tokenizer(words))
@@ -104,7 +104,7 @@ def test_d9_swapped_ids_are_refused_before_weights_load(pair, tmp_path, monkeypa
         run(pair.target, draft)
 
 
-def test_d16_a_chat_prompt_has_one_start_token_and_both_models_get_it(pair, tmp_path):
+def test_a_chat_prompt_has_one_start_token_and_both_models_get_it(pair, tmp_path):
     tokenizer = word_tokenizer(adds_start=True, template="<s> w3 {{ messages[0].content }} w4")
     target = save(tmp_path, tiny_model(), tokenizer)
     # The same weights, with a tokenizer that has neither the template nor the start token.

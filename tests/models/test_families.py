@@ -69,7 +69,7 @@ def test_on_a_gpu_float32_equals_transformers_and_half_precision_runs(family, de
             assert (result["stop_reason"], result["device"], result["dtype"]) == ("length", device, dtype)
 
 
-def test_m1_m2_logits_equal_an_uncached_pass_after_a_rejection_at_each_position(family, stock):
+def test_logits_equal_an_uncached_pass_after_a_rejection_at_each_position(family, stock):
     loaded, expected, k = load(family.folders[0], tune=not stock), uncached(family.target), 4
     assert loaded.info.tuned != stock
     target, draft = loaded.new_cache(), loaded.new_cache()
@@ -98,7 +98,7 @@ def test_m1_m2_logits_equal_an_uncached_pass_after_a_rejection_at_each_position(
     assert_equal(loaded.new_cache().extend(TOKENS[:20], 20), expected[:20])
 
 
-def test_m3_half_precision_runs_and_stays_near_float32(family, stock):
+def test_half_precision_runs_and_stays_near_float32(family, stock):
     expected = uncached(family.target)[:12]
     for dtype in [torch.bfloat16, torch.float16] if stock else [torch.bfloat16]:
         model, rows = load(family.folders[0], dtype, tune=not stock).new_cache(), []

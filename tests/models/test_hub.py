@@ -105,7 +105,7 @@ def test_a_prompt_that_the_target_cannot_hold_is_refused_before_weights_download
     refused_before_weights(hub, "200 tokens", prompt="w5 " * 200)
 
 
-def test_d7_a_draft_that_cannot_hold_the_prompt_is_named_before_weights_download(hub, tmp_path):
+def test_a_draft_that_cannot_hold_the_prompt_is_named_before_weights_download(hub, tmp_path):
     hub.models["test/short"] = save(tmp_path / "short", tiny_model(context=16))
     settings, early = Settings(target="test/target", draft="test/short", prompt="w5 " * 20), []
 
@@ -116,7 +116,7 @@ def test_d7_a_draft_that_cannot_hold_the_prompt_is_named_before_weights_download
     plan = Engine(quiet=True).prepare(
         settings, find_models(settings, threading.Event()), report, threading.Event()
     )
-    assert "20 tokens and test/short holds only 16" in plan.warning in early[-1]
+    assert "20 tokens and test/short holds only 16" in plan.warnings[0] in early[-1]
 
 
 def test_too_many_layers_are_refused_before_weights_download(hub):
@@ -215,3 +215,37 @@ def test_a_silent_network_never_delays_a_cached_model_and_soon_fails_another(hub
         decode()
     monkeypatch.setattr("specviz.models.hub.on_network", lambda *_: pytest.fail("the hub was asked"))
     assert decode(draft="none")[-1].reason == "length"
+
+
+def test_only_files_that_transformers_reads_are_downloaded(hub, pair, tmp_path):
+    folder = hub.models["test/target"] = Path(shutil.copytree(pair.target, tmp_path / "model"))
+    for name in ("trainer_state.json", "eval_results.json", "notes.txt"):
+        (folder / name).write_text("{}")
+    decode(draft="none")
+    assert {Path(name).name for name in hub.downloads} == {file.name for file in Path(pair.target).iterdir()}
+
+
+@pytest.mark.parametrize("when", ["look-up", "download"])
+def test_too_many_requests_says_to_wait_or_log_in(hub, monkeypatch, when):
+    monkeypatch.setattr("huggingface_hub.utils._http.time.sleep", lambda _: None)
+    cancel, hub.rate_limited = threading.Event(), when == "look-up"
+
+    def fetch():
+        source, hub.rate_limited = locate("test/target", cancel), True
+        Downloader([source], lambda _: None, cancel).fetch([source], weights=True)
+
+    with pytest.raises(SpecvizError, match=r"Wait a few minutes, or log in"):
+        fetch()
+
+
+def test_xet_is_allowed_for_just_the_files_that_plain_http_cannot_serve(hub, pair, monkeypatch):
+    largest, allowed = Path(pair.target, "model.safetensors").stat().st_size, {}
+    monkeypatch.setattr(constants, "MAX_HTTP_DOWNLOAD_SIZE", largest - 1)
+    monkeypatch.setattr(
+        "huggingface_hub.hf_hub_download",
+        lambda _, file, **__: allowed.update({file: not constants.HF_HUB_DISABLE_XET}),
+    )
+    source = locate("test/target", threading.Event())
+    for weights in (False, True):
+        Downloader([source], lambda _: None, threading.Event()).fetch([source], weights=weights)
+    assert (allowed["model.safetensors"], allowed["config.json"]) == (True, False)

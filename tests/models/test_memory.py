@@ -88,7 +88,7 @@ def test_a_long_prompts_cache_is_counted(tied, monkeypatch):
 def test_auto_says_when_memory_forces_half_precision(tied, monkeypatch):
     planned = plan(tied, 2_000_000, monkeypatch, stock=True)
     assert planned.dtype == torch.bfloat16
-    assert "too little free memory for float32" in planned.warning
+    assert "too little free memory for float32" in planned.warnings[-1]
 
 
 def test_a_loaded_model_needs_no_room_to_be_loaded_again(tied, monkeypatch):
@@ -98,7 +98,7 @@ def test_a_loaded_model_needs_no_room_to_be_loaded_again(tied, monkeypatch):
 
 
 @pytest.mark.parametrize("stock", [False, True])
-def test_m4_a_long_prompt_gets_logits_only_where_they_are_needed(tmp_path, monkeypatch, stock):
+def test_a_long_prompt_gets_logits_only_where_they_are_needed(tmp_path, monkeypatch, stock):
     monkeypatch.setattr(checks, "is_faster", lambda *_: True)
     folder, rows = save(tmp_path, tiny_model(width=152_000, context=4096)), []
     engine, options = Engine(quiet=True), {"k": 4, "max_new_tokens": 6, "stock": stock}

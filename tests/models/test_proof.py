@@ -64,7 +64,7 @@ def test_a_cache_that_rewinds_wrongly_is_refused(tmp_path, monkeypatch, dtype, k
 
 @DTYPES
 @pytest.mark.parametrize("tune", [True, False])
-def test_m2_a_recurrent_model_that_forgets_its_state_is_refused_with_the_reason(tmp_path, dtype, tune):
+def test_a_recurrent_model_that_forgets_its_state_is_refused_with_the_reason(tmp_path, dtype, tune):
     # transformers starts Mamba's scan over several positions from zero.
     with pytest.raises(SpecvizError, match="its recurrent layers forget the text so far"):
         load(save(tmp_path, tiny_model("mamba")), dtype, tune)

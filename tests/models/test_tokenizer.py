@@ -31,7 +31,7 @@ def tokenizer(tmp_path_factory):
     return wrapped(tmp_path_factory.mktemp("bytes"), byte_tokenizer())
 
 
-def test_d15_a_rejection_inside_a_character_leaves_the_text_whole(tokenizer):
+def test_a_rejection_inside_a_character_leaves_the_text_whole(tokenizer):
     text = tokenizer.encode("A 世ab🙂", chat=False)
     guesses = [text[0] if i in (3, 9) else token for i, token in enumerate(text)]
     setup = replace(table_setup(scripted(text, 256), scripted(guesses, 256), text[:1]), vocabulary=tokenizer)
@@ -60,4 +60,8 @@ def test_sentencepiece_tokens_keep_their_leading_space_and_show_their_bytes(tmp_
     tokenizer = wrapped(tmp_path, PreTrainedTokenizerFast(tokenizer_object=core, bos_token="<s>"))
     assert [tokenizer.label(i) for i in range(7)] == [" a", "b", "⟨C3⟩", "⟨A9⟩", " ", "<s>", "⟨id 6⟩"]
     text = Text([0], SETTINGS, tokenizer, (), None)
-    assert text.commit([0, 5, 0, 2, 3, 2, 3, 4, 0]) == ["a", "", " a", "", "é", "", "é", " ", " a"]
+    assert text.commit([0, 5, 0, 2, 3, 2, 3, 4, 0]) == [" a", "", " a", "", "é", "", "é", " ", " a"]
+    assert text.final().startswith(" a a")
+
+    stopping = Text([1], Settings(target="t", draft="d", prompt="p", stop=(" a",)), tokenizer, (), None)
+    assert (stopping.commit([0, 1]), stopping.ending[0], stopping.final()) == ([" a"], "stop", "")

@@ -1,8 +1,11 @@
 """The tuned path. Tiny models gain nothing from it, so the race against stock is decided for it here."""
 
+import gc
+
 import numpy as np
 import pytest
 import torch
+from torch.multiprocessing.reductions import StorageWeakRef
 from transformers import AutoModelForCausalLM
 
 from specviz.analysis.pass_costs import measure_pass_costs
@@ -126,3 +129,14 @@ def test_a_batch_computes_what_one_sequence_does(pair, tune):
     np.testing.assert_allclose(model.batched(4, 2).extend([3, 4], 2), model.extend([3, 4], 2), atol=1e-4)
     costs = measure_pass_costs(load(pair.target, tune=tune).new_cache(), "", 5, lambda *_: None)
     assert min(costs.verify_by_batch.values()) > 0
+
+
+def test_a_dropped_models_weights_are_freed_though_its_pass_was_traced(pair):
+    loaded = load(pair.target)
+    assert isinstance(loaded.new_cache(), traced.TracedModel)
+    loaded.first_layers(1).model.extend([3, 4], 1)
+    weights = [StorageWeakRef(each.untyped_storage()) for each in loaded._module.parameters()]
+    del loaded
+    gc.collect()
+    assert weights
+    assert all(each.expired() for each in weights)

@@ -35,7 +35,7 @@ def test_slices_follow_each_other_exactly_and_add_up_to_the_runs_microseconds():
     assert sum(e["dur"] for e in events) == pytest.approx(1e6 * sum(e.seconds for e in trace.events), abs=1)
 
 
-def test_g3_a_token_is_kept_as_it_is():
+def test_a_token_is_kept_as_it_is():
     replay = replayed(scripted([0, 1], 2), scripted([0, 1], 2), words=["a", '<s>"\n'], max_new_tokens=2)
     guess = slices(replay, range(len(replay.events) + 1), "draft")[-1]
     assert (guess["name"], guess["args"]["tokens"]) == ('guess <s>"↵', ['<s>"\n'])

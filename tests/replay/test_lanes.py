@@ -98,7 +98,7 @@ def test_another_rule_parts_at_its_first_different_token(rule, cause):
     ("dtype", "margin", "cause"),
     [("bfloat16", 0.125, "rounding"), ("bfloat16", 2, "unexplained"), ("float32", 0.125, "unexplained")],
 )
-def test_m3_a_parting_is_called_rounding_only_if_its_margin_is_that_small(dtype, margin, cause):
+def test_a_parting_is_called_rounding_only_if_its_margin_is_that_small(dtype, margin, cause):
     def run(lead, draft):
         replay = replayed(
             TableModel(lambda prefix: np.array([20.0, 20 + lead * (len(prefix) == 3), 0])), draft

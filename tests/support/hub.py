@@ -19,6 +19,7 @@ class Hub(ThreadingHTTPServer):
         self.models = {}
         self.gated = set()
         """Names whose files are listed but not served."""
+        self.rate_limited = False
         self.downloads = []
         self.answering = threading.Event()
         """Clear it to take connections and never answer, as some dead networks do."""
@@ -47,6 +48,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.answering.wait(60)
         parts = self.path.partition("?")[0].removeprefix("/api/models").strip("/").split("/")
         name = "/".join(parts[:2])
+        if self.server.rate_limited:
+            return self._send(b"", 429, {"Retry-After": 0})
         if name not in self.server.models:
             return self._send(b"", 404, {"X-Error-Code": "RepoNotFound"})
         folder = Path(self.server.models[name])

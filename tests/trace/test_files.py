@@ -12,8 +12,9 @@ from specviz.replay.replay import Place, Replay
 from specviz.replay.report import report
 from specviz.trace import files
 from specviz.trace import lines as trace_lines
-from specviz.trace.files import recorded, write_trace
+from specviz.trace.files import write_trace
 from specviz.trace.limits import MAX_LINE_BYTES
+from specviz.trace.writer import recorded
 from support.tables import hashed, replayed, start
 
 RUN = replayed(hashed(), hashed(2), prompt=(1, 2), temperature=1, k=3, seed=2**40, max_new_tokens=8)

@@ -63,7 +63,9 @@ class Banner(QFrame):
         self._show("accepted", f"✓  {message}", self.dismiss)
 
     def show_warning(self, message: str) -> None:
-        self._show("draft", f"⚠  {message}", self.dismiss)
+        """It joins any that is on show."""
+        earlier = self.label.text().split("\n") if self._role == "draft" and not self.isHidden() else []
+        self._show("draft", "\n".join(dict.fromkeys([*earlier[-2:], f"⚠  {message}"])), self.dismiss)
 
     def _show(self, role: str, text: str, *extras: object) -> None:
         self._role = role

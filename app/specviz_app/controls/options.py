@@ -40,6 +40,13 @@ class OptionsDialog(QDialog):
         self.max_new_tokens = QSpinBox(minimum=1, maximum=1_000_000)
         self.seed = QLineEdit()
         self.chat = QCheckBox("Use the target's chat template, if it has one")
+        self.checkpoint_defaults = QCheckBox("Take sampling and token bans from the target's checkpoint")
+        self.checkpoint_defaults.setToolTip(
+            "From its generation_config.json, for each option that is off here"
+        )
+        self.stay_greedy = QCheckBox("But stay greedy at temperature 0")
+        self.stay_greedy.setEnabled(False)
+        self.checkpoint_defaults.toggled.connect(self.stay_greedy.setEnabled)
         self.own_temperature = QCheckBox("Give the draft a temperature of its own")
         self.draft_temperature = decimal_box(0, 100, 0.1, "0 (greedy)")
         self.draft_temperature.setEnabled(False)
@@ -67,6 +74,8 @@ class OptionsDialog(QDialog):
             ("&New tokens, at most", self.max_new_tokens),
             ("&Seed", self.seed),
             ("", self.chat),
+            ("", self.checkpoint_defaults),
+            ("", self.stay_greedy),
             ("", self.own_temperature),
             ("Draft &temperature", self.draft_temperature),
             ("Top-&k", self.top_k),
@@ -90,6 +99,8 @@ class OptionsDialog(QDialog):
         self.max_new_tokens.setValue(max(1, min(settings.max_new_tokens, self.max_new_tokens.maximum())))
         self.seed.setText(str(settings.seed))
         self.chat.setChecked(not settings.raw)
+        self.checkpoint_defaults.setChecked(settings.checkpoint_defaults)
+        self.stay_greedy.setChecked("temperature" in settings.given)
         self.own_temperature.setChecked(settings.draft_temperature is not None)
         self.draft_temperature.setValue(settings.draft_temperature or 0)
         self.top_k.setValue(max(0, min(settings.top_k, self.top_k.maximum())))
@@ -115,8 +126,10 @@ class OptionsDialog(QDialog):
 
     def values(self) -> dict[str, Any]:
         """Every field but the seed, which alone can be malformed."""
-        own = self.own_temperature.isChecked()
+        own, defaults = self.own_temperature.isChecked(), self.checkpoint_defaults.isChecked()
         return {
+            "checkpoint_defaults": defaults,
+            "given": ("temperature",) * (defaults and self.stay_greedy.isChecked()),
             "max_new_tokens": self.max_new_tokens.value(),
             "raw": not self.chat.isChecked(),
             "draft_temperature": self.draft_temperature.value() if own else None,

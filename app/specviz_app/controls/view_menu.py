@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMainWindow, QMenu
 from specviz_app.controls.presenting import VIEWS, Presenting, room_needed
 from specviz_app.controls.transport import add_action
 from specviz_app.pages import LANES, STEP, Pages
-from specviz_app.storage import Preferences
+from specviz_app.preferences import Preferences
 from specviz_app.theme import Theme
 from specviz_app.views.stepper import Stepper
 

@@ -8,6 +8,7 @@ from string import Template
 from specviz.replay.exporting import caption
 from specviz.replay.frame import Frame
 from specviz.replay.replay import Replay
+from specviz.replay.wording import undirected
 from specviz.trace.events import Rewound
 from specviz_app.export.svg import xml_text
 from specviz_app.theme import Theme
@@ -37,8 +38,8 @@ class WebPage:
             {role: self._theme.colour(role).name() for role in ("window", "panel", "line", "text", "muted")},
             title=xml_text(caption(header)),
             first=self._first,
-            prompt=xml_text(header.settings.prompt),
-            answer=xml_text("".join(token.piece or "" for token in tokens)),
+            prompt=xml_text(undirected(header.settings.prompt)),
+            answer=xml_text(undirected("".join(token.piece or "" for token in tokens))),
             steps=_json(self._steps),
             drawings=base64.b64encode(gzip.compress(drawings, 6, mtime=0)).decode(),
         )

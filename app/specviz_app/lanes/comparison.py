@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from specviz.errors import SpecvizError
 from specviz.replay.lanes import Lane, Moment, following, lagging, lanes_at, latest, preceding, realigned
 from specviz.replay.replay import Replay
+from specviz.trace.claims import Claim
 from specviz.trace.comparisons import Failure, write_comparison
 from specviz.trace.header import Trace
 from specviz.trace.settings import Settings
@@ -38,7 +39,7 @@ class Comparison(QObject):
         self._pace.timeout.connect(self._tick)
         self._throttle = QTimer(self, interval=_RUNNING_REPAINT_MS, singleShot=True)
         self._throttle.timeout.connect(self.changed)
-        self._autosave_path: Path | None = None
+        self._autosave_to: tuple[Path, Claim] | None = None
         self._autosave = QTimer(self, interval=_AUTOSAVE_MS, singleShot=True)
         self._autosave.timeout.connect(self._keep)
         self._autosaving = True
@@ -91,7 +92,7 @@ class Comparison(QObject):
         for feed in before:
             if feed not in self.feeds:
                 feed.leave(self)
-        self.path, self._autosave_path, self._autosaving = path, None, True
+        self.path, self._autosave_to, self._autosaving = path, None, True
         self.jump(Moment(self.moment.racing))
 
     def save(self, path: Path) -> None:
@@ -103,7 +104,7 @@ class Comparison(QObject):
     def shut_down(self) -> None:
         self.pause()
         self._flush()
-        self._autosaving = False
+        self._autosaving, self._autosave_to = False, None
 
     def set_pace(self, seconds: float) -> None:
         self._pace.setInterval(round(seconds * 1000 / _TOKENS_A_BEAT))
@@ -226,8 +227,8 @@ class Comparison(QObject):
             return
         started = perf_counter()
         try:
-            self._autosave_path = self._autosave_path or self._storage.new_run_path()
-            self.save(self._autosave_path)
+            self._autosave_to = self._autosave_to or self._storage.new_run()
+            self.save(self._autosave_to[0])
         except SpecvizError as error:
             self._autosaving = False
             self._dispatcher.warned.emit(

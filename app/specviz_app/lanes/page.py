@@ -20,7 +20,7 @@ from specviz_app.feed import Feed
 from specviz_app.lanes.comparison import Comparison
 from specviz_app.lanes.editor import LaneEditor
 from specviz_app.page import Host, Page
-from specviz_app.storage import LaneChoice, Preferences
+from specviz_app.preferences import LaneChoice, Preferences
 from specviz_app.theme import FATE_NAMES, Theme
 from specviz_app.views.lane_chart import LaneChartPanel
 from specviz_app.views.scoreboard import ScoreboardPanel

@@ -96,6 +96,9 @@ class LessonsPage(Page):
             self.chooser.setItemText(number, lesson.title)
         self._begin(number, lesson, min(self._index, len(lesson.slides) - 1) if number == self._number else 0)
 
+    def inputs(self) -> list[Path]:
+        return self._paths
+
     def choose(self, number: int, index: int = 0) -> None:
         self.host.attempt(lambda: self._begin(number, load_lesson(self._paths[number]), index))
         self.chooser.setCurrentIndex(self._number)

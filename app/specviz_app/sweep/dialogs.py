@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from specviz.analysis.sweep.costs import MAX_BATCH, Costs, needs_a_pass, typed_costs
-from specviz.analysis.sweep.engines import QUOTING, recipes
+from specviz.analysis.sweep.engines import QUOTING
 from specviz.analysis.sweep.results import Results
 from specviz.analysis.sweep.verdict import short_names
 from specviz.errors import SpecvizError
@@ -146,7 +146,7 @@ class EnginesDialog(QDialog):
     def _refresh(self) -> None:
         if not (results := self._results):
             return
-        found = recipes(results.run_of(results.swept[0], self.draft.currentData(), self.k.value()))
+        found = results.recipes(self.draft.currentData(), self.k.value())
         with QSignalBlocker(self.engines):
             for recipe in found[self.engines.count() :]:
                 self.engines.addTab(recipe.engine)

@@ -42,7 +42,7 @@ class SweepForm(QWidget):
     def __init__(self, host: Host, draft: str) -> None:
         super().__init__()
         self._host = host
-        self._path: Path | None = None
+        self.path: Path | None = None
         self._chosen = _BUNDLED
         self.boxes: dict[ModelBox, QPushButton] = {}
         """Each with the button that removes it."""
@@ -117,7 +117,7 @@ class SweepForm(QWidget):
 
     def prompt_set(self) -> PromptSet:
         """A file is read again, since the user may have mended it."""
-        return read_prompts(self._path) if self._path and self._chosen != _BUNDLED else bundled_prompts()
+        return read_prompts(self.path) if self.path and self._chosen != _BUNDLED else bundled_prompts()
 
     def _prompts_chosen(self, index: int) -> None:
         if index < self.prompts.count() - 1:
@@ -132,9 +132,9 @@ class SweepForm(QWidget):
         except SpecvizError as error:
             self._host.show_error(str(error))
             return
-        if self._path:
+        if self.path:
             self.prompts.removeItem(1)
-        self._path, self._chosen = path, 1
+        self.path, self._chosen = path, 1
         self.prompts.insertItem(1, f"{path.name} ({count})")
         self.prompts.setCurrentIndex(1)
         self.prompts.setToolTip(literal(f"{path}: {counted(count, 'prompt')}"))

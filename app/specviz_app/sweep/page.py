@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from threading import Event as Flag
 from typing import TYPE_CHECKING
 
@@ -13,12 +14,12 @@ from specviz.analysis.prompts.prompt import Prompt
 from specviz.analysis.sweep.costs import Costs
 from specviz.analysis.sweep.news import Failed, News, Skipped, Swept
 from specviz.analysis.sweep.report import write_report
-from specviz.analysis.sweep.results import Results, problem_text
+from specviz.analysis.sweep.results import LIVE_RUN_NOTES, Results, problem_text
 from specviz.analysis.sweep.runner import sweep
 from specviz.analysis.sweep.verdict import Verdict, verdict
 from specviz.errors import SpecvizError
 from specviz.models.progress import Progress, Report
-from specviz.trace.settings import LOOKUP, NO_DRAFT, checked
+from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings, checked
 from specviz_app.page import Host, Page
 from specviz_app.sweep.dialogs import CostsDialog, EnginesDialog
 from specviz_app.sweep.form import SweepForm
@@ -60,7 +61,6 @@ class SweepPage(Page):
         """Those on show. They give way only when a new sweep has finished a prompt."""
         self.verdict: Verdict | None = None
         self._running: Results | None = None
-        self._notes: Sequence[str] = ()
         self._typed: Costs | None = None
         self._follows_verdict = True
         self.form = SweepForm(host, self._first_draft())
@@ -76,7 +76,7 @@ class SweepPage(Page):
 
         self.form.submitted.connect(self.start)
         self.view.category_changed.connect(self._refresh)
-        self.view.run_chosen.connect(host.step_through)
+        self.view.run_chosen.connect(self._step_through)
         self.view.slider.valueChanged.connect(self._slider_moved)
         self.panel.source.activated.connect(self._source_chosen)
         self.panel.engines.clicked.connect(self._show_engines)
@@ -114,14 +114,15 @@ class SweepPage(Page):
         except SpecvizError as error:
             self.host.show_error(str(error))
             return
+        results.remarks += chosen.notes
         self._refresh()
         work = partial(_work, drafts, chosen.prompts, ks)
-        self.host.perform(lanes, work, partial(self._receive, results, chosen.notes), self._finished)
+        self.host.perform(lanes, work, partial(self._receive, results), self._finished)
 
-    def _receive(self, results: Results, notes: Sequence[str], news: News) -> None:
+    def _receive(self, results: Results, news: News) -> None:
         results.add(news)
         if isinstance(news, Swept) and results is not self.results:
-            self.results, self._notes, self._follows_verdict = results, notes, True
+            self.results, self._follows_verdict = results, True
             self.engines_dialog.hide()
             self.costs_dialog.ask_about(results.drafts)
             if self._typed and not set(results.drafts) <= {NO_DRAFT, *self._typed.drafts}:
@@ -156,12 +157,18 @@ class SweepPage(Page):
         follows = self._follows_verdict
         self.view.show_results(results, self.costs, theme)
         self.verdict = verdict(results, self.costs, self.view.category)
-        self.panel.show_verdict(
-            results, self.verdict, self.view.category, [*results.notes(), *self._notes], theme
-        )
+        self.panel.show_verdict(results, self.verdict, self.view.category, results.notes(), theme)
         if self.verdict and follows:
             self.view.slider.setValue(self.verdict.best.k)
         self._follows_verdict = follows
+
+    def inputs(self) -> Sequence[Path]:
+        return [self.form.path] if self.form.path else []
+
+    def _step_through(self, settings: Settings) -> None:
+        assert self.results
+        assert self.results.began
+        self.host.step_through(settings, LIVE_RUN_NOTES.get(self.results.began.methods[settings.draft]))
 
     def _slider_moved(self) -> None:
         self._follows_verdict = False

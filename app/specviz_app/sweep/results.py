@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QTabWidget, QVBoxLayout, QWidget
 
-from specviz.analysis.sweep.columns import HEADINGS, Cell, figure_cells
+from specviz.analysis.sweep.columns import HEADINGS, INTERVALS, Cell, figure_cells
 from specviz.analysis.sweep.costs import Costs
 from specviz.analysis.sweep.news import Skipped, Swept
 from specviz.analysis.sweep.results import Results, Row, problem_text
@@ -120,10 +120,7 @@ class ResultsView(QWidget):
         self._k.setFixedWidth(theme.px(66))
         self._k.show_text(f"k = {k}", theme)
         self.key.show_entries([(self._styles[d][0], self._draft(d).text) for d in results.drafts], theme)
-        several = len(results.within(self.category)) > 1
-        self._hint.show_text(
-            "Whiskers and brackets: 95% intervals over prompts · " * several + _SORTING, theme
-        )
+        self._hint.show_text(f"Whiskers and brackets: {INTERVALS} · {_SORTING}", theme)
 
         lines = {draft: [row for row in rows if row.draft == draft] for draft in results.drafts}
         styles, chosen = self._styles, [row for row in rows if row.k == k]

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import QFrame, QTextEdit
 from specviz.replay.copies import copied_tokens
 from specviz.replay.frame import Frame, token_texts
 from specviz.replay.replay import Place, Replay, Token
-from specviz.replay.wording import isolated, visible
+from specviz.replay.wording import isolated, undirected, visible
 from specviz_app.theme import FATE_NAMES, MARKS, Theme
 from specviz_app.views.ink import Ink, painting
 from specviz_app.views.widgets import Legend, Line, Panel, panel_title
@@ -89,7 +89,7 @@ class TokenText(QTextEdit):
         cursor = QTextCursor(self.document())
         cursor.setBlockFormat(block)
         if not replay.header.chat:
-            cursor.insertText(replay.header.settings.prompt, self._format("muted"))
+            cursor.insertText(undirected(replay.header.settings.prompt), self._format("muted"))
         self.setMinimumHeight(theme.px(_LINE) + 8)
 
     def _format(self, role: str, *, struck: bool = False) -> QTextCharFormat:
@@ -125,7 +125,7 @@ class TokenText(QTextEdit):
                     visible(replay.label(token.id), spaces=False), self._format(role, struck=dropped)
                 )
             else:
-                cursor.insertText(text, ordinary)
+                cursor.insertText(undirected(text), ordinary)
             self.spans.append(_Span(token, start, cursor.position()))
         cursor.endEditBlock()
         self._settled, self._tail = frame.settled, frame.tail
@@ -235,6 +235,8 @@ class TokenText(QTextEdit):
         """Copy the text itself: no guesses, no labels, and line breaks as the model wrote them."""
         start, end = self.textCursor().selectionStart(), self.textCursor().selectionEnd()
         parts = [self._slice(start, min(end, self.spans[0].start if self.spans else end))]
+        if self._replay and parts[0] == undirected(prompt := self._replay.header.settings.prompt):
+            parts = [prompt]
         for span in self._between(start, end):
             if span.token.piece:
                 whole = start <= span.start and span.end <= end

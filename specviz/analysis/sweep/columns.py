@@ -12,6 +12,7 @@ MEANINGS = {
     "α, accepted/judged": "Accepted guesses divided by judged guesses: the acceptance rate in the papers.",
 }
 HEADINGS = tuple(MEANINGS)
+INTERVALS = "95% intervals over prompts and timing noise"
 
 
 @dataclass(frozen=True)

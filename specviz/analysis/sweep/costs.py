@@ -35,6 +35,11 @@ class Costs(Struct, frozen=True, kw_only=True):
     """Sampling, judging and committing a token."""
     drafts: dict[str, DraftCost]
     timed_passes: int = 0
+    prefill_scale: float = 1
+    """A factor on the time that each draft took to read each prompt."""
+    least: "Costs | None" = None
+    most: "Costs | None" = None
+    """If measured: the ends of the 95% intervals of all the above."""
 
     def of(self, draft: str, tally: Tally) -> Any:
         """The plain steps that these rounds take."""
@@ -47,11 +52,12 @@ class Costs(Struct, frozen=True, kw_only=True):
         )
 
     def _passes(self, most: int) -> Any:
-        """Straight lines join the known sizes, and the last line goes on, but never downwards."""
+        """Straight lines join the known sizes, and the last line goes on. None is cheaper than size 1."""
         sizes, costs = zip(*sorted(self.target_passes.items()), strict=True)
         slope = max(0, (costs[-1] - costs[-2]) / (sizes[-1] - sizes[-2]))
         wanted = np.arange(1, most + 1)
-        return np.interp(wanted, sizes, costs) + slope * np.maximum(0, wanted - sizes[-1])
+        joined = np.interp(wanted, sizes, costs) + slope * np.maximum(0, wanted - sizes[-1])
+        return np.maximum(joined, costs[0])
 
 
 def typed_costs(

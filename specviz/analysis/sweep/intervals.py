@@ -1,5 +1,6 @@
 """A ratio of totals, with a 95% interval over prompts."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ class Ratio:
     value: float | None
     """None if its denominator is 0."""
     interval: tuple[float, float] | None = None
-    """None unless two prompts have a part in it, and differ."""
+    """None unless it rests on timings, or two prompts have a part in it and differ."""
 
     def text(self, spec: str, unit: str = "") -> str:
         return "–" if self.value is None else format(self.value, spec) + unit
@@ -39,6 +40,19 @@ def ratio(parts: Any, wholes: Any, least: float = 0, most: float = np.inf) -> Ra
     if error < 1e-9:
         # Prompts that happen to agree exactly say nothing of the spread.
         return Ratio(value)
-    freedom = count - 1
-    t = _T[freedom - 1] if freedom <= len(_T) else 1.96 + 2.37 / freedom + 3.25 / freedom**2
-    return Ratio(value, (max(least, value - t * error), min(most, value + t * error)))
+    margin = student(count - 1) * error
+    return Ratio(value, (max(least, value - margin), min(most, value + margin)))
+
+
+def student(freedom: int) -> float:
+    """Standard errors in each half of a 95% interval."""
+    return _T[freedom - 1] if freedom <= len(_T) else 1.96 + 2.37 / freedom + 3.25 / freedom**2
+
+
+def widened(found: Ratio, low: float, high: float) -> Ratio:
+    """With a second, independent source of doubt, which alone would put the value from `low` to `high`."""
+    if (value := found.value) is None:
+        return found
+    ends = found.interval or (value, value)
+    below, above = math.hypot(value - ends[0], value - low), math.hypot(ends[1] - value, high - value)
+    return Ratio(value, (max(0.0, value - below), value + above))

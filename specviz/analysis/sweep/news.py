@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from specviz.analysis.prompts.prompt import Prompt
 from specviz.analysis.sweep.costs import Costs
 from specviz.analysis.sweep.tally import Tally
+from specviz.decoding.traits import Traits
+from specviz.trace.settings import Settings
 
 Method = Literal["exact", "derived", "estimate", "live"]
 """How a draft's counts were found."""
@@ -20,6 +22,14 @@ class Began:
     methods: Mapping[str, Method]
     device: str
     dtype: str
+    settings: Settings
+    """With whatever the checkpoint supplied."""
+    traits: Mapping[str, Traits]
+
+
+@dataclass(frozen=True)
+class Warned:
+    message: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +39,11 @@ class Swept:
     """The text of plain decoding."""
     tallies: Mapping[str, Mapping[int, Tally]]
     """By draft, then by k."""
+    prefill: float
+    draft_prefills: Mapping[str, float]
+    """The time that the target and each draft took to read the prompt, in plain steps."""
+    repeats: bool
+    """Whether much of the text is a copy of its own earlier part."""
 
 
 @dataclass(frozen=True)
@@ -45,4 +60,4 @@ class Failed:
     reason: str
 
 
-News = Began | Swept | Skipped | Failed | Costs
+News = Began | Warned | Swept | Skipped | Failed | Costs

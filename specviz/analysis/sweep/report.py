@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import json
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -13,15 +14,15 @@ import msgspec
 
 from specviz.analysis.prompts.prompt import Prompt
 from specviz.analysis.sweep.costs import Costs
-from specviz.analysis.sweep.engines import recipes
 from specviz.analysis.sweep.intervals import Ratio
-from specviz.analysis.sweep.results import Results, Row
+from specviz.analysis.sweep.results import Results, Row, problem_text
 from specviz.analysis.sweep.verdict import verdict
 from specviz.errors import SpecvizError
 from specviz.trace.files import write_atomically
 from specviz.trace.settings import untrusting
 
 FORMAT, VERSION = "specviz-sweep", 1
+_WITH_PREFILL = "forecast_speedup_with_prefill"
 _COUNTS = ("rounds", "drafted", "accepted", "judged")
 
 
@@ -49,7 +50,7 @@ def as_json(results: Results, costs: Costs | None) -> dict[str, Any]:
         "device": results.began and results.began.device,
         "dtype": results.began and results.began.dtype,
         "complete": results.complete,
-        "notes": results.notes(),
+        "notes": [*results.notes(), *map(problem_text, results.skipped)],
         "prompts": [{**_about(one.prompt), "token_ids": one.token_ids.tolist()} for one in results.swept],
         "skipped": [{**_about(one.prompt), "reason": one.reason} for one in results.skipped],
         "failed": [asdict(one) for one in results.failed],
@@ -92,22 +93,29 @@ def _figures(results: Results, row: Row, costs: Costs | None) -> dict[str, Any]:
     figures = _totals(results, row)
     for name, ratio in _ratios(row, costs).items():
         figures |= {name: ratio.value, f"{name}_interval": ratio.interval}
+    figures |= _with_prefill(row.speedup_with_prefill(costs))
     return figures | {"acceptance_by_position": [asdict(ratio) for ratio in row.by_position]}
+
+
+def _with_prefill(ratio: Ratio) -> dict[str, Any]:
+    return {_WITH_PREFILL: ratio.value, f"{_WITH_PREFILL}_interval": ratio.interval}
 
 
 def _verdict(results: Results, costs: Costs | None) -> dict[str, Any] | None:
     if not (found := verdict(results, costs)):
         return None
     best = found.best
-    engines = recipes(results.run_of(results.swept[0], best.draft, best.k))
     return {
         "speculate": found.speculate,
         "draft": best.draft,
         "k": best.k,
         "forecast_speedup": found.speedup.value,
         "forecast_speedup_interval": found.speedup.interval,
-        "text": f"{found.headline}. {found.reason} {found.basis}",
-        "engines": [asdict(recipe) for recipe in engines],
+        **_with_prefill(found.with_prefill),
+        "text": " ".join(
+            filter(None, [f"{found.headline}.", found.reason, found.basis, results.repetition()])
+        ),
+        "engines": [asdict(recipe) for recipe in results.recipes(best.draft, best.k)],
     }
 
 
@@ -131,7 +139,8 @@ def _records(results: Results, costs: Costs | None) -> Iterator[dict[str, Any]]:
             cells |= {name: ratio.value, f"{name}_low": low, f"{name}_high": high}
         cells |= {"costs": whose, "batch_size": costs and costs.batch_size}
         shares = dict(enumerate(ratio.value for ratio in row.by_position))
-        return cells | {f"acceptance_at_{node + 1}": shares.get(node) for node in range(max(results.ks))}
+        cells |= {f"acceptance_at_{node + 1}": shares.get(node) for node in range(max(results.ks))}
+        return cells | {_WITH_PREFILL: row.speedup_with_prefill(costs).value}
 
     for category in (None, *results.categories):
         for row in results.rows(category):
@@ -143,7 +152,8 @@ def _records(results: Results, costs: Costs | None) -> Iterator[dict[str, Any]]:
 
 def _cell(value: object) -> object:
     if isinstance(value, str):
-        # A spreadsheet would run these as formulas, even after leading blanks.
-        risky = value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))
+        # A spreadsheet would run these as formulas, even after characters that it drops or in full width.
+        first = next((char for char in value if char.isprintable() and not char.isspace()), " ")
+        risky = unicodedata.normalize("NFKC", first) in tuple("=+-@") or value.startswith(("\t", "\r"))
         return f"'{value}" if risky else value
     return round(value, 4) if isinstance(value, float) else value

@@ -1,16 +1,19 @@
 """A sweep's results so far, and the figures for any draft, k and group of prompts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from specviz.analysis.sweep.costs import Costs
-from specviz.analysis.sweep.intervals import Ratio, ratio
-from specviz.analysis.sweep.news import Began, Failed, Method, News, Skipped, Swept
+from specviz.analysis.sweep.engines import Recipe, recipes
+from specviz.analysis.sweep.intervals import Ratio, ratio, widened
+from specviz.analysis.sweep.news import Began, Failed, Method, News, Skipped, Swept, Warned
 from specviz.analysis.sweep.tally import Tally
+from specviz.decoding.interfaces import Floats
 from specviz.decoding.rules import rule_for
 from specviz.replay.wording import counted
 from specviz.trace.settings import NO_DRAFT, Settings
@@ -20,6 +23,13 @@ METHOD_NOTES: dict[Method, str] = {
     "derived": "In half precision, a live run may round a near-tie differently, so its counts can differ.",
     "estimate": "Estimate: under rejection sampling, counts are expected values from Σ min(p, q).",
     "live": "Counts marked live come from a real run at each k.",
+}
+LIVE_RUN_NOTES: dict[Method, str] = {
+    "derived": "In half precision this run may round a near-tie differently from the sweep, and so write "
+    "another text than its row's.",
+    "estimate": "This run will not match its row. The row holds expected counts along plain decoding's text; "
+    "under rejection sampling a live run draws another text, from the same distribution. To step through a "
+    "row's very text, sweep with the rule coupled.",
 }
 
 
@@ -32,6 +42,9 @@ class Row:
     method: Method
     each: Tally
     """A row of counts for each prompt."""
+    prefills: Floats
+    draft_prefills: Floats
+    """For each prompt, in plain steps."""
 
     @cached_property
     def total(self) -> Tally:
@@ -61,7 +74,37 @@ class Row:
 
     def speedup(self, costs: Costs | None) -> Ratio:
         """The forecast over plain decoding, with reading the prompt left out on both sides."""
-        return ratio(self.each.tokens, costs.of(self.draft, self.each)) if costs else Ratio(None)
+        if not costs:
+            return Ratio(None)
+        found = self._forecast(costs, lambda each: (self.each.tokens, each.of(self.draft, self.each)))
+        if not found.interval:
+            return found
+        # A round takes at least a plain pass, so nothing can beat the tokens that it gives.
+        gives = self.tokens_per_pass
+        most = gives.interval[1] if gives.interval else gives.value or 0
+        return Ratio(found.value, (found.interval[0], max(found.value or 0, min(most, found.interval[1]))))
+
+    def speedup_with_prefill(self, costs: Costs | None) -> Ratio:
+        """From the prompt's first token to the answer's last. Typed costs do not tell that."""
+        if not (costs and costs.measured):
+            return Ratio(None)
+        return self._forecast(
+            costs, lambda each: (self.prefills + self.each.tokens, self.prefills + self._own_steps(each))
+        )
+
+    def gain(self, costs: Costs) -> float:
+        """The forecast, less the draft's prefill. The target's is the same whichever draft is chosen."""
+        return float(self.each.tokens.sum() / self._own_steps(costs).sum())
+
+    def _own_steps(self, costs: Costs) -> Any:
+        return costs.of(self.draft, self.each) + self.draft_prefills * costs.prefill_scale * costs.measured
+
+    def _forecast(self, costs: Costs, steps: Callable[[Costs], tuple[Any, Any]]) -> Ratio:
+        found = ratio(*steps(costs))
+        if not (costs.least and costs.most) or self.draft == NO_DRAFT:
+            return found
+        low, high = (float(a.sum() / b.sum()) for a, b in map(steps, (costs.most, costs.least)))
+        return widened(found, low, high)
 
     def count(self, value: float) -> float:
         return round(float(value), 3) if self.method == "estimate" else round(float(value))
@@ -76,6 +119,9 @@ class Results:
         self.swept: list[Swept] = []
         self.skipped: list[Skipped] = []
         self.failed: list[Failed] = []
+        self.warnings: list[str] = []
+        self.remarks: list[str] = []
+        """What else the user has been told, as of the prompt file."""
         self.costs: Costs | None = None
         """As measured."""
         self._rows: dict[str | None, list[Row]] = {}
@@ -84,7 +130,9 @@ class Results:
         self._rows.clear()
         match news:
             case Began():
-                self.began = news
+                self.began, self.settings, self.rule = news, news.settings, rule_for(news.settings).info
+            case Warned():
+                self.warnings.append(news.message)
             case Swept():
                 self.swept.append(news)
             case Skipped():
@@ -116,7 +164,8 @@ class Results:
     def row(self, draft: str, k: int, swept: Sequence[Swept]) -> Row:
         assert self.began
         each = Tally(np.array([one.tallies[draft][k].counts for one in swept]))
-        return Row(draft, k, self.began.methods[draft], each)
+        prefills = np.array([(one.prefill, one.draft_prefills[draft]) for one in swept]).T
+        return Row(draft, k, self.began.methods[draft], each, *prefills)
 
     def label(self, row: Row) -> str:
         """How far to trust the row's counts, in a word or two."""
@@ -129,16 +178,29 @@ class Results:
         """The live run that a prompt's counts stand for."""
         return replace(self.settings, prompt=swept.prompt.text, draft=draft, k=k)
 
+    def recipes(self, draft: str, k: int) -> list[Recipe]:
+        assert self.began
+        return recipes(replace(self.settings, draft=draft, k=k), self.began.traits[draft])
+
+    def repetition(self) -> str | None:
+        if not (count := sum(swept.repeats for swept in self.swept)):
+            return None
+        answers = f"{count} of {len(self.swept)} answers" if len(self.swept) > 1 else "the answer"
+        return (
+            f"The text repeats itself in {answers}, which flatters every draft, and lookup most. "
+            "Try other prompts, a chat model or a repetition penalty."
+        )
+
     def notes(self) -> list[str]:
         """What a reader must know before trusting the figures, the gravest first."""
         notes = (
             [] if self.rule.lossless else [f"LOSSY rule ({self.rule.title}): it changes the target's text."]
         )
-        notes += map(problem_text, self.failed)
+        notes += [*filter(None, [self.repetition()]), *map(problem_text, self.failed), *self.warnings]
         if self.skipped:
             notes.append(f"{counted(len(self.skipped), 'prompt')} skipped.")
         methods = dict.fromkeys(row.method for row in self.rows())
-        return notes + [METHOD_NOTES[method] for method in methods]
+        return notes + [METHOD_NOTES[method] for method in methods] + self.remarks
 
 
 def problem_text(problem: Skipped | Failed) -> str:

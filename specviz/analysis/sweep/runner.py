@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from threading import Event as Flag
 from time import perf_counter
 from typing import Protocol
@@ -12,13 +13,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from specviz.analysis.prompts.prompt import Prompt
-from specviz.analysis.sweep.news import Began, Failed, Method, News, Skipped, Swept
+from specviz.analysis.sweep.news import Began, Failed, Method, News, Skipped, Swept, Warned
 from specviz.analysis.sweep.scorers import LiveScorer, LookupScorer, ModelScorer, Scorer, Stretch, method_for
 from specviz.analysis.sweep.timing import Timing
-from specviz.decoding.interfaces import feed
+from specviz.decoding.interfaces import CachedModel, feed
 from specviz.decoding.loop import Loop
 from specviz.decoding.randomness import Draws
-from specviz.decoding.run import Setup, make_loop
+from specviz.decoding.run import Setup, make_loop, make_text
 from specviz.decoding.sampling import Prediction, Sampler
 from specviz.decoding.text import Text
 from specviz.errors import Cancelled, SpecvizError, first_line
@@ -26,6 +27,8 @@ from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings
 
 STRETCH = 64
 """The most positions whose logits are held at once: 39 MB for a vocabulary of 152,000."""
+_PHRASE, _REPEATED = 4, 0.4
+"""A text repeats itself if this share of its runs of so many tokens have come before."""
 
 _log = logging.getLogger(__name__)
 Advance = Callable[[str, int, int], None]
@@ -52,7 +55,7 @@ def sweep(
     yield from (Failed(name, str(lane)) for name, lane in lanes.items() if isinstance(lane, SpecvizError))
     going = {name: lane for name, lane in lanes.items() if not isinstance(lane, SpecvizError)}
     timing = Timing(max(ks) if going.keys() - {NO_DRAFT} else 0)
-    began = False
+    began, warned = False, set[str]()
     for done, prompt in enumerate(prompts):
         if not going:
             return
@@ -64,11 +67,17 @@ def sweep(
 
         turn = _Turn(dict(going), prompt, ks, timing, tell, cancel)
         try:
-            result: Swept | Skipped = turn.run()
+            setups = {name: lane.setup(prompt.text) for name, lane in going.items()}
+            warnings = dict.fromkeys(warning for setup in setups.values() for warning in setup.warnings)
+            yield from (Warned(warning) for warning in warnings if warning not in warned)
+            warned.update(warnings)
+            result: Swept | Skipped = turn.run(setups)
         except Cancelled:
             raise
         except Exception as error:
             result = Skipped(prompt, _reason(error))
+        # The next prompt must not find these caches still in memory.
+        setups = {}
         for name, reason in turn.failures.items():
             del going[name]
             yield Failed(name, reason)
@@ -93,19 +102,25 @@ class _Turn:
     cancel: Flag
     began: Began | None = None
     failures: dict[str, str] = field(default_factory=dict)
+    _scorers: dict[str, Scorer] = field(default_factory=dict)
+    _step: float = 0
+    """The time of a plain step, just after the prompt was read."""
 
-    def run(self) -> Swept:
-        setups = {name: lane.setup(self.prompt.text) for name, lane in self.lanes.items()}
+    def run(self, setups: Mapping[str, Setup]) -> Swept:
         settings, setup = next(iter(self.lanes.values())).settings, next(iter(setups.values()))
-        context = setup.target.model.context
-        text = Text(setup.prompt_ids, settings, setup.vocabulary, setup.end_tokens, context)
+        text, scorers = make_text(settings, setup), self._scorers
         methods = {n: method_for(self.lanes[n].settings, bool(s.draft), s.dtype) for n, s in setups.items()}
-        self.began = Began(methods, setup.device, setup.dtype)
+        traits = {name: each.traits for name, each in setups.items()}
+        self.began = Began(methods, setup.device, setup.dtype, settings, traits)
 
-        scorers: dict[str, Scorer] = {}
+        self.tell("the models read it")
+        prefill, prefills = timed_prefill(setup.target.model, setup.prompt_ids, self.cancel), {}
         for name in self.lanes:
             with self._blaming(name):
                 scorers[name] = self._scorer(name, setups[name], methods[name])
+                prefills[name] = timed_prefill(
+                    scorers[name].loop.drafter.model, setup.prompt_ids, self.cancel
+                )
         for stretch in self._write(settings, setup, text, keep="estimate" in methods.values()):
             for name in self._sound():
                 with self._blaming(name):
@@ -114,7 +129,9 @@ class _Turn:
         for name in self._sound():
             with self._blaming(name):
                 tallies[name] = scorers[name].tallies(text.tokens)
-        return Swept(self.prompt, np.array(text.tokens[len(setup.prompt_ids) :], np.int32), tallies)
+        new = text.tokens[len(setup.prompt_ids) :]
+        steps = {name: seconds / self._step for name, seconds in prefills.items()}
+        return Swept(self.prompt, np.array(new, np.int32), tallies, prefill / self._step, steps, repeats(new))
 
     def _scorer(self, name: str, setup: Setup, method: Method) -> Scorer:
         lane = self.lanes[name]
@@ -125,6 +142,8 @@ class _Turn:
             self.tell(f"running {name} live at k = {k}")
             return make_loop(replace(settings, k=k), lane.setup(self.prompt.text), self.cancel)
 
+        if setup.draft and (setup.draft.info.parameters or -1) == setup.target.info.parameters:
+            self.timing.twins.add(name)
         if method == "live":
             return LiveScorer(name, loop, self.ks, self.timing, start)
         kind = ModelScorer if setup.draft else LookupScorer if settings.draft == LOOKUP else Scorer
@@ -132,10 +151,9 @@ class _Turn:
 
     def _write(self, settings: Settings, setup: Setup, text: Text, *, keep: bool) -> Iterator[Stretch]:
         """Plain decoding, pass for pass as the loop does it."""
-        target, sampler, tokens = setup.target.model, Sampler(settings, "target"), text.tokens
-        self.tell("the target reads it")
-        if len(tokens) > 1:
-            feed(target, tokens[:-1], 1, self.cancel)
+        target, tokens = setup.target.model, text.tokens
+        sampler = Sampler(settings, "target", setup.processors)
+        probes = {n: partial(self._probe, n) for n, s in self._scorers.items() if isinstance(s, ModelScorer)}
         predictions: list[Prediction] = []
         while not text.ending:
             start = len(tokens)
@@ -149,11 +167,18 @@ class _Turn:
                 text.commit([prediction.sample(Draws(settings.seed, 0, len(tokens)).target(0))])
                 target.rewind(len(tokens) - 1)
                 ended = perf_counter()
-                self.timing.plain_step(target, ended - started, ended - passed)
+                self.timing.plain_step(target, probes, ended - started, ended - passed)
                 predictions += [prediction] * keep
-            self.timing.settle()
+            step = self.timing.settle()
+            self._step = self._step or step
             yield Stretch(tokens, start, predictions)
             predictions.clear()
+
+    def _probe(self, name: str) -> Sequence[tuple[str, float]]:
+        if name not in self.failures:
+            with self._blaming(name):
+                return self._scorers[name].time_passes()
+        return ()
 
     def _sound(self) -> list[str]:
         return [name for name in self.lanes if name not in self.failures]
@@ -166,6 +191,22 @@ class _Turn:
             raise
         except Exception as error:
             self.failures[name] = _reason(error)
+
+
+def timed_prefill(model: CachedModel | None, prompt: Sequence[int], cancel: Flag) -> float:
+    """Read the prompt as a live run does. Returns the seconds."""
+    if model is None or not 1 < len(prompt) <= (model.context or len(prompt)):
+        return 0.0
+    started = perf_counter()
+    feed(model, prompt[:-1], 1, cancel)
+    seconds = perf_counter() - started
+    model.rewind(model.length)
+    return seconds
+
+
+def repeats(tokens: Sequence[int]) -> bool:
+    phrases = [tuple(tokens[at : at + _PHRASE]) for at in range(len(tokens) - _PHRASE + 1)]
+    return len(phrases) > _PHRASE and len(phrases) - len(set(phrases)) >= _REPEATED * len(phrases)
 
 
 def _reason(error: Exception) -> str:

@@ -23,8 +23,6 @@ from specviz.decoding.steps import TargetPass
 from specviz.trace.events import Committed
 from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings
 
-_WORTH_TIMING = 16
-
 
 def method_for(settings: Settings, has_model: bool, dtype: str) -> Method:
     if settings.draft == NO_DRAFT and not has_model:
@@ -60,6 +58,10 @@ class Scorer:
     def follow(self, stretch: Stretch) -> None:
         pass
 
+    def time_passes(self) -> Sequence[tuple[str, float]]:
+        """A `DraftProbe`."""
+        return ()
+
     def tallies(self, tokens: Sequence[int]) -> dict[int, Tally]:
         offers = self.offers(tokens)
         return {k: derive(offers, k) for k in self.ks}
@@ -87,7 +89,7 @@ class ModelScorer(Scorer):
         super().__init__(name, loop, ks, timing)
         assert loop.drafter.model
         self._model: CachedModel = loop.drafter.model
-        self._sampler = Sampler(loop.settings, "draft")
+        self._sampler = Sampler(loop.settings, "draft", loop.sampler.processors)
         self._chances: list[float] = []
 
     def follow(self, stretch: Stretch) -> None:
@@ -104,17 +106,15 @@ class ModelScorer(Scorer):
                 self._chances.append(min(1.0, float(overlap)))
             else:
                 self._chances.append(float(own.sample(self.noise(position)) == tokens[position]))
-        if end - start >= _WORTH_TIMING or not self.timing.knows(self.name):
-            self._time_passes(tokens[:end])
 
     def offers(self, tokens: Sequence[int]) -> list[Offer]:
         limits = map(self.limit, range(self.prompt_length, len(tokens)))
         return [(limit, self._chances[at : at + limit]) for at, limit in enumerate(limits)]
 
-    def _time_passes(self, tokens: Sequence[int]) -> None:
-        model, length = self._model, self._model.length
+    def time_passes(self) -> Sequence[tuple[str, float]]:
+        model, length, tokens = self._model, self._model.length, self.loop.text.tokens
         if model.context and length + 2 > model.context:
-            return
+            return ()
 
         def guess(fed: int) -> float:
             started = perf_counter()
@@ -125,9 +125,7 @@ class ModelScorer(Scorer):
             return seconds
 
         # In a round, a pass over two tokens can only be the first.
-        two, one, another = guess(2), guess(1), guess(1)
-        self.timing.draft(self.name, per_guess=one, catch_up=two - one)
-        self.timing.draft(self.name, per_guess=another)
+        return [("catch_up", guess(2)), ("per_guess", guess(1)), ("per_guess", guess(1))]
 
 
 class LookupScorer(Scorer):

@@ -1,23 +1,37 @@
 """What each part of a round costs here, timed while the sweep goes.
 
-A machine's speed drifts, so each time is divided by that of the plain steps beside it.
+A machine's speed drifts, so each time is divided by that of the plain steps beside it. How far plain steps
+stray from their own neighbours shows how noisy any one timing is.
 """
 
+import math
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import accumulate
-from statistics import median
+from statistics import fmean, median
+
+from msgspec.structs import replace
 
 from specviz.analysis.pass_costs import time_pass
 from specviz.analysis.sweep.costs import Costs, DraftCost
+from specviz.analysis.sweep.intervals import student
 from specviz.decoding.interfaces import CachedModel
 
 _KEPT = 64
-_SHARE, _SHARE_ONCE_KNOWN, _KNOWN = 0.15, 0.03, 9
+_SHARE, _SHARE_ONCE_KNOWN, _KNOWN = 0.2, 0.04, 9
 """Timing gets this share of plain decoding's time; less once each pass has been timed `_KNOWN` times."""
 _AT_ONCE = 3
 # Far-apart sizes come first, so that a short sweep can interpolate the rest.
 _SIZES = (2, 5, 9, 3, 7, 4, 6, 8, 17, 13, 33, 25, 49)
+_NEIGHBOURS = 3
+_MEDIAN = 1.25
+"""A median's standard error over a mean's."""
+_BIAS = 0.03
+"""What no number of timings removes: they are made beside plain steps, and not inside real rounds."""
+_UNKNOWN_NOISE = 0.25
+
+DraftProbe = Callable[[], Sequence[tuple[str, float]]]
+"""Makes a few draft passes. Returns the seconds of each: `per_guess` feeds one token, and `catch_up` two."""
 
 
 class Timing:
@@ -25,13 +39,19 @@ class Timing:
         widest = most_guesses + 1
         self._sizes = [widest, *(size for size in _SIZES if size < widest)] if most_guesses else []
         self._samples: defaultdict[object, deque[float]] = defaultdict(lambda: deque(maxlen=_KEPT))
+        self._strays: deque[float] = deque(maxlen=16 * _KEPT)
         self._steps: list[float] = []
-        self._probes: list[tuple[int, int, float]] = []
+        self._probes: list[tuple[int, object, float]] = []
         self._probed, self._credit = 0, 0.0
+        self._draft_probes: defaultdict[str, int] = defaultdict(int)
         self._step = 1.0
+        self.twins: set[str] = set()
+        """Drafts of the target's own size, whose pass cannot be cheaper than its."""
 
-    def plain_step(self, target: CachedModel, seconds: float, outside_pass: float) -> None:
-        """Note one token of plain decoding, and time a verifying pass if there is time to spare."""
+    def plain_step(
+        self, target: CachedModel, drafts: Mapping[str, DraftProbe], seconds: float, outside_pass: float
+    ) -> None:
+        """Note one token of plain decoding, and time another kind of pass if there is time to spare."""
         self._steps.append(seconds)
         self._samples["token"].append(outside_pass / seconds)
         if not self._sizes:
@@ -40,45 +60,85 @@ class Timing:
         size = self._sizes[self._probed % len(self._sizes)]
         size = min(size, target.context - target.length) if target.context else size
         if size > 1 and (self._credit > 0 or self._probed < min(_AT_ONCE, len(self._sizes))):
-            self._probes.append((len(self._steps), size, time_pass(target, size)))
-            self._credit -= self._probes[-1][2]
+            self._probe(size, time_pass(target, size))
             self._probed += 1
+        # A round has many draft passes, so each draft is timed as often as any one size, and twice more.
+        for name, probe in drafts.items():
+            done = self._draft_probes[name]
+            if not done or (self._credit > 0 and done < 2 + self._probed // len(self._sizes)):
+                self._draft_probes[name] += 1
+                for part, taken in probe():
+                    self._probe((name, part), taken)
 
-    def settle(self) -> None:
-        """After a stretch of plain steps: compare each pass with the steps on both sides of it."""
-        for at, size, seconds in self._probes:
-            self._samples[size].append(seconds / median(self._steps[max(0, at - 3) : at + 3]))
-        self._step = median(self._steps[-16:])
-        self._samples["plain"].append(median(self._steps))
+    def _probe(self, key: object, seconds: float) -> None:
+        self._probes.append((len(self._steps), key, seconds))
+        self._credit -= seconds
+
+    def settle(self) -> float:
+        """After a stretch of plain steps: compare each pass with those beside it. Returns a step's time."""
+        steps = self._steps
+        for at, key, seconds in self._probes:
+            self._samples[key].append(seconds / median(steps[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]))
+        for at, seconds in enumerate(steps):
+            if beside := steps[max(0, at - _NEIGHBOURS) : at] + steps[at + 1 : at + 1 + _NEIGHBOURS]:
+                self._strays.append(math.log(seconds / median(beside)))
+        self._step = median(steps[-16:])
+        self._samples["plain"].append(median(steps))
         self._steps, self._probes = [], []
-
-    def knows(self, draft: str) -> bool:
-        return any((draft, part) in self._samples for part in DraftCost.__struct_fields__)
+        return median(steps)
 
     def draft(self, draft: str, **seconds: float) -> None:
-        """Note the times of some of a `DraftCost`'s parts."""
+        """Note the times of some of a `DraftCost`'s parts, taken after the target has written."""
         for part, taken in seconds.items():
             self._samples[draft, part].append(taken / self._step)
 
     def costs(self, drafts: Sequence[str]) -> Costs | None:
         """None until a verifying pass has been timed."""
-        typical = {key: median(samples) for key, samples in self._samples.items()}
-        passes = {key: cost for key, cost in typical.items() if isinstance(key, int)}
-        if not passes:
+        if not any(isinstance(key, int) for key in self._samples):
             return None
-        parts = DraftCost.__struct_fields__
+        return replace(self._costs(drafts, 0), least=self._costs(drafts, -1), most=self._costs(drafts, 1))
+
+    def _costs(self, drafts: Sequence[str], side: int) -> Costs:
+        """`side` is 0 for the likeliest costs, and ±1 for the ends of their 95% intervals."""
+        noise = math.sqrt(fmean(x * x for x in self._strays)) if len(self._strays) > 2 else _UNKNOWN_NOISE
+        noise *= student(max(2, len(self._strays) - 1))
+        typical = {
+            key: median(samples) * math.exp(side * _margin(samples, noise))
+            for key, samples in self._samples.items()
+        }
+        token = median(self._samples["token"])
+        passes = {key: max(1 - token, cost) for key, cost in typical.items() if isinstance(key, int)}
+
+        def draft_cost(draft: str) -> DraftCost:
+            guess, two = (typical.get((draft, part), 0.0) for part in ("per_guess", "catch_up"))
+            return DraftCost(
+                per_guess=max(guess, float(draft in self.twins)),
+                per_round=typical.get((draft, "per_round"), 0.0),
+                catch_up=max(0.0, two - guess),
+            )
+
         return Costs(
             measured=True,
             batch_size=1,
-            plain_seconds=typical["plain"],
-            target_passes={1: 1 - typical["token"], **_rising(passes)},
-            per_token=typical["token"],
-            drafts={
-                draft: DraftCost(**{part: max(0, typical.get((draft, part), 0.0)) for part in parts})
-                for draft in drafts
-            },
+            plain_seconds=median(self._samples["plain"]),
+            target_passes={1: 1 - token, **_rising(passes)},
+            per_token=token,
+            drafts={draft: draft_cost(draft) for draft in drafts},
             timed_passes=self._probed,
+            prefill_scale=math.exp(side * _margin([1.0] * len(self._samples["plain"]), noise)),
         )
+
+
+def _margin(samples: Collection[float], noise: float) -> float:
+    """Half of a 95% interval for their median, as a logarithm. `noise` is the same for one plain step."""
+    logs = [math.log(sample) for sample in samples if sample > 0]
+    count = max(1, len(logs))
+    if count > 1:
+        centre = fmean(logs)
+        # A few timings may agree or differ by luck, so they only ever widen what the plain steps show.
+        own = math.sqrt(sum((x - centre) ** 2 for x in logs) / (count - 1))
+        noise = max(noise, own * student(max(count - 1, 4)))
+    return math.hypot(_MEDIAN * noise / math.sqrt(count), _BIAS)
 
 
 def _rising(passes: dict[int, float]) -> dict[int, float]:

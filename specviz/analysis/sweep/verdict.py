@@ -11,15 +11,17 @@ from specviz.replay.wording import counted, duration_text
 from specviz.trace.settings import MAX_K, NO_DRAFT
 
 WORTH_IT = 1.05
-"""A smaller forecast is no reason to run a draft: timing noise alone is as large."""
+"""A smaller forecast is no reason to run a draft."""
 _TIE = 1.01
 
 
 @dataclass(frozen=True)
 class Verdict:
     best: Row
-    """The fastest way to speculate, even if plain decoding beats it."""
+    """The way to speculate that is recommended; or if none is, the fastest."""
     speedup: Ratio
+    with_prefill: Ratio
+    """Has no value under typed costs."""
     speculate: bool
     headline: str
     reason: str
@@ -40,42 +42,59 @@ def verdict(results: Results, costs: Costs | None, category: str | None = None) 
     rows = [row for row in results.rows(category) if row.draft != NO_DRAFT]
     if not (rows and costs):
         return None
-    speeds = [row.speedup(costs).value or 0 for row in rows]
-    fastest = max(speeds)
-    speculate = fastest >= WORTH_IT
-    floor = max(fastest / _TIE, WORTH_IT if speculate else 0)
+    sure = [row for row in rows if not _doubt(row, costs)]
+    gains = [(row.gain(costs), row) for row in sure or rows]
+    floor = max(gain for gain, _ in gains) / _TIE
     # Among near-equals, the shorter draft wastes less on a busy server.
-    speed, best = min(((s, r) for s, r in zip(speeds, rows, strict=True) if s >= floor), key=lambda x: x[1].k)
+    best = min((row for gain, row in gains if gain >= floor), key=lambda row: row.k)
 
-    speedup, gives = best.speedup(costs), best.tokens_per_pass.value or 0
+    speedup, whole = best.speedup(costs), best.speedup_with_prefill(costs)
+    speed, gives = speedup.value or 0, best.tokens_per_pass.value or 0
     choice = f"{short_names(results.drafts)[best.draft]} with k = {best.k}"
     kind = "estimated forecast" if best.method == "estimate" else "forecast"
     figure = f"{kind} {speed:.2f}× plain decoding"
-    headline = f"Use {choice}: {figure}" if speculate else f"Don't speculate. At best, {choice}: {figure}"
+    if whole.value:
+        figure += f", {whole.value:.2f}× with prefill"
+    headline = f"Use {choice}: {figure}" if sure else f"Don't speculate. At best, {choice}: {figure}"
     if not results.rule.lossless:
         headline = f"LOSSY · {headline}"
 
-    reason = f"A round costs {gives / speed:.2f} plain passes and gives {gives:.2f} tokens."
+    reason = [f"A round costs {gives / speed:.2f} plain passes and gives {gives:.2f} tokens."]
     if speedup.interval:
-        reason += f" 95% interval over {best.prompts} prompts: {speedup.range_text('.2f')}×"
-        reason += ", so it may not pay." if speculate and speedup.interval[0] < 1 else "."
-    else:
-        reason += " An interval takes more prompts."
-    if not speculate and speed > 1:
-        reason += f" A gain under {WORTH_IT - 1:.0%} is too small to count on."
-    if speculate and len(results.ks) > 1 and best.k == max(results.ks) < MAX_K:
-        reason += " A larger k may do better."
-    return Verdict(best, speedup, speculate, headline, reason, _basis(results, costs, speed))
+        sources = [counted(best.prompts, "prompt")] * (best.prompts > 1) + ["timing noise"] * costs.measured
+        reason.append(f"95% interval over {' and '.join(sources)}: {speedup.range_text('.2f')}×.")
+    if best.prompts == 1:
+        reason.append("One prompt says little of others.")
+    if speed > 1:
+        reason.append(_doubt(best, costs))
+    if sure and len(results.ks) > 1 and best.k == max(results.ks) < MAX_K:
+        reason.append("A larger k may do better.")
+    said = " ".join(filter(None, reason))
+    return Verdict(best, speedup, whole, bool(sure), headline, said, _basis(results, costs, speed))
+
+
+def _doubt(row: Row, costs: Costs) -> str:
+    """Why the row is not to be recommended, if it is not."""
+    speedup, whole = row.speedup(costs), row.speedup_with_prefill(costs)
+    if (speedup.value or 0) < WORTH_IT:
+        return f"A gain under {WORTH_IT - 1:.0%} is too small to count on."
+    if speedup.interval and speedup.interval[0] <= 1:
+        return "That may be no gain at all; more prompts would narrow it."
+    if row.gain(costs) < WORTH_IT:
+        return "The draft's own prefill uses up the gain."
+    if whole.interval and whole.interval[0] <= 1:
+        return f"With the draft's own prefill it may not pay: {whole.range_text('.2f')}×."
+    return ""
 
 
 def _basis(results: Results, costs: Costs, speed: float) -> str:
     plain = costs.batch_size / costs.plain_seconds
-    rates = f"{plain:,.1f} → {plain * speed:,.1f} tokens a second, prefill left out."
+    rates = f"{plain:,.1f} → {plain * speed:,.1f} tokens a second"
     if not costs.measured:
-        return f"From the costs that you typed, at batch size {costs.batch_size}: {rates}"
+        return f"From the costs that you typed, at batch size {costs.batch_size}: {rates}, prefill left out."
     assert results.began
     timed = counted(costs.timed_passes, "verifying pass")
     return (
         f"For specviz on this machine only ({results.began.device}, {results.began.dtype}, batch size 1; "
-        f"plain pass {duration_text(costs.plain_seconds)}; {timed} timed): {rates}"
+        f"plain pass {duration_text(costs.plain_seconds)}; {timed} timed): {rates} after prefill."
     )

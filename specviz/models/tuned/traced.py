@@ -6,7 +6,8 @@ positions and any cache length, as long as the model's code never looks at a ten
 
 import copy
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from transformers import AttentionInterface, DynamicCache
 from transformers.cache_utils import DynamicLayer
 
 from specviz.decoding.interfaces import Floats
+from specviz.models import rope
 from specviz.models.cached import cache_argument, used_layers
 from specviz.models.devices import memory_guard
 from specviz.models.tuned.kernels import Packed
@@ -104,6 +106,8 @@ def _empty_store(model: Any) -> Tensor:
     layers = used_layers(cache)
     if any(type(layer) is not DynamicLayer for layer in layers):
         raise Untraceable("it has sliding-window, convolution or recurrent layers")
+    if rope.switch(model.config):
+        raise Untraceable("its rotary factors depend on the prompt's length")
     if model.config._attn_implementation != "sdpa":
         raise Untraceable("it has an attention of its own")
     shapes = {tensor.shape for layer in layers for tensor in (layer.keys, layer.values)}
@@ -113,6 +117,17 @@ def _empty_store(model: Any) -> Tensor:
     return torch.empty(2 * len(layers), 1, heads, 0, size, dtype=layers[0].keys.dtype)
 
 
+@contextmanager
+def _own_compilation_unit() -> Iterator[None]:
+    """torch keeps each graph, with its constants, in one unit that lasts as long as the process."""
+    state: Any = torch.jit._state
+    shared, state._python_cu = state._python_cu, torch.CompilationUnit()
+    try:
+        yield
+    finally:
+        state._python_cu = shared
+
+
 @torch.no_grad()
 def record(model: Any) -> Recording:
     empty = _empty_store(model)
@@ -120,7 +135,7 @@ def record(model: Any) -> Recording:
     AttentionInterface.register(_ATTENTION, _attention)
     model.config._attn_implementation = _ATTENTION
     try:
-        with warnings.catch_warnings(record=True) as caught:
+        with _own_compilation_unit(), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             function = torch.jit.trace(_Pass(model), example, check_trace=False)  # type: ignore[no-untyped-call]
     finally:

@@ -71,7 +71,7 @@ class Page(HTMLParser):
         return ["".join(drawings["pieces"][piece] for piece in picture) for picture in drawings["pictures"]]
 
 
-def test_g9_svg_is_vector_with_the_steps_own_text(export):
+def test_svg_is_vector_with_the_steps_own_text(export):
     svg = export(".svg", weather(), 10).read_bytes()
     expected = {"·nice", "✓ accepted", "✕ rejected", "– never judged", "↻ ·not", "5 → 3 (−2)"}
     assert expected <= set(strings(svg))
@@ -92,7 +92,7 @@ def test_an_svg_looks_like_the_png(export):
 
 
 @pytest.mark.parametrize("dark", [False, True])
-def test_g8_the_bars_of_a_png_have_the_lengths_of_their_probabilities(export, dark):
+def test_the_bars_of_a_png_have_the_lengths_of_their_probabilities(export, dark):
     replay = replayed(constant([0.6, 0.3, 0.1]), constant([0.2, 0.1, 0.7]), temperature=1, k=1)
     picture = pixels(export(".png", replay, replay.rounds[0].start + 2, view="probabilities", dark=dark))
     filled = (picture == Theme(dark).colour("target").getRgb()[:3]).all(axis=2)
@@ -121,19 +121,19 @@ def test_a_gif_has_a_frame_like_the_png_for_each_step(export):
         assert (error.max() < 40, (error == 0).mean() > 0.9) == (True, True)
 
 
-def test_g3_tokens_stay_text_in_svg(export):
+def test_tokens_stay_text_in_svg(export):
     replay = saying([*MARKUP, "\x00\x1b", "\n", "\t"], k=10)
     shown = strings(export(".svg", replay, replay.rounds[0].end).read_bytes())
     assert set(MARKUP) | {"↵"} <= set(shown)
 
 
 @needs_poppler
-def test_g3_tokens_stay_text_in_pdf(export):
+def test_tokens_stay_text_in_pdf(export):
     replay = saying(MARKUP[:-1])
     assert "".join(MARKUP[:-1]) in pdf_text(export(".pdf", replay, len(replay.events), view="text"))
 
 
-def test_g3_tokens_stay_text_in_a_web_page_that_fetches_nothing(export):
+def test_tokens_stay_text_in_a_web_page_that_fetches_nothing(export):
     replay = saying(MARKUP)
     page = Page(export(".html", replay, 8, 11).read_text(encoding="utf-8"))
     tags = [tag for tag, _ in page.tags]
@@ -162,6 +162,7 @@ def test_the_arrow_keys_step_through_a_web_page_in_a_browser(export, tmp_path):
     keys = """<script>for (const key of ["End", "ArrowLeft", "ArrowLeft", "ArrowRight"])
         dispatchEvent(new KeyboardEvent("keydown", {key}));</script>"""
     path.write_bytes(path.read_bytes() + keys.encode())
+    # Chromium cannot start its sandbox as root, or in most containers.
     options = ["--headless", "--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom"]
     options += ["--virtual-time-budget=5000", f"--user-data-dir={tmp_path / 'browser'}"]
     shown = subprocess.run(["chromium", *options, path.as_uri()], capture_output=True, timeout=120).stdout

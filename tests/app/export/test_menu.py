@@ -103,7 +103,7 @@ def test_a_place_that_cannot_be_written_is_reported(qtbot, desk):
     assert ["Cannot write" in error for error in desk.errors] == [True, True]
 
 
-def test_g9_any_tab_is_exported_as_a_picture_or_as_vectors(desk, tmp_path):
+def test_any_tab_is_exported_as_a_picture_or_as_vectors(desk, tmp_path):
     for desk.name in ("tab.png", "tab.svg", "tab.pdf", "tab.gif"):
         desk.menu.export_page()
     svg = (tmp_path / "tab.svg").read_text(encoding="utf-8")
