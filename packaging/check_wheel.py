@@ -30,7 +30,7 @@ from pathlib import Path
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QTabBar
 import specviz, specviz_app, specviz_resources
-from specviz_app.startup import Desktop
+from specviz_app.shell.startup import Desktop
 
 for package in (specviz, specviz_app, specviz_resources):
     assert Path(package.__file__).is_relative_to(sys.prefix), package.__file__

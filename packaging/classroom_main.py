@@ -2,6 +2,7 @@
 
 import sys
 
-from specviz_app import command, display
+from specviz_app import command
+from specviz_app.shell import display
 
 sys.exit(display.probe() if sys.argv[1:] == [display.PROBE_FLAG] else command.main())

@@ -39,13 +39,9 @@ def main() -> int:
 
 
 def _run_command(arguments: list[str]) -> int:
-    from specviz.cli.main import AppParts
-    from specviz.cli.main import main as run_command
-    from specviz_app.bench import bench_window
-    from specviz_app.display import check_desktop
-    from specviz_app.export.headless import export
+    from specviz_app.cli.main import main as run_command
 
-    return run_command(arguments, AppParts(bench_window, export, check_desktop))
+    return run_command(arguments)
 
 
 def _open_window(files: list[Path], plugins: list[Path]) -> int:
@@ -53,7 +49,7 @@ def _open_window(files: list[Path], plugins: list[Path]) -> int:
     signal.signal(signal.SIGINT, leave_at_once)
     from specviz.errors import SpecvizError
     from specviz.plugins.loading import load_plugins
-    from specviz_app.display import display_problem
+    from specviz_app.shell.display import display_problem
 
     try:
         if problem := display_problem():
@@ -62,7 +58,7 @@ def _open_window(files: list[Path], plugins: list[Path]) -> int:
     except SpecvizError as error:
         print(f"specviz: {error}", file=sys.stderr)
         return 2
-    from specviz_app.startup import Desktop
+    from specviz_app.shell.startup import Desktop
 
     desktop = Desktop()
     desktop.open(files)

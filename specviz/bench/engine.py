@@ -22,8 +22,8 @@ from specviz.engine import Engine, find_models, sound
 from specviz.errors import SpecvizError
 from specviz.models.hub import Source
 from specviz.models.progress import Progress, Report, size_text
+from specviz.replay.prose.wording import duration_text
 from specviz.replay.replay import Replay
-from specviz.replay.wording import duration_text
 from specviz.trace.events import Verified
 from specviz.trace.settings import Settings
 from specviz.trace.writer import recorded

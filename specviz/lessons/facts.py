@@ -5,10 +5,10 @@ from statistics import median
 
 from specviz.lessons.measurements import Measurements
 from specviz.models.progress import size_text
+from specviz.replay.prose.wording import brief_name, duration_text, isolated, probability_text, visible
 from specviz.replay.replay import PROMPT, Replay
 from specviz.replay.rounds import Column, RoundState
 from specviz.replay.speed import speed
-from specviz.replay.wording import brief_name, duration_text, isolated, probability_text, visible
 from specviz.trace.events import Prefilled, RatioEvidence, Verified
 
 

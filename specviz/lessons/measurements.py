@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from specviz.replay.costs import PassCosts
-from specviz.replay.wording import brief_name
+from specviz.replay.prose.wording import brief_name
 from specviz_resources import MEASUREMENTS
 
 

@@ -8,9 +8,9 @@ from specviz.errors import SpecvizError
 from specviz.lessons.facts import model_name, round_facts
 from specviz.lessons.format import Scene, listed, unknown
 from specviz.replay.frame import Frame, frame_at
+from specviz.replay.prose.wording import counted
 from specviz.replay.replay import Place, Replay
 from specviz.replay.rounds import PHASES, RoundState, round_state
-from specviz.replay.wording import counted
 
 MOMENTS = ("start", *PHASES.values(), "end")
 

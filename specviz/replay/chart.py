@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from specviz.replay.evidence import Reasoning as Reasoning
-from specviz.replay.evidence import reasoning as reasoning
+from specviz.replay.prose.evidence import Reasoning as Reasoning
+from specviz.replay.prose.evidence import reasoning as reasoning
+from specviz.replay.prose.wording import isolated, visible
 from specviz.replay.replay import PROMPT, Fate, Replay
 from specviz.replay.rounds import Column
-from specviz.replay.wording import isolated, visible
 from specviz.trace.events import Distribution, Residual, TokenEvidence
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from specviz.replay.metrics import Metrics
-from specviz.replay.narration import narrate, narrate_selection
+from specviz.replay.prose.narration import narrate, narrate_selection
+from specviz.replay.prose.sentences import Sentence
 from specviz.replay.replay import Place, Replay, Token
 from specviz.replay.rounds import Column, RoundState, before_first_round, round_state
-from specviz.replay.sentences import Sentence
 from specviz.replay.speed import Speed, speed
 from specviz.trace.events import Event
 from specviz.trace.labels import is_partial

@@ -10,9 +10,9 @@ from scipy.stats import chisquare
 
 from specviz import SpecvizError
 from specviz.analysis.audit import Case, audit, sampling
-from specviz.cli.main import main
 from specviz.decoding.rules import RULES
 from specviz.decoding.tables import TableModel, logs
+from specviz_app.cli.main import main
 from support.rules import rejection_with
 from support.tables import result
 

@@ -7,8 +7,8 @@ from transformers import AutoModelForCausalLM
 
 from specviz import Settings
 from specviz.analysis.sweep.engines import recipes
-from specviz.cli.main import main
 from specviz.decoding.traits import Traits
+from specviz_app.cli.main import main
 from support.tiny import family_model, letter_tokenizer, save, tiny_model
 
 

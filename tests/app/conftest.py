@@ -2,9 +2,9 @@ import pytest
 from PySide6.QtWidgets import QApplication
 
 from specviz import Settings
-from specviz_app.collector import Collector
-from specviz_app.storage import Storage
-from specviz_app.window import Window
+from specviz_app.shell.storage import Storage
+from specviz_app.shell.window import Window
+from specviz_app.worker.collector import Collector
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 import specviz
 from specviz import Judged, Verified
 from specviz.trace.comparisons import read_any
-from specviz_app.pages import LANES
-from specviz_app.preferences import LaneChoice
+from specviz_app.shell.pages import LANES
+from specviz_app.shell.preferences import LaneChoice
 from support.plugins import BROKEN_DRAFTER, EXAMPLES
 
 Key, LEFT_BUTTON, SLOW = Qt.Key, Qt.MouseButton.LeftButton, 60_000

@@ -8,8 +8,8 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QApplication
 
 from specviz.lessons.views import VIEWS
-from specviz_app.lessons.figure import HEIGHT, WIDTH
-from specviz_app.pages import LESSONS
+from specviz_app.lessons.illustration import HEIGHT, WIDTH
+from specviz_app.shell.pages import LESSONS
 from specviz_app.views.ink import Ink
 from support.lessons import RELEASED, saved
 

@@ -17,11 +17,11 @@ from specviz import Judged, Rewound, Verified
 from specviz.models import devices
 from specviz.replay.replay import Replay
 from specviz.trace.files import write_trace
-from specviz_app.controls.model_box import FOLDER_ITEM, HUB_ITEM
-from specviz_app.messages import Produced
-from specviz_app.pages import LANES, STEP
-from specviz_app.storage import KEPT_RUNS
+from specviz_app.form.model_box import FOLDER_ITEM, HUB_ITEM
+from specviz_app.shell.pages import LANES, STEP
+from specviz_app.shell.storage import KEPT_RUNS
 from specviz_app.views.text import TokenText
+from specviz_app.worker.messages import Produced
 from specviz_resources import FIRST_RECORDING
 from support.tables import weather
 from support.tiny import generated, save, tiny_model

@@ -11,9 +11,9 @@ from PySide6.QtWidgets import QDialogButtonBox
 
 from specviz import Settings, SpecvizError
 from specviz.errors import Cancelled
-from specviz_app.pages import SWEEP
+from specviz_app.shell.pages import SWEEP
 from specviz_app.sweep.page import SweepPage
-from specviz_app.theme import Theme
+from specviz_app.views.theme import Theme
 from support.sweeps import TableLane, live
 from support.tables import hashed
 

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QTextBrowser, QToolTip
 from specviz import Verified, read_trace
 from specviz.replay.replay import Place
 from specviz.trace.files import write_trace
-from specviz_app import presets
-from specviz_app.controls.guide import show_guide
+from specviz_app.form import presets
+from specviz_app.shell.guide import show_guide
 from specviz_app.views.ink import Ink
 from specviz_resources import FIRST_RECORDING
 from support.tables import constant, hashed, replayed, scripted, weather

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from specviz.cli.main import main
 from specviz.decoding.rules import RULES
+from specviz_app.cli.main import main
 
 CASE = ["--p", "0.5,0.3,0.2", "--q", "0.1,0.2,0.7"]
 
@@ -18,7 +18,7 @@ def found(capsys, *arguments):
 def test_the_audit_runs_without_torch_or_qt():
     code = (
         "import sys; sys.modules.update(torch=None, transformers=None, PySide6=None); "
-        "from specviz.cli.main import main; sys.exit(main(sys.argv[1:]))"
+        "from specviz_app.cli.main import main; sys.exit(main(sys.argv[1:]))"
     )
     arguments = ["audit", "--rule", "block", "--p", "1/3,2/3", "--q", "2/3,1/3", "--json"]
     printed = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, check=True)

@@ -8,9 +8,9 @@ from statistics import geometric_mean
 import pytest
 
 import specviz
-from specviz.cli.main import main
-from specviz.cli.prompt_file import read_prompt
 from specviz.trace.files import write_trace
+from specviz_app.cli.main import main
+from specviz_app.cli.prompt_file import read_prompt
 from specviz_resources import FIRST_RECORDING
 from support.tables import replayed, scripted
 from support.tiny import generated, save, tiny_model

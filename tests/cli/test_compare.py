@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from specviz.analysis.sweep import runner
-from specviz.cli.main import main
 from specviz.decoding.drafters import DRAFTERS
+from specviz_app.cli.main import main
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 from specviz import SpecvizError, installation
-from specviz.cli import doctor
 from specviz.models import diagnosis
 from specviz_app import command, display
+from specviz_app.cli import doctor
 
 only_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux can lack these")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import specviz
-from specviz.cli.main import main
+from specviz_app.cli.main import main
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, links and limits")
 SPECVIZ = [sys.executable, "-m", "specviz_app"]

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from specviz import SpecvizError
-from specviz.cli.main import main
 from specviz.decoding.drafters import DRAFTERS
 from specviz.plugins.loading import load_installed_plugins
 from specviz.replay.frame import frame_at
+from specviz_app.cli.main import main
 from support.plugins import BROKEN_DRAFTER, EXAMPLES
 from support.tables import constant, hashed, replayed, result, scripted
 

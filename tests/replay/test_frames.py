@@ -3,8 +3,8 @@ import pytest
 from specviz import read_trace
 from specviz.replay.chart import chart_note, chart_rows, reasoning, top_tokens
 from specviz.replay.frame import frame_at
+from specviz.replay.prose.wording import probability_text, ratio_texts, visible
 from specviz.replay.replay import Place, Replay
-from specviz.replay.wording import probability_text, ratio_texts, visible
 from specviz.trace.events import RatioEvidence
 from specviz_resources import FIRST_RECORDING
 from support.tables import weather

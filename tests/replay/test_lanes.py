@@ -3,10 +3,10 @@ import pytest
 from msgspec.structs import replace
 
 from specviz import Drafted, Verified
-from specviz.replay.lanes import Moment, following, lagging, lanes_at, preceding
-from specviz.replay.parting import shared_text
+from specviz.replay.lanes.differences import shared_text
+from specviz.replay.lanes.moments import Moment, following, lagging, lanes_at, preceding
+from specviz.replay.lanes.scores import position_chart, score
 from specviz.replay.replay import Replay
-from specviz.replay.scoreboard import position_chart, score
 from specviz.trace.comparisons import Failure
 from support.tables import TableModel, constant, hashed, replayed, scripted
 
@@ -35,7 +35,7 @@ def race():
 def test_same_text_rules_never_part(options):
     drafts = [(hashed(1), 2), (hashed(9), 5), ("lookup", 3), (None, 1)]
     text = shared_text(lanes_at([replayed(hashed(), draft, k=k, **options) for draft, k in drafts], END))
-    assert (len(text.writers), text.partings) == (12, {})
+    assert (len(text.writers), text.differences) == (12, {})
 
 
 def test_by_position_each_lane_counts_the_rounds_that_it_needed():
@@ -90,23 +90,23 @@ def test_another_rule_parts_at_its_first_different_token(rule, cause):
     first = next(
         i for i, (a, b) in enumerate(zip(*(run.tokens for run in runs), strict=True)) if a.id != b.id
     )
-    parting = shared_text(lanes_at(runs, END)).partings["A"]
-    assert (parting.position, parting.cause) == (first, cause)
+    difference = shared_text(lanes_at(runs, END)).differences["A"]
+    assert (difference.position, difference.cause) == (first, cause)
 
 
 @pytest.mark.parametrize(
     ("dtype", "margin", "cause"),
     [("bfloat16", 0.125, "rounding"), ("bfloat16", 2, "unexplained"), ("float32", 0.125, "unexplained")],
 )
-def test_a_parting_is_called_rounding_only_if_its_margin_is_that_small(dtype, margin, cause):
+def test_a_difference_is_called_rounding_only_if_its_margin_is_that_small(dtype, margin, cause):
     def run(lead, draft):
         replay = replayed(
             TableModel(lambda prefix: np.array([20.0, 20 + lead * (len(prefix) == 3), 0])), draft
         )
         return Replay(replace(replay.header, dtype=dtype), replay.events)
 
-    parting = shared_text(
+    difference = shared_text(
         lanes_at([run(margin, constant([0.6, 0.3, 0.1])), run(-margin, None)], END)
-    ).partings["A"]
-    assert (parting.position, parting.cause) == (2, cause)
-    assert f"logit margin is {margin}," in parting.why
+    ).differences["A"]
+    assert (difference.position, difference.cause) == (2, cause)
+    assert f"logit margin is {margin}," in difference.why

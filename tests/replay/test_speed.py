@@ -7,8 +7,8 @@ from specviz import Settings
 from specviz.analysis import pass_costs
 from specviz.decoding import recorder
 from specviz.decoding.run import start_run
+from specviz.replay.export.report import report
 from specviz.replay.replay import Replay
-from specviz.replay.report import report
 from specviz.replay.speed import predicted_speedup, speed
 from support.tables import hashed, result, table_setup
 

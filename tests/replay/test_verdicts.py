@@ -4,8 +4,8 @@ from specviz import Committed, Judged
 from specviz.decoding.rules import RULES
 from specviz.decoding.rules.base import Rule, Ruling, Verdict
 from specviz.replay.chart import chart_note, chart_rows
-from specviz.replay.evidence import ordinal, reasoning
 from specviz.replay.frame import frame_at
+from specviz.replay.prose.evidence import ordinal, reasoning
 from specviz.trace.events import NoteEvidence
 from specviz.trace.header import RuleInfo
 from support.tables import constant, replayed

@@ -10,8 +10,8 @@ from specviz.engine import Engine, find_models
 from specviz.models.blueprint import Blueprint
 from specviz.models.hub import locate
 from specviz.models.loading import LoadedModel
+from specviz.replay.export.report import report
 from specviz.replay.replay import Replay
-from specviz.replay.report import report
 from support.tiny import accepted_from_uncached, generated
 
 GPUS = [

@@ -3,11 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from specviz import SpecvizError, read_trace
-from specviz.replay.lanes import Moment, lanes_at
-from specviz.replay.lanes_story import narrate_lanes
-from specviz.replay.parting import shared_text
+from specviz.replay.lanes.differences import shared_text
+from specviz.replay.lanes.moments import Moment, lanes_at
+from specviz.replay.lanes.scores import position_chart, score
+from specviz.replay.lanes.story import narrate_lanes
 from specviz.replay.replay import Replay
-from specviz.replay.scoreboard import position_chart, score
 from specviz.trace.comparisons import Failure, read_any, write_comparison
 from specviz.trace.header import Trace
 from support.tables import hashed, replayed

@@ -6,9 +6,9 @@ from pathlib import Path
 import msgspec
 
 from specviz import read_trace
+from specviz.replay.export.report import report
 from specviz.replay.frame import frame_at
 from specviz.replay.replay import Replay
-from specviz.replay.report import report
 from specviz.trace.comparisons import read_any
 
 RELEASED = Path(__file__).with_name("released")

@@ -5,14 +5,14 @@ from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from specviz.analysis.audit.findings import Findings, Outcome
-from specviz.replay.wording import isolated
-from specviz_app.theme import Theme
+from specviz.replay.prose.wording import isolated
 from specviz_app.views.ink import LEFT, RIGHT, painting
+from specviz_app.views.theme import Theme
 
 _ROW, _HEAD, _FOOT = 29, 20, 20
 
 
-class Outcomes(QWidget):
+class SequenceChart(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._findings: Findings | None = None

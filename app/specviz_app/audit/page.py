@@ -10,14 +10,14 @@ from PySide6.QtWidgets import QHBoxLayout, QPushButton, QVBoxLayout
 from specviz.analysis.audit.picked import picked
 from specviz.analysis.audit.tally import tally
 from specviz.errors import SpecvizError
-from specviz.replay.evidence import ordinal
+from specviz.replay.prose.evidence import ordinal
 from specviz_app.audit.form import CaseForm
 from specviz_app.audit.histogram import Histogram
 from specviz_app.audit.job import SAMPLES, Job
-from specviz_app.audit.outcomes import Outcomes
-from specviz_app.audit.verdict import VerdictPanel
-from specviz_app.page import Host, Page
-from specviz_app.theme import Theme
+from specviz_app.audit.outcomes import SequenceChart
+from specviz_app.audit.verdict import FindingsPanel
+from specviz_app.shell.page import Host, Page
+from specviz_app.views.theme import Theme
 from specviz_app.views.widgets import Legend, Line, Panel
 
 _STOPS = (0, 1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, SAMPLES)
@@ -35,8 +35,8 @@ class AuditPage(Page):
         self.playing = False
         self._problem = self._origin = ""
         self._shown: tuple[object, ...] = ()
-        self.form, self.verdict = CaseForm(), VerdictPanel()
-        self.outcomes, self.histogram = Outcomes(), Histogram()
+        self.form, self.verdict = CaseForm(), FindingsPanel()
+        self.outcomes, self.histogram = SequenceChart(), Histogram()
         self.play_button, self.step_button = QPushButton("Play"), QPushButton("Step")
         self._exact = Panel("Distribution of sequences", title_stretches=True)
         self._sampled = Panel("Sampled tokens", title_stretches=True)

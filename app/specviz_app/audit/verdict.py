@@ -7,8 +7,8 @@ from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from specviz.analysis.audit import Findings
-from specviz_app.theme import MARKS, Theme
 from specviz_app.views.ink import LEFT, inset, painting
+from specviz_app.views.theme import MARKS, Theme
 from specviz_app.views.widgets import Panel, Paragraph
 
 
@@ -42,7 +42,7 @@ class _Headline(QWidget):
                 left += width
 
 
-class VerdictPanel(Panel):
+class FindingsPanel(Panel):
     def __init__(self) -> None:
         super().__init__("Verdict")
         self.headline = _Headline()

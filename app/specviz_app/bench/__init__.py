@@ -13,14 +13,14 @@ from specviz.bench.figures import Figure
 from specviz.errors import SpecvizError
 from specviz.models.progress import Progress, Report
 from specviz.trace.settings import Settings
-from specviz_app.display import display_problem
+from specviz_app.shell.display import display_problem
 
 _BARE = (
     "import pyqtgraph as pg; app = pg.mkQApp(); window = pg.PlotWidget(); "
     "window.resize(1440, 900); window.show()"
 )
 _OURS = (
-    "import specviz_app.command, specviz_app.startup as s; desktop = s.Desktop(); "
+    "import specviz_app.command, specviz_app.shell.startup as s; desktop = s.Desktop(); "
     "app, window = desktop.app, desktop.open([])"
 )
 _UNTIL_PAINTED = """

@@ -3,7 +3,7 @@
 from collections.abc import Generator
 from contextlib import closing
 
-from specviz.replay.exporting import Request, caption, suffix_of
+from specviz.replay.export.request import Request, caption, suffix_of
 from specviz.replay.replay import Replay
 from specviz_app.export.gif import Gif
 from specviz_app.export.pictures import PNG_SCALE, Pdf, image, still

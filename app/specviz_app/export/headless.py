@@ -7,10 +7,10 @@ from threading import Event as Flag
 
 from specviz.errors import Cancelled, SpecvizError
 from specviz.models.progress import Report
-from specviz.replay.exporting import Request
+from specviz.replay.export.request import Request
 from specviz.replay.replay import Replay
-from specviz_app.display import NO_FONTS, drawing_problem, has_fonts
 from specviz_app.export.job import export_job, needs_qt
+from specviz_app.shell.display import NO_FONTS, drawing_problem, has_fonts
 
 
 def export(replay: Replay, request: Request, report: Report, cancel: Flag) -> None:

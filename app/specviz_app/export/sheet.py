@@ -7,15 +7,15 @@ from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt
 from PySide6.QtGui import QFontMetricsF
 from PySide6.QtWidgets import QAbstractButton, QAbstractScrollArea, QHBoxLayout, QVBoxLayout, QWidget
 
-from specviz.replay.exporting import Request, caption, description, warnings
+from specviz.replay.export.request import Request, caption, description, warnings
 from specviz.replay.frame import Frame, frame_at
+from specviz.replay.prose.wording import visible
 from specviz.replay.replay import Replay
-from specviz.replay.wording import visible
-from specviz_app.theme import Theme
+from specviz_app.step.status import StatusBar
 from specviz_app.views.probabilities import ProbabilitiesPanel
 from specviz_app.views.round import RoundPanel
-from specviz_app.views.status import StatusBar
 from specviz_app.views.text import TextPanel
+from specviz_app.views.theme import Theme
 from specviz_app.views.timeline import TimelinePanel
 from specviz_app.views.widgets import Paragraph
 

@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QFont, QFontInfo, QFontMetricsF
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QTextEdit, QWidget
 
-from specviz.replay.wording import isolated
+from specviz.replay.prose.wording import isolated
 from specviz_app.export.layers import Layer, layers
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

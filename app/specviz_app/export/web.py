@@ -5,13 +5,13 @@ import gzip
 import json
 from string import Template
 
-from specviz.replay.exporting import caption
+from specviz.replay.export.request import caption
 from specviz.replay.frame import Frame
+from specviz.replay.prose.wording import undirected
 from specviz.replay.replay import Replay
-from specviz.replay.wording import undirected
 from specviz.trace.events import Rewound
 from specviz_app.export.svg import xml_text
-from specviz_app.theme import Theme
+from specviz_app.views.theme import Theme
 from specviz_resources import EXPORT_PAGE
 
 

@@ -7,16 +7,25 @@ from time import perf_counter
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from specviz.errors import SpecvizError
-from specviz.replay.lanes import Lane, Moment, following, lagging, lanes_at, latest, preceding, realigned
+from specviz.replay.lanes.moments import (
+    Lane,
+    Moment,
+    following,
+    lagging,
+    lanes_at,
+    latest,
+    preceding,
+    realigned,
+)
 from specviz.replay.replay import Replay
 from specviz.trace.claims import Claim
 from specviz.trace.comparisons import Failure, write_comparison
 from specviz.trace.header import Trace
 from specviz.trace.settings import Settings
-from specviz_app.dispatcher import Dispatcher
-from specviz_app.feed import Feed
-from specviz_app.messages import UNPACED
-from specviz_app.storage import Storage
+from specviz_app.shell.storage import Storage
+from specviz_app.worker.dispatcher import Dispatcher
+from specviz_app.worker.feed import Feed
+from specviz_app.worker.messages import UNPACED
 
 Goal = Callable[[Moment], bool]
 _RUNNING_REPAINT_MS, _AUTOSAVE_MS = 200, 2000

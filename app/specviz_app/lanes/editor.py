@@ -16,11 +16,11 @@ from PySide6.QtWidgets import (
 
 from specviz.trace.comparisons import MAX_LANES
 from specviz.trace.settings import MAX_K
-from specviz_app.controls.model_box import ModelBox
-from specviz_app.controls.options import decimal_box
-from specviz_app.controls.rule_box import RuleBox
-from specviz_app.preferences import LaneChoice
-from specviz_app.presets import presets
+from specviz_app.form.model_box import ModelBox
+from specviz_app.form.options import decimal_box
+from specviz_app.form.presets import presets
+from specviz_app.form.rule_box import RuleBox
+from specviz_app.shell.preferences import LaneChoice
 
 _ABOUT = (
     "Every lane uses the same target, prompt and seed, and plain decoding runs beside them.\n"

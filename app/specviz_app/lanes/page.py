@@ -11,21 +11,21 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QVBoxLayout
 
 from specviz.errors import SpecvizError
-from specviz.replay.lanes import Lane, Moment, lane_title
-from specviz.replay.lanes_story import describe_comparison, narrate_lanes
-from specviz.replay.parting import shared_text
+from specviz.replay.lanes.differences import shared_text
+from specviz.replay.lanes.moments import Lane, Moment, lane_title
+from specviz.replay.lanes.story import describe_comparison, narrate_lanes
 from specviz.trace.comparisons import read_any
 from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings, checked
-from specviz_app.feed import Feed
+from specviz_app.lanes.chart import LaneChartPanel
 from specviz_app.lanes.comparison import Comparison
 from specviz_app.lanes.editor import LaneEditor
-from specviz_app.page import Host, Page
-from specviz_app.preferences import LaneChoice, Preferences
-from specviz_app.theme import FATE_NAMES, Theme
-from specviz_app.views.lane_chart import LaneChartPanel
-from specviz_app.views.scoreboard import ScoreboardPanel
-from specviz_app.views.strips import Strips
+from specviz_app.lanes.scoreboard import ScoreboardPanel
+from specviz_app.lanes.strips import Strips
+from specviz_app.shell.page import Host, Page
+from specviz_app.shell.preferences import LaneChoice, Preferences
+from specviz_app.views.theme import FATE_NAMES, Theme
 from specviz_app.views.widgets import Legend, Line, Panel, Paragraph
+from specviz_app.worker.feed import Feed
 from specviz_resources import FIRST_COMPARISON
 
 _STRIDE = 5

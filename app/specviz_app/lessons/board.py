@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from specviz.lessons.lesson import Slide
 from specviz_app.lessons.card import Points
-from specviz_app.lessons.figure import Figure
+from specviz_app.lessons.illustration import Illustration
 from specviz_app.lessons.matrix import MatrixFigure
 from specviz_app.lessons.outcomes import OutcomesFigure, PipelineFigure
 from specviz_app.lessons.overlap import OverlapFigure
@@ -18,10 +18,10 @@ from specviz_app.lessons.payoff import PayoffFigure
 from specviz_app.lessons.race import RaceFigure
 from specviz_app.lessons.weights import CostsFigure, WeightsFigure
 from specviz_app.lessons.written import WrittenFigure
-from specviz_app.theme import Theme
 from specviz_app.views.ink import inset, painting
+from specviz_app.views.theme import Theme
 
-FIGURES: dict[str, Callable[[], Figure[Any]]] = {
+FIGURES: dict[str, Callable[[], Illustration[Any]]] = {
     "weights": WeightsFigure,
     "costs": CostsFigure,
     "matrix": MatrixFigure,
@@ -73,7 +73,7 @@ class Board(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.slide: Slide | None = None
         self.theme = Theme()
-        self.figure: Figure[Any] | None = None
+        self.figure: Illustration[Any] | None = None
         self.panels, self.points = Panels(), Points()
         self._figures = {name: make() for name, make in FIGURES.items()}
         self._layers: list[QWidget] = [self.panels, self.points, *self._figures.values()]

@@ -4,8 +4,8 @@ from PySide6.QtCore import QEvent, QRectF, Qt
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QPaintEvent
 from PySide6.QtWidgets import QSlider, QWidget
 
-from specviz_app.theme import Theme
 from specviz_app.views.ink import painting
+from specviz_app.views.theme import Theme
 
 _GRACE = 14
 """How far past each end of its track it can be grabbed."""

@@ -3,14 +3,14 @@
 from PySide6.QtCore import QRectF
 
 from specviz.lessons.verification import Matrix, MatrixRow
-from specviz.replay.wording import counted, probability_text
-from specviz_app.lessons.figure import HEIGHT, WIDTH, Figure, Parts, chip, columns, strip
+from specviz.replay.prose.wording import counted, probability_text
+from specviz_app.lessons.illustration import HEIGHT, WIDTH, Illustration, Parts, chip, columns, strip
 from specviz_app.views.ink import Ink, inset
 
 _TOP, _NAMES, _TOPS = 72, 122, 128
 
 
-class MatrixFigure(Figure[Matrix]):
+class MatrixFigure(Illustration[Matrix]):
     def __init__(self) -> None:
         super().__init__("The causal mask, and the output of one pass")
 

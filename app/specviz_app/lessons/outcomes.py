@@ -3,17 +3,27 @@
 from PySide6.QtCore import QPointF, QRectF
 
 from specviz.lessons.verification import Outcomes
-from specviz.replay.wording import counted
-from specviz_app.lessons.figure import HEIGHT, WIDTH, Figure, Parts, arrow, chip, columns, key, strip
-from specviz_app.theme import MARKS
+from specviz.replay.prose.wording import counted
+from specviz_app.lessons.illustration import (
+    HEIGHT,
+    WIDTH,
+    Illustration,
+    Parts,
+    arrow,
+    chip,
+    columns,
+    key,
+    strip,
+)
 from specviz_app.views.ink import LEFT, Ink, inset
+from specviz_app.views.theme import MARKS
 
 _GUTTER, _GAP = 150, 76
 _GUESSES, _TOPS = QRectF(0, 44, WIDTH, 62), QRectF(0, 128, WIDTH, 62)
 _LEAVES = QRectF(0, 276, WIDTH, 116)
 
 
-class OutcomesFigure(Figure[Outcomes]):
+class OutcomesFigure(Illustration[Outcomes]):
     def __init__(self) -> None:
         super().__init__("Every outcome of one round")
 
@@ -109,7 +119,7 @@ _LIKENESS = (
 _FIRST, _LINE = 170, 52
 
 
-class PipelineFigure(Figure[Outcomes]):
+class PipelineFigure(Illustration[Outcomes]):
     def __init__(self) -> None:
         super().__init__("A branch predictor beside speculative decoding")
 

@@ -5,10 +5,10 @@ from functools import partial
 from PySide6.QtCore import QRectF, Qt
 
 from specviz.lessons.overlap import Overlap
-from specviz.replay.wording import probability_text
+from specviz.replay.prose.wording import probability_text
 from specviz.trace.events import Model
-from specviz_app.lessons.figure import HEIGHT, Figure, Parts, columns, key, strip
 from specviz_app.lessons.handle import Handle
+from specviz_app.lessons.illustration import HEIGHT, Illustration, Parts, columns, key, strip
 from specviz_app.views.ink import Ink, inset
 
 _MODELS = QRectF(0, 0, 410, HEIGHT)
@@ -21,7 +21,7 @@ def _bar(slot: QRectF, share: float, below: float = 0) -> QRectF:
     return QRectF(slot.left(), _BASE - (below + share) * _FULL, slot.width(), share * _FULL)
 
 
-class OverlapFigure(Figure[Overlap]):
+class OverlapFigure(Illustration[Overlap]):
     def __init__(self) -> None:
         super().__init__("The target's p and the draft's q")
         self.handles: dict[tuple[Model, int], Handle] = {}

@@ -14,8 +14,8 @@ from specviz.lessons.format import SUFFIX
 from specviz.lessons.lesson import Lesson, Slide, bundled_lessons, lesson_title, load_lesson
 from specviz_app.lessons.board import Board
 from specviz_app.lessons.card import Card
-from specviz_app.page import Host, Page
-from specviz_app.theme import Theme
+from specviz_app.shell.page import Host, Page
+from specviz_app.views.theme import Theme
 from specviz_app.views.widgets import Line
 
 _ALTERED = "You have changed the picture, so the words above may no longer fit it."

@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QWidget
 
 from specviz.lessons.lesson import Slide
 from specviz.replay.frame import Frame
-from specviz_app.lessons.figure import Parts
-from specviz_app.theme import Theme
+from specviz_app.lessons.illustration import Parts
 from specviz_app.views.probabilities import ProbabilitiesPanel
 from specviz_app.views.round import RoundPanel
 from specviz_app.views.text import TextPanel
+from specviz_app.views.theme import Theme
 from specviz_app.views.timeline import TimelinePanel
 
 _ROWS = (("text",), ("round", "probabilities"), ("timeline",))

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QCheckBox
 
 from specviz.lessons.format import MAX_K
 from specviz.lessons.payoff import Payoff
-from specviz_app.lessons.figure import Figure, Parts, columns, strip
 from specviz_app.lessons.handle import Handle
+from specviz_app.lessons.illustration import Illustration, Parts, columns, strip
 from specviz_app.views.ink import LEFT, RIGHT, Ink, inset
 
 
@@ -41,7 +41,7 @@ _SLIDERS = {
 _CHART, _FORMULA = QRectF(490, 0, 730, 306), QRectF(490, 318, 730, 112)
 
 
-class PayoffFigure(Figure[Payoff]):
+class PayoffFigure(Illustration[Payoff]):
     def __init__(self) -> None:
         super().__init__("The predicted speed-up")
         self.handles: dict[str, Handle] = {}

@@ -6,11 +6,11 @@ from dataclasses import replace
 from PySide6.QtCore import QRectF, Qt
 
 from specviz.lessons.race import Entrant, Race
-from specviz.replay.wording import counted
-from specviz_app.lessons.figure import WIDTH, Figure, Parts, columns, key, strip
-from specviz_app.theme import FATE_NAMES
+from specviz.replay.prose.wording import counted
+from specviz_app.lessons.illustration import WIDTH, Illustration, Parts, columns, key, strip
 from specviz_app.views.ink import LEFT, Ink, inset
 from specviz_app.views.text import TokenText
+from specviz_app.views.theme import FATE_NAMES
 
 _TEXT_TOP, _TEXT_HEIGHT, _PASSES_TOP, _BOTTOM = 62, 252, 318, 398
 _LETTER, _LINE = 10.5, 34
@@ -28,7 +28,7 @@ def _fitting_scale(entrant: Entrant, area: QRectF) -> float:
     return 1.0
 
 
-class RaceFigure(Figure[Race]):
+class RaceFigure(Illustration[Race]):
     def __init__(self) -> None:
         super().__init__("Runs side by side")
         self.texts: list[TokenText] = []

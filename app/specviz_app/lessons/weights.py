@@ -7,10 +7,10 @@ from PySide6.QtGui import QHideEvent
 
 from specviz.lessons.weights import PassCost, Weights
 from specviz.models.progress import size_text
-from specviz.replay.wording import counted, duration_text
-from specviz_app.lessons.figure import WIDTH, Figure, Parts, arrow, columns, key, strip
-from specviz_app.theme import Theme
+from specviz.replay.prose.wording import counted, duration_text
+from specviz_app.lessons.illustration import WIDTH, Illustration, Parts, arrow, columns, key, strip
 from specviz_app.views.ink import LEFT, RIGHT, Ink, inset
+from specviz_app.views.theme import Theme
 
 _LANES = (QRectF(0, 36, WIDTH, 190), QRectF(0, 238, WIDTH, 190))
 _FIGURES = dict(zip(("reads", "bytes", "time"), columns(QRectF(752, 0, 468, 428), 3, 6), strict=True))
@@ -18,7 +18,7 @@ _LAYERS_LEFT, _LAYERS_WIDTH = 96, 540
 _SLOWEST_MS = 4500
 
 
-class WeightsFigure(Figure[Weights]):
+class WeightsFigure(Illustration[Weights]):
     def __init__(self) -> None:
         super().__init__("The weights, read layer by layer")
         self.progress = 1.0
@@ -97,7 +97,7 @@ class WeightsFigure(Figure[Weights]):
             ink.box(dot, self.theme.colour(role), self.theme.colour("panel"), width=2, radius=step / 2)
 
 
-class CostsFigure(Figure[Weights]):
+class CostsFigure(Illustration[Weights]):
     _TOP, _ROW, _FEW = 44, 55, 4
 
     def __init__(self) -> None:

@@ -3,14 +3,14 @@
 from PySide6.QtCore import QRectF
 
 from specviz.lessons.written import Written, WrittenBy
-from specviz.replay.wording import probability_text
-from specviz_app.lessons.figure import WIDTH, Figure, Parts, columns, key, strip
+from specviz.replay.prose.wording import probability_text
+from specviz_app.lessons.illustration import WIDTH, Illustration, Parts, columns, key, strip
 from specviz_app.views.ink import LEFT, Ink, inset
 
 _BASE, _FULL, _BOTTOM = 318, 228, 398
 
 
-class WrittenFigure(Figure[Written]):
+class WrittenFigure(Illustration[Written]):
     def __init__(self) -> None:
         super().__init__("What each run writes, beside the target's p")
 

@@ -10,8 +10,8 @@ from PySide6.QtGui import QMouseEvent, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from specviz.analysis.sweep.intervals import Ratio
-from specviz_app.theme import Theme
 from specviz_app.views.ink import LEFT, RIGHT, Ink, painting
+from specviz_app.views.theme import Theme
 from specviz_app.views.widgets import Panel, Plot
 
 STYLES = (

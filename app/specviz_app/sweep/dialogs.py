@@ -26,7 +26,7 @@ from specviz.analysis.sweep.verdict import short_names
 from specviz.errors import SpecvizError
 from specviz.trace.settings import MAX_K, NO_DRAFT
 from specviz_app.sweep.form import add_field, button
-from specviz_app.theme import Theme
+from specviz_app.views.theme import Theme
 
 _Button = QDialogButtonBox.StandardButton
 
@@ -43,7 +43,7 @@ def _milliseconds(name: str) -> QDoubleSpinBox:
     return box
 
 
-class CostsDialog(QDialog):
+class TypedCostsDialog(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Pass costs in your own engine")

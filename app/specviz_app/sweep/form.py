@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QHBoxLayout, QLabel, QPush
 
 from specviz.analysis.prompts.sets import PromptSet, bundled_prompts, read_prompts
 from specviz.errors import SpecvizError
-from specviz.replay.wording import counted
+from specviz.replay.prose.wording import counted
 from specviz.trace.settings import LOOKUP, MAX_K
-from specviz_app.controls.model_box import ModelBox
-from specviz_app.page import Host
-from specviz_app.presets import presets
+from specviz_app.form.model_box import ModelBox
+from specviz_app.form.presets import presets
+from specviz_app.shell.page import Host
 from specviz_app.views.ink import literal
 
 MOST_DRAFTS, _IN_A_ROW = 6, 3

@@ -20,12 +20,12 @@ from specviz.analysis.sweep.verdict import Verdict, verdict
 from specviz.errors import SpecvizError
 from specviz.models.progress import Progress, Report
 from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings, checked
-from specviz_app.page import Host, Page
-from specviz_app.sweep.dialogs import CostsDialog, EnginesDialog
+from specviz_app.shell.page import Host, Page
+from specviz_app.sweep.dialogs import EnginesDialog, TypedCostsDialog
 from specviz_app.sweep.form import SweepForm
 from specviz_app.sweep.results import ResultsView
 from specviz_app.sweep.verdict import MEASURED, TYPED, VerdictPanel
-from specviz_app.theme import Theme
+from specviz_app.views.theme import Theme
 
 if TYPE_CHECKING:
     from specviz.engine import Cast
@@ -67,7 +67,7 @@ class SweepPage(Page):
         self.welcome = QLabel(_WELCOME, wordWrap=True, alignment=Qt.AlignmentFlag.AlignVCenter)
         self.welcome.setObjectName("panel")
         self.panel, self.view = VerdictPanel(), ResultsView()
-        self.costs_dialog, self.engines_dialog = CostsDialog(self), EnginesDialog(self)
+        self.costs_dialog, self.engines_dialog = TypedCostsDialog(self), EnginesDialog(self)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(5)

@@ -14,7 +14,7 @@ from specviz.analysis.sweep.verdict import short_names
 from specviz_app.sweep.charts import STYLES, Chart, Key, Series
 from specviz_app.sweep.form import add_field
 from specviz_app.sweep.table import LINK, Entry, Table
-from specviz_app.theme import Theme
+from specviz_app.views.theme import Theme
 from specviz_app.views.widgets import Line
 
 _SORTING = "Click a heading, or press S in its column, to sort"

@@ -18,8 +18,8 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QHeaderView, QTableView
 
 from specviz.analysis.sweep.columns import MEANINGS, Cell
-from specviz_app.theme import Theme
 from specviz_app.views.ink import literal
+from specviz_app.views.theme import Theme
 
 _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole

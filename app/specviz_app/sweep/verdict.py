@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QComboBox
 
 from specviz.analysis.sweep.results import Results
 from specviz.analysis.sweep.verdict import Verdict
-from specviz.replay.wording import counted, short_name
+from specviz.replay.prose.wording import counted, short_name
 from specviz_app.sweep.form import add_field, button
-from specviz_app.theme import Theme
+from specviz_app.views.theme import Theme
 from specviz_app.views.widgets import Line, Panel, Paragraph
 
 MEASURED, TYPED = 0, 1

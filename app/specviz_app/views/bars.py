@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QToolTip
 
 from specviz.replay.chart import Row, chart_rows, logit_lengths
 from specviz.replay.frame import Frame
-from specviz.replay.wording import probability_text
-from specviz_app.theme import MARKS, Theme
+from specviz.replay.prose.wording import probability_text
 from specviz_app.views.ink import LEFT, RIGHT, Ink, literal
+from specviz_app.views.theme import MARKS, Theme
 from specviz_app.views.widgets import Plot
 
 _ROW, _MOST_ROWS, _BAR = 29, 10, 0.38

@@ -5,11 +5,11 @@ from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 
 from specviz.replay.chart import chart_note, prefix_text
-from specviz.replay.evidence import Meter, Reasoning, reasoning
 from specviz.replay.frame import Frame
-from specviz_app.theme import MARKS, Theme
+from specviz.replay.prose.evidence import Meter, Reasoning, reasoning
 from specviz_app.views.bars import BarChart
 from specviz_app.views.ink import LEFT, RIGHT, Ink, inset, literal, painting
+from specviz_app.views.theme import MARKS, Theme
 from specviz_app.views.widgets import Legend, Panel, Paragraph
 
 _LOGITS_NOTE = (

@@ -8,15 +8,15 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QToolTip, QWidget
 
 from specviz.replay.chart import prefix_text, top_tokens
 from specviz.replay.frame import Frame
+from specviz.replay.prose.sentences import Sentence
+from specviz.replay.prose.wording import probability_text, visible
 from specviz.replay.replay import Place
 from specviz.replay.rounds import PHASES
-from specviz.replay.sentences import Sentence
-from specviz.replay.wording import probability_text, visible
 from specviz.trace.events import Prefilled, Stopped
-from specviz_app.theme import FATE_NAMES, Theme
 from specviz_app.views.ink import literal, painting
 from specviz_app.views.round_layout import RoundLayout
 from specviz_app.views.round_painter import RoundPainter, changed_areas, copies
+from specviz_app.views.theme import FATE_NAMES, Theme
 from specviz_app.views.widgets import Panel, Paragraph
 
 

@@ -6,12 +6,12 @@ from PySide6.QtGui import QRegion
 from specviz.replay.chart import Row, prefix_text, top_tokens
 from specviz.replay.copies import excerpt
 from specviz.replay.frame import Frame
+from specviz.replay.prose.wording import counted, probability_text, visible
 from specviz.replay.rounds import Cache, Column
-from specviz.replay.wording import counted, probability_text, visible
 from specviz.trace.events import BlockEvidence
-from specviz_app.theme import FATE_NAMES, MARKS
 from specviz_app.views.ink import LEFT, RIGHT, Ink, inset
 from specviz_app.views.round_layout import Band, Cell, RoundLayout
+from specviz_app.views.theme import FATE_NAMES, MARKS
 
 
 def copies(frame: Frame) -> bool:

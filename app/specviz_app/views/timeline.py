@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QPushButton
 
 from specviz.replay.frame import Frame
 from specviz.replay.passes import Pass, events_between, passes, typical_seconds
+from specviz.replay.prose.wording import counted, duration_text
 from specviz.replay.replay import Replay
-from specviz.replay.wording import counted, duration_text
-from specviz_app.theme import MARKS, Theme
 from specviz_app.views.ink import LEFT, Ink, inset, literal
+from specviz_app.views.theme import MARKS, Theme
 from specviz_app.views.widgets import Line, Panel, Plot, panel_title
 
 _GUTTER, _ROUND_NAMES = 96, 14

@@ -15,7 +15,7 @@ from specviz.analysis.sweep.news import Began, Failed, Method, News, Skipped, Sw
 from specviz.analysis.sweep.tally import Tally
 from specviz.decoding.interfaces import Floats
 from specviz.decoding.rules import rule_for
-from specviz.replay.wording import counted
+from specviz.replay.prose.wording import counted
 from specviz.trace.settings import NO_DRAFT, Settings
 
 METHOD_NOTES: dict[Method, str] = {

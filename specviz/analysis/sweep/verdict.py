@@ -7,7 +7,7 @@ from pathlib import PurePath
 from specviz.analysis.sweep.costs import Costs
 from specviz.analysis.sweep.intervals import Ratio
 from specviz.analysis.sweep.results import Results, Row
-from specviz.replay.wording import counted, duration_text
+from specviz.replay.prose.wording import counted, duration_text
 from specviz.trace.settings import MAX_K, NO_DRAFT
 
 WORTH_IT = 1.05

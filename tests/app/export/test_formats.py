@@ -14,11 +14,11 @@ from PySide6.QtCore import QByteArray
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
-from specviz.replay.exporting import Request
+from specviz.replay.export.request import Request
 from specviz_app.export.job import export_job
 from specviz_app.export.sheet import Sheet
 from specviz_app.export.svg import svg_pieces
-from specviz_app.theme import Theme
+from specviz_app.views.theme import Theme
 from support.tables import constant, hashed, replayed, scripted, weather
 
 MARKUP = ["</script>", "<s>", "<br>", "&lt;", "<!--", "$title", "]]>", "שלום"]

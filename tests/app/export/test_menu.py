@@ -6,13 +6,13 @@ from PIL import Image
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QMenu, QPushButton
 
-from specviz.replay.exporting import Request
+from specviz.replay.export.request import Request
 from specviz.replay.frame import frame_at
 from specviz.replay.replay import Place
 from specviz_app.export import drawing
 from specviz_app.export.menu import ExportMenu
 from specviz_app.export.sheet import Sheet
-from specviz_app.theme import Theme
+from specviz_app.views.theme import Theme
 from support.tables import weather
 
 

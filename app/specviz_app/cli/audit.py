@@ -1,0 +1,62 @@
+"""The command `audit`."""
+
+import json as json_module
+from typing import Annotated
+
+from typer import Option
+
+from specviz.analysis import audit as auditing
+from specviz_app.cli import options
+
+_ROWS = 16
+
+
+def audit(
+    rule: Annotated[
+        str, Option(help="Any rule of `run`, or the wrong ones kept as exercises: resample-p, soft-q.")
+    ],
+    p: Annotated[str, Option("--p", help="The target's probabilities, such as 0.5,0.3,0.2 or 1/3,2/3.")],
+    q: Annotated[str, Option("--q", help="The draft's probabilities, for the same tokens.")],
+    k: Annotated[int, Option("-k", help="Tokens drafted in a round.")] = 2,
+    accept_top: options.AcceptTop = 2,
+    accept_threshold: options.AcceptThreshold = 0.3,
+    seed: Annotated[int, Option(help="For a rule that has to be sampled.")] = 0,
+    plugin: options.Plugins = None,
+    json: options.Json = False,
+) -> None:
+    """Measure whether a rule keeps the target's distribution. Loads no model."""
+    case = auditing.Case.of(
+        rule, p, q, k, accept_top=accept_top, accept_threshold=accept_threshold, seed=seed
+    )
+    findings = auditing.audit(case)
+    print(json_module.dumps(findings.report()) if json else _describe(findings))
+
+
+def _describe(findings: auditing.Findings) -> str:
+    case, shown = findings.case, findings.shown
+    outcomes = shown.outcomes(_ROWS)
+    names = [" ".join(shown.case.labels[token] for token in outcome.tokens) for outcome in outcomes]
+    room = max(len("tokens"), *map(len, names))
+    lines = [
+        f"{case.rule.info.title}, k = {case.k}: {findings.verdict}",
+        _distance(findings),
+        f"tokens per round: {findings.tokens_text}",
+        *filter(None, [findings.meaning, findings.remark]),
+        *([] if shown is findings else ["", shown.case.description.replace(". ", ".\n"), _distance(shown)]),
+        shown.method,
+        "",
+        f"{'tokens':<{room}}  {'target':>8}  {'rule':>8}",
+        *(
+            f"{name:<{room}}  {outcome.target:8.5f}  {outcome.emitted:8.5f}"
+            for name, outcome in zip(names, outcomes, strict=True)
+        ),
+    ]
+    if len(outcomes) < len(shown.emitted):
+        which = "likeliest" if findings.lossless else "most moved"
+        lines.append(f"The {len(outcomes)} {which} of {len(shown.emitted):,} sequences; --json gives all.")
+    return "\n".join(lines)
+
+
+def _distance(findings: auditing.Findings) -> str:
+    count = findings.case.k + 1
+    return f"total variation from the target, over the first {count} tokens: {findings.distance_text}"

@@ -1,0 +1,57 @@
+"""Runs the benchmark's parts, and prints the result as tables or as JSON."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from specviz.bench.figures import Figure
+from specviz.trace.settings import Settings
+from specviz_app.cli import output
+
+
+def run_bench(settings: Settings, repeats: int, only: str | None, *, as_json: bool) -> None:
+    from specviz.bench.engine import bench_engine
+    from specviz.bench.sweep import bench_sweep
+    from specviz_app.bench import bench_window
+
+    sources = output.announce_downloads([settings])
+    result: dict[str, Any] = {}
+    figures: list[Figure] = []
+    with output.progress_line() as report:
+        # The window's part goes first, in processes of its own, while this one holds no models.
+        later = bench_window(settings, repeats, report) if only in (None, "window") else []
+        if only in (None, "engine"):
+            measured = bench_engine(settings, sources, repeats, report)
+            result, figures = {"setup": measured.setup, "tokens_per_second": measured.rates}, measured.figures
+        if only == "sweep":
+            figures = bench_sweep(settings, report)
+    figures += later
+    if as_json:
+        print(json.dumps({**result, "figures": {figure.key: figure.as_json() for figure in figures}}))
+    else:
+        _print_tables(result, figures)
+
+
+def _print_tables(result: dict[str, Any], figures: Sequence[Figure]) -> None:
+    console = Console(markup=False, highlight=False)
+    console.width = max(console.width, 120) if not console.is_terminal else console.width
+    for name, value in result.get("setup", {}).items():
+        console.print(f"{name}: {value}")
+    if rates := result.get("tokens_per_second"):
+        table = Table(
+            "Tokens a second", *(method.replace("_", ", ") for method in next(iter(rates.values())))
+        )
+        for kind, row in rates.items():
+            table.add_row(kind, *(f"{rate:.1f}" for rate in row.values()))
+        console.print(table)
+    table = Table("Figure", "Measured", "Goal", "Detail")
+    for figure in figures:
+        goal = (
+            f"{figure.goal[0]} {figure.goal[1]:g}: {'met' if figure.met else 'MISSED'}" if figure.goal else ""
+        )
+        table.add_row(figure.name, f"{figure.value:.3g} {figure.unit}", goal, Text(figure.detail))
+    console.print(table)

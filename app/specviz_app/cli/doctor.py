@@ -1,0 +1,100 @@
+"""The command `doctor`. It has to work where little else does, so it imports late and expects failures."""
+
+import json as json_module
+import os
+import platform
+import shutil
+import sys
+from importlib import metadata
+from pathlib import Path
+
+import msgspec
+import psutil
+
+from specviz._version import __version__
+from specviz.errors import first_line
+from specviz.findings import Finding
+from specviz.installation import missing_engine, reinstall_advice, route
+from specviz.models.memory import free_memory
+from specviz.models.progress import size_text
+from specviz_app.cli.options import Json
+from specviz_app.shell.display import check_desktop
+
+_LIBRARIES = ("torch", "transformers", "huggingface_hub", "PySide6_Essentials", "pyqtgraph", "numpy")
+_ROUTES = {"launcher": "set up by launch.py", "pip": "installed with pip", "classroom": "classroom edition"}
+# The smallest pair on offer, SmolLM2 360M with 135M: 2 GB in float32, and 1 GB to download.
+_LOW_MEMORY, _LOW_DISK = 3e9, 2e9
+
+
+def doctor(json: Json = False) -> None:
+    """Check this machine and this installation, and say how to fix what is wrong."""
+    versions = {"specviz": __version__, "python": platform.python_version()}
+    versions |= {name: version for name in _LIBRARIES if (version := _version(name))}
+    system = f"{platform.system()} {platform.release()} on {platform.machine()}"
+    findings = [
+        Finding("system", "System", f"{system}; specviz {_ROUTES[route()]}"),
+        Finding("versions", "Versions", ", ".join(f"{name} {number}" for name, number in versions.items())),
+        *_engine(),
+        _memory(),
+        *([] if route() == "classroom" else [_disk()]),
+        *check_desktop(),
+    ]
+    problems = sum(finding.status == "problem" for finding in findings)
+    if json:
+        checks = {finding.key: msgspec.to_builtins(finding) for finding in findings}
+        print(json_module.dumps({"ok": not problems, "versions": versions, "checks": checks}))
+        return
+    for finding in findings:
+        print(f"{finding.status.replace('problem', 'PROBLEM'):<9}{finding.name:<16}{finding.detail}")
+        if finding.fix:
+            print(f"{'':<9}{'  Fix:':<16}{finding.fix}")
+    print(f"\nProblems found: {problems}." if problems else "\nNo problems found.")
+
+
+def _version(name: str) -> str | None:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def _engine() -> list[Finding]:
+    if reason := missing_engine():
+        detail = "absent, so real models cannot run"
+        return [Finding("engine", "Engine", detail, "note" if route() == "classroom" else "problem", reason)]
+    if sys.stderr.isatty():
+        print("Starting torch…", file=sys.stderr)
+    try:
+        from specviz.models.diagnosis import check_torch
+
+        return check_torch()
+    except Exception as error:
+        detail = f"torch does not work: {first_line(error)}"
+        return [Finding("engine", "Engine", detail, "problem", reinstall_advice())]
+
+
+def _memory() -> Finding:
+    free = free_memory()
+    detail = f"{size_text(free)} free of {size_text(psutil.virtual_memory().total)}"
+    if free >= _LOW_MEMORY or route() == "classroom":
+        return Finding("memory", "Memory", detail)
+    fix = "Close other programs, or choose small models and the dtype bfloat16."
+    return Finding("memory", "Memory", detail, "note", fix)
+
+
+def _disk() -> Finding:
+    fix = "Free some space, or set HF_HOME to a folder of yours on another disk."
+    try:
+        from huggingface_hub.constants import HF_HUB_CACHE
+
+        cache = Path(HF_HUB_CACHE).absolute()
+        existing = next(folder for folder in (cache, *cache.parents) if folder.exists())
+        free = shutil.disk_usage(existing).free
+    except ImportError as error:
+        return Finding("disk", "Model cache", first_line(error), "problem", reinstall_advice())
+    except (OSError, StopIteration) as error:
+        return Finding("disk", "Model cache", f"cannot be reached: {first_line(error)}", "problem", fix)
+    if not os.access(existing, os.W_OK):
+        return Finding("disk", "Model cache", f"{cache} is read-only, so nothing can download", "note", fix)
+    detail = f"{cache}, {size_text(free)} free"
+    return Finding("disk", "Model cache", detail, *(("note", fix) if free < _LOW_DISK else ()))

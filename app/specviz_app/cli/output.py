@@ -1,0 +1,116 @@
+"""What the commands print. Results go to stdout; progress and messages go to stderr."""
+
+import json
+import re
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from specviz.models import progress
+from specviz.replay.export.report import report
+from specviz.replay.prose.wording import counted, duration_text, undirected, visible
+from specviz.replay.replay import Replay
+from specviz.replay.rounds import round_state
+from specviz.replay.speed import speed
+from specviz.trace.settings import Settings
+from specviz_app.cli.streams import abandon
+
+if TYPE_CHECKING:
+    from specviz.models.hub import Source
+
+_MARKS = {"accepted": "✓", "rejected": "✕", "unjudged": "–", "correction": "↻", "bonus": "+", "plain": ""}
+
+
+def _inert(text: str) -> str:
+    """Spell out control characters, so that a model's text cannot drive the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda match: visible(match[0]), undirected(text))
+
+
+def tell(message: str) -> None:
+    try:
+        print(_inert(message), file=sys.stderr)
+    except OSError:
+        # The work matters more than the news of it.
+        abandon(sys.stderr)
+
+
+def announce_downloads(lanes: Sequence[Settings]) -> list["Source"]:
+    """Say how much there is to download before any of it is. Returns the first sound lane's models."""
+    from specviz.engine import find_lanes, missing_downloads, sound
+
+    found = find_lanes(lanes, threading.Event())
+    for name, size in missing_downloads(found).items():
+        tell(f"{name} is a download of {progress.size_text(size)}. Ctrl+C cancels.")
+    return list(sound(found)[0].sources)
+
+
+@contextmanager
+def progress_line() -> Iterator[progress.Report]:
+    """One line that updates in place on a terminal, and goes when the work is done."""
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield _LoggedProgress()
+        return
+    columns = (TextColumn("{task.description}", markup=False), BarColumn())
+    with Progress(*columns, console=console, transient=True, refresh_per_second=2) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda news: bar.update(
+            task, description=_inert(news.message), completed=news.done, total=news.total or 1
+        )
+
+
+class _LoggedProgress:
+    """For a log file: a line for each tenth of a long job, and nothing else."""
+
+    def __init__(self) -> None:
+        self._last: tuple[int, int] | None = None
+
+    def __call__(self, news: progress.Progress) -> None:
+        if news.log and news.total and (mark := (news.total, 10 * news.done // news.total)) != self._last:
+            self._last = mark
+            tell(news.message)
+
+
+def print_json(replay: Replay, warnings: Sequence[str] = ()) -> None:
+    """`warnings` are those that the trace does not hold."""
+    result = report(replay)
+    print(json.dumps(result | {"notes": [*warnings, *result["notes"]]}))
+
+
+def print_run(replay: Replay, *, rounds: bool) -> None:
+    header, result = replay.header, report(replay)
+    draft = f"draft {header.draft.name}, k = {header.settings.k}" if header.draft else "no draft"
+    lines = [result["text"], ""]
+    if rounds:
+        lines = [f"Prompt: {visible(header.settings.prompt, spaces=False)}", "", *lines]
+        lines += [*(_round_line(replay, index) for index in range(replay.metrics.rounds)), ""]
+    lines += [
+        f"Target {header.target.name}, {draft}",
+        f"{header.rule.title}, temperature {header.settings.temperature:g}, {header.device}, {header.dtype}",
+        *([] if header.rule.lossless else [f"LOSSY. {header.rule.promise}"]),
+        *result["notes"],
+        f"Stopped ({result['stop_reason']}) after {counted(len(replay.tokens), 'token')}: "
+        f"prefill {duration_text(result['prefill_seconds'])}, "
+        f"decoding {duration_text(result['decode_seconds'])}",
+        *(f"{figure.name}: {figure.value} ({figure.fraction})" for figure in replay.metrics.figures()),
+    ]
+    if pace := speed(replay.metrics, replay.steady_k):
+        lines.append(
+            f"speed-up over plain decoding: measured {pace.measured:.2f}×, predicted {pace.predicted:.2f}×"
+        )
+        lines.append(pace.explanation)
+    lines += [
+        f"{role} path: {result[f'{role}_path']}" for role in ("target", "draft") if result[f"{role}_path"]
+    ]
+    print(_inert("\n".join(lines)))
+
+
+def _round_line(replay: Replay, index: int) -> str:
+    state = round_state(replay, index, len(replay.events))
+    tokens = [*state.guesses, *(token for token in state.committed if token.fate != "accepted")]
+    return f"{index + 1:>4}  " + "  ".join(_MARKS[t.fate] + visible(replay.label(t.id)) for t in tokens)

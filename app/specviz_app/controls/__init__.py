@@ -1,1 +1,0 @@
-"""The widgets with which a user sets up and drives a run."""

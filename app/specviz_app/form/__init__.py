@@ -1,0 +1,1 @@
+"""The form that sets up the next run."""

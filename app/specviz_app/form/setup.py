@@ -1,0 +1,158 @@
+"""The form that sets up the next run."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QLabel,
+    QMenu,
+    QPlainTextEdit,
+    QPushButton,
+    QSpinBox,
+    QVBoxLayout,
+    QWidget,
+)
+
+from specviz.errors import SpecvizError
+from specviz.trace.settings import MAX_K, Settings
+from specviz_app.form.model_box import ModelBox
+from specviz_app.form.options import OptionsDialog, decimal_box
+from specviz_app.form.presets import Preset, presets
+from specviz_app.form.rule_box import RuleBox
+
+
+class PromptEdit(QPlainTextEdit):
+    """One line high, until the prompt has more. Enter submits it; Shift+Enter adds a line."""
+
+    submitted = Signal()
+
+    def __init__(self) -> None:
+        super().__init__(tabChangesFocus=True, placeholderText="Type a prompt, then press Enter")
+        self.setObjectName("prompt")
+        self.setAccessibleName("Prompt")
+        self.setAcceptDrops(False)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        self._fit()
+
+    def _fit(self) -> None:
+        lines = max(1, min(3, int(self.document().size().height())))
+        self.setFixedHeight(self.fontMetrics().lineSpacing() * lines + 15)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            super().keyPressEvent(event)
+        elif event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self.insertPlainText("\n")
+        else:
+            self.submitted.emit()
+
+
+class SetupForm(QWidget):
+    submitted = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        pairs = presets()
+        self.target = ModelBox("target", [(pair.target, pair.tested) for pair in pairs])
+        self.draft = ModelBox("draft", [(pair.draft, pair.tested) for pair in pairs])
+        self.k = QSpinBox(minimum=1, maximum=MAX_K)
+        self.rule = RuleBox()
+        self.temperature = decimal_box(0, 100, 0.1)
+        self.options = OptionsDialog(self)
+        self.prompt = PromptEdit()
+        self.prompt.submitted.connect(self.submitted)
+        self.start = QPushButton("Start new run")
+        self.start.clicked.connect(self.submitted)
+        self.presets = QPushButton("Pairs")
+        self.presets.setProperty("menu", True)
+        self.presets.setMenu(QMenu(self))
+        for pair in pairs:
+            self.presets.menu().addAction(pair.title, partial(self._use_pair, pair))
+        self.more = QPushButton("More…")
+        self.more.clicked.connect(self.options.show)
+        for widget, tip in (
+            (self.presets, "Targets with a draft that suits them"),
+            (self.k, "How many tokens the draft guesses in a round"),
+            (self.rule, "How guesses are judged. At temperature 0, the lossless rules come down to a match."),
+            (self.temperature, "0 always takes the likeliest token; higher is more random"),
+            (self.more, "Length, seed, top-p, stop strings, device…"),
+            (self.start, "Load the models and begin (Ctrl+Enter)"),
+        ):
+            widget.setToolTip(tip)
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        top, bottom = QHBoxLayout(), QHBoxLayout()
+        self._parts: dict[str, list[QWidget]] = {}
+        top.addSpacing(4)
+        top.addWidget(QLabel("<b>Next run</b>"))
+        top.addWidget(self.presets)
+        for row, name, field, stretch in (
+            (top, "Target", self.target, 1),
+            (top, "Draft", self.draft, 1),
+            (top, "k", self.k, 0),
+            (top, "Rule", self.rule, 0),
+            (top, "Temperature", self.temperature, 0),
+            (bottom, "Prompt", self.prompt, 1),
+        ):
+            label = QLabel(name)
+            label.setBuddy(field)
+            label.setIndent(4)
+            field.setAccessibleName(field.accessibleName() or name)
+            self._parts[name.lower()] = [label, field]
+            row.addWidget(label)
+            row.addWidget(field, stretch)
+        top.addWidget(self.more)
+        bottom.addWidget(self.start)
+        self._parts["prompt"].append(self.start)
+        self._parts["draft"].append(self.presets)
+        self._bottom = bottom
+        rows = QVBoxLayout(self)
+        rows.setContentsMargins(0, 0, 0, 0)
+        rows.setSpacing(5)
+        rows.addLayout(top)
+        rows.addLayout(bottom)
+
+    def add_transport(self, transport: QWidget) -> None:
+        self._bottom.addWidget(transport)
+        self._parts["transport"] = [transport]
+
+    def show_fields(self, names: frozenset[str]) -> None:
+        self.setVisible(bool(names))
+        for name, widgets in self._parts.items():
+            for widget in widgets:
+                widget.setVisible(name in names)
+
+    def _use_pair(self, pair: Preset) -> None:
+        self.target.choose(pair.target)
+        self.draft.choose(pair.draft)
+
+    def show_settings(self, settings: Settings) -> None:
+        self.target.choose(settings.target)
+        self.draft.choose(settings.draft)
+        self.k.setValue(max(1, min(settings.k, MAX_K)))
+        self.rule.choose(settings.rule)
+        self.temperature.setValue(settings.temperature)
+        self.prompt.setPlainText(settings.prompt)
+        self.options.show_settings(settings)
+
+    def settings(self, *, strict: bool = True) -> Settings:
+        """With `strict` off, a malformed seed becomes 0 so that the rest can still be remembered."""
+        try:
+            seed = self.options.chosen_seed()
+        except SpecvizError:
+            if strict:
+                raise
+            seed = 0
+        return Settings(
+            target=self.target.model_name,
+            draft=self.draft.model_name,
+            prompt=self.prompt.toPlainText(),
+            k=self.k.value(),
+            rule=self.rule.name,
+            temperature=self.temperature.value(),
+            seed=seed,
+            **self.options.values(),
+        )

@@ -1,0 +1,94 @@
+"""The File menu, and the dialogs that ask for a file."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
+
+from specviz.errors import SpecvizError
+from specviz.replay.lanes.moments import lane_title
+from specviz.replay.prose.wording import visible
+from specviz.trace.comparisons import first_header
+from specviz.trace.files import SUFFIX
+from specviz_app.shell.storage import Storage
+from specviz_app.shell.transport import add_action
+from specviz_resources import FIRST_RECORDING
+
+RUNS = f"specviz runs and comparisons (*{SUFFIX})"
+
+
+class FileMenu(QObject):
+    failed = Signal(str)
+    window_needed = Signal(object)
+    """The path of a file that should open in a window of its own."""
+
+    def __init__(
+        self,
+        storage: Storage,
+        menu: QMenu,
+        window: QWidget,
+        show: Callable[[Path], None],
+        save: Callable[[], None],
+    ) -> None:
+        super().__init__(window)
+        self.folder = ""
+        self._storage, self._window, self._show = storage, window, show
+        add_action(menu, "&Open…", self._ask_for_runs, "Ctrl+O")
+        self.recent = menu.addMenu("&Recent runs")
+        self.recent.aboutToShow.connect(self._list_recent)
+        add_action(menu, "Open the &example", partial(self.open, [FIRST_RECORDING]))
+        self.save = add_action(menu, "&Save…", save, "Ctrl+S")
+
+    def open(self, paths: Sequence[Path]) -> None:
+        try:
+            self._show(paths[0])
+        except SpecvizError as error:
+            self.failed.emit(str(error))
+        for path in paths[1:]:
+            self.window_needed.emit(path)
+
+    def ask_to_open(self, title: str, filters: str) -> Path | None:
+        name, _ = QFileDialog.getOpenFileName(self._window, title, self.folder, filters)
+        return self._visited(Path(name)) if name else None
+
+    def ask_to_save(self, title: str, suggestion: str, filters: str) -> Path | None:
+        name, _ = QFileDialog.getSaveFileName(
+            self._window, title, str(Path(self.folder, suggestion)), filters
+        )
+        if not name:
+            return None
+        path, suffix = Path(name), Path(suggestion).suffix
+        # The dialog asked about overwriting this name, and no other.
+        if not path.suffix and not path.with_suffix(suffix).exists():
+            path = path.with_suffix(suffix)
+        return self._visited(path)
+
+    def _visited(self, path: Path) -> Path:
+        self.folder = str(path.parent)
+        return path
+
+    def _ask_for_runs(self) -> None:
+        filters = f"Runs, comparisons and lessons (*{SUFFIX} *.toml);;All files (*)"
+        names, _ = QFileDialog.getOpenFileNames(self._window, "Open", self.folder, filters)
+        if names:
+            self.open([self._visited(Path(name)) for name in names])
+
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        for path in self._storage.recent_runs():
+            day, time, _ = path.stem.split(" ", 2)
+            text = f"{day}  {time[:5].replace('.', ':')}   {_summary(path)}"
+            add_action(self.recent, text.replace("&", "&&"), partial(self.open, [path]))
+        if self.recent.isEmpty():
+            self.recent.addAction("Every live run is saved here").setEnabled(False)
+
+
+def _summary(path: Path) -> str:
+    try:
+        header, compared = first_header(path)
+    except SpecvizError:
+        return "(damaged)"
+    what = "side by side" if compared else lane_title(header.settings)[:60]
+    return visible(f"“{header.settings.prompt[:32]}”  {what}", spaces=False)

@@ -1,0 +1,94 @@
+"""What a page of the window is, and what it may ask of the window."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from threading import Event as Flag
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from specviz.errors import SpecvizError
+from specviz.models.progress import Report
+from specviz.replay.frame import Frame
+from specviz.trace.settings import Settings
+from specviz_app.views.theme import Theme
+
+if TYPE_CHECKING:
+    from specviz.engine import Cast
+
+Work = Callable[[Sequence["Cast | SpecvizError"], Report, Flag], Iterator[Any]]
+"""Runs on the worker, with the loaded models of each lane or the reason that they did not load."""
+
+
+class Host(Protocol):
+    def settings(self) -> Settings:
+        """What the form holds now. Raises `SpecvizError` if a field is malformed."""
+
+    def frame(self) -> Frame | None:
+        """What the stepper shows, with its selection."""
+
+    def perform(
+        self,
+        lanes: Sequence[Settings],
+        work: Work,
+        receive: Callable[[Any], None],
+        finished: Callable[[], None],
+    ) -> None:
+        """Load the lanes' models and do the work, with progress, Cancel and errors in the banner.
+
+        `receive` gets all that the work yields, even after a cancel. `finished` is called once, however
+        it ends. Both run on the GUI thread. The lanes' prompts are not looked at.
+        """
+
+    def step_through(self, settings: Settings, caveat: str | None = None) -> None:
+        """Start a live run, and show it in the stepper, under a warning if there is a `caveat`."""
+
+    def attempt(self, action: Callable[[], object]) -> None:
+        """Do it, and show any `SpecvizError` in the banner."""
+
+    def show_error(self, message: str) -> None: ...
+
+    def ask_to_open(self, title: str, filters: str) -> Path | None: ...
+
+    def ask_to_save(self, title: str, name: str, filters: str) -> Path | None:
+        """`name` is the file name to suggest. Its suffix is added to an answer that has none."""
+
+
+class Page(QWidget):
+    """One tab. It is built when it is first shown."""
+
+    form_fields: ClassVar[frozenset[str]] = frozenset()
+    """The parts of the form to show above it: of target, draft, k, rule, temperature, prompt, transport."""
+
+    commands_changed = Signal()
+
+    def __init__(self, host: Host) -> None:
+        super().__init__()
+        self.host = host
+        self.theme = Theme()
+
+    @property
+    def moving(self) -> bool:
+        """Whether Play would now pause."""
+        return False
+
+    def open(self, path: Path) -> None:
+        """Show a file of this page's kind."""
+
+    def inputs(self) -> Sequence[Path]:
+        """The user's files that this page reads. Nothing may be saved over them."""
+        return ()
+
+    def set_theme(self, theme: Theme) -> None:
+        self.theme = theme
+
+    def commands(self) -> Mapping[str, Callable[[], object]]:
+        """The Run menu's commands that work here now, by name: step, back, start, end, play, stop…"""
+        return {}
+
+    def start(self) -> None:
+        """Ctrl+Enter: begin whatever this page runs."""
+
+    def set_presenting(self, on: bool) -> None:
+        """Hide or show the controls that an audience need not see."""

@@ -1,0 +1,346 @@
+"""The main window. It lays out the parts, connects them, and is the pages' `Host`."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QSize
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QResizeEvent
+from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QPushButton, QVBoxLayout, QWidget
+
+from specviz.errors import SpecvizError
+from specviz.replay.costs import PassCosts
+from specviz.replay.frame import Frame
+from specviz.trace.claims import Claim, check_not_an_input
+from specviz.trace.comparisons import read_any
+from specviz.trace.files import SUFFIX
+from specviz.trace.header import Trace
+from specviz.trace.settings import Settings, untrusting
+from specviz_app.export.menu import ExportMenu
+from specviz_app.form.presets import default_settings
+from specviz_app.form.setup import SetupForm
+from specviz_app.lanes.comparison import Comparison
+from specviz_app.lanes.page import LanesPage
+from specviz_app.shell.banner import Banner
+from specviz_app.shell.files import RUNS, FileMenu
+from specviz_app.shell.guide import show_guide
+from specviz_app.shell.page import Page, Work
+from specviz_app.shell.pages import (
+    AUDIT,
+    LANES,
+    LESSONS,
+    STEP,
+    SWEEP,
+    Pages,
+    audit_page,
+    lessons_page,
+    sweep_page,
+)
+from specviz_app.shell.storage import Storage
+from specviz_app.shell.transport import Transport, add_action
+from specviz_app.shell.view_menu import ViewMenu
+from specviz_app.step.bookmarks import Bookmarks
+from specviz_app.step.costs import CostsDialog
+from specviz_app.step.page import StepPage
+from specviz_app.step.source import RunSource
+from specviz_app.step.what_if import WhatIf
+from specviz_app.views.theme import Theme
+from specviz_app.worker.collector import Collector
+from specviz_app.worker.dispatcher import Dispatcher
+from specviz_app.worker.feed import Feed
+from specviz_resources import FIRST_RECORDING
+
+_SIZE, _TITLE_BAR = QSize(1440, 900), QSize(0, 36)
+
+
+class Window(QMainWindow):
+    def __init__(self, storage: Storage, collector: Collector) -> None:
+        super().__init__()
+        self.setAcceptDrops(True)
+        self._storage, self._stored = storage, storage.preferences()
+        self._preferences, problem = self._stored.values, self._stored.problem
+        self.theme = Theme()
+        self.dispatcher = Dispatcher(storage, collector, self)
+        self.session = RunSource(self.dispatcher, self)
+        self.playback = self.session.playback
+        self.comparison = Comparison(self.dispatcher, storage, self)
+        self.what_if = WhatIf(self, self.session, self.comparison, self.dispatcher)
+        self.form, self.banner = SetupForm(), Banner()
+        self.step_page = StepPage(self, self.session, Bookmarks(self._preferences.bookmarks, self._remember))
+        self.stepper = self.step_page.stepper
+        self.costs: CostsDialog | None = None
+        self.pages = Pages(
+            {
+                STEP: lambda: self.step_page,
+                LANES: self._lanes_page,
+                SWEEP: partial(sweep_page, self),
+                AUDIT: partial(audit_page, self),
+                LESSONS: partial(lessons_page, self),
+            }
+        )
+        self._fill_menus()
+        self._lay_out()
+        self._connect()
+        self._restore()
+        self.files.open([FIRST_RECORDING])
+        if problem:
+            self.banner.show_warning(problem)
+
+    def settings(self) -> Settings:
+        self._remember()
+        return self.form.settings()
+
+    def frame(self) -> Frame | None:
+        return self.playback.frame()
+
+    def perform(
+        self,
+        lanes: Sequence[Settings],
+        work: Work,
+        receive: Callable[[Any], None],
+        finished: Callable[[], None],
+    ) -> None:
+        self.dispatcher.perform(lanes, work, receive, finished)
+
+    def step_through(self, settings: Settings, caveat: str | None = None) -> None:
+        self.attempt(partial(self.session.start, settings, caveat=caveat))
+
+    def attempt(self, action: Callable[[], object]) -> None:
+        try:
+            action()
+        except SpecvizError as error:
+            self.show_error(str(error))
+
+    def show_error(self, message: str) -> None:
+        self.banner.show_error(message)
+
+    def ask_to_open(self, title: str, filters: str) -> Path | None:
+        return self.files.ask_to_open(title, filters)
+
+    def ask_to_save(self, title: str, name: str, filters: str) -> Path | None:
+        return self._ask_to_save(title, name, filters, None)
+
+    def _ask_to_save(self, title: str, name: str, filters: str, own: Path | None) -> Path | None:
+        """`own` is the file that is being saved again, the one input that may be replaced."""
+        from specviz.engine import input_files
+
+        if path := self.files.ask_to_save(title, name, filters):
+            inputs = [
+                self.session.path,
+                self.comparison.path,
+                *input_files([self.form.settings(strict=False)]),
+            ]
+            inputs += [file for page in self.pages.built.values() for file in page.inputs()]
+            try:
+                check_not_an_input(path, (file for file in inputs if file != own))
+                Claim(path).release()
+            except SpecvizError as error:
+                self.show_error(str(error))
+                return None
+        return path
+
+    def _fill_menus(self) -> None:
+        bar = self.menuBar()
+        file, run, view, help_menu = (bar.addMenu(name) for name in ("&File", "&Run", "&View", "&Help"))
+        self.files = FileMenu(self._storage, file, self, self._show_file, partial(self.attempt, self._save))
+        self.exports = ExportMenu(
+            file,
+            self,
+            frame=self.frame,
+            theme=lambda: self.theme,
+            page=lambda: self.pages.current,
+            ask_to_save=self.ask_to_save,
+            logits=self.stepper.probabilities.logits.isChecked,
+        )
+        file.addSeparator()
+        add_action(file, "&Quit", QApplication.closeAllWindows, "Ctrl+Q")
+        add_action(run, "Start a &new run", self._start, "Ctrl+Return")
+        self._ask_what_if = add_action(run, "&What if…", lambda: self.what_if.ask(self.theme), "W")
+        add_action(run, "&Measure the cost of a pass…", self.step_page.measure)
+        add_action(run, "&Copy this run's settings to the form", self._reuse_settings)
+        self.transport = Transport(run)
+        self.view = ViewMenu(view, self, self.pages, self.stepper, self._preferences)
+        add_action(help_menu, "&Lessons", partial(self.pages.open, LESSONS))
+        add_action(help_menu, "&How to read this window", partial(show_guide, self), "F1")
+        # A hidden menu bar's keys do nothing, and presenting hides it.
+        self.addActions([a for menu in bar.findChildren(QMenu) for a in menu.actions() if a.shortcuts()])
+
+    def _lay_out(self) -> None:
+        self.form.add_transport(self.transport)
+        centre = QWidget()
+        self.setCentralWidget(centre)
+        column = QVBoxLayout(centre)
+        column.setContentsMargins(8, 3, 8, 2)
+        column.setSpacing(6)
+        if self.menuBar().isNativeMenuBar():
+            column.addWidget(self.pages.tabs)
+        else:
+            self.menuBar().setCornerWidget(self.pages.tabs)
+        column.addWidget(self.form)
+        column.addWidget(self.banner)
+        column.addWidget(self.pages, 1)
+
+    def _connect(self) -> None:
+        dispatcher, banner = self.dispatcher, self.banner
+        self.form.submitted.connect(self._start)
+        self.stepper.what_if.clicked.connect(self._ask_what_if.trigger)
+        dispatcher.working.connect(banner.show_progress)
+        dispatcher.download_needed.connect(banner.ask_download)
+        dispatcher.settled.connect(banner.settle)
+        dispatcher.warned.connect(banner.show_warning)
+        banner.download_allowed.connect(dispatcher.allow_download)
+        banner.cancelled.connect(lambda: dispatcher.cancel_start())
+        for failed in (dispatcher.failed, self.files.failed, self.exports.failed):
+            failed.connect(banner.show_error)
+        for changed in (dispatcher.working, dispatcher.settled, self.pages.commands_changed):
+            changed.connect(self._refresh)
+        self.exports.exported.connect(lambda path: banner.show_note(f"Exported {path}."))
+        self.session.measured.connect(self._show_costs)
+        self.session.started.connect(partial(self.pages.open, STEP))
+        self.comparison.started.connect(partial(self.pages.open, LANES))
+        self.transport.pace.currentIndexChanged.connect(self._set_pace)
+        for button in self.transport.buttons.values():
+            # A text field would take the arrow keys for itself.
+            button.clicked.connect(lambda: self.pages.current.setFocus())
+        self.pages.switched.connect(self._arrange)
+        self.view.changed.connect(self._arrange)
+
+    def _restore(self) -> None:
+        preferences, pace = self._preferences, self.transport.pace
+        self.form.show_settings(untrusting(preferences.settings or default_settings()))
+        self.files.folder = preferences.folder
+        pace.setCurrentIndex(index if (index := pace.findData(preferences.pace)) >= 0 else pace.findData(1.0))
+        self._set_pace()
+        self.stepper.probabilities.logits.setChecked(preferences.logits)
+        if not self.restoreGeometry(preferences.geometry):
+            self.resize((self.screen().availableSize() - _TITLE_BAR).boundedTo(_SIZE))
+        self._arrange()
+
+    def _remember(self) -> None:
+        preferences = self._preferences
+        preferences.settings = untrusting(self.form.settings(strict=False))
+        preferences.folder = self.files.folder
+        preferences.pace = self.transport.pace.currentData()
+        preferences.logits = self.stepper.probabilities.logits.isChecked()
+        if not self.view.presenting.on:
+            preferences.geometry = bytes(self.saveGeometry().data())
+        # An unwritable home folder must not stop a run or a close; autosave reports it.
+        with contextlib.suppress(SpecvizError):
+            self._stored.save()
+
+    def _lanes_page(self) -> Page:
+        page = LanesPage(self, self.comparison, self._preferences)
+        page.lane_chosen.connect(self._step_lane)
+        return page
+
+    def _step_lane(self, feed: Feed, cursor: int) -> None:
+        self.session.show(feed)
+        self.playback.jump(cursor)
+        self.pages.open(STEP)
+
+    def _show_file(self, path: Path) -> None:
+        if path.suffix.lower() == ".toml":
+            self.pages.open(LESSONS).open(path)
+            return
+        content = read_any(path)
+        if isinstance(content, Trace):
+            self.session.open(path, content)
+        else:
+            self.comparison.open(path, content)
+        self.pages.open(STEP if isinstance(content, Trace) else LANES)
+        if not self.dispatcher.starting:
+            self.banner.hide()
+
+    def _save(self) -> None:
+        noun, source = (
+            ("run", self.session) if self.pages.current is self.step_page else ("comparison", self.comparison)
+        )
+        if path := self._ask_to_save(
+            f"Save the {noun}", noun + SUFFIX, f"{RUNS};;All files (*)", source.path
+        ):
+            source.save(path)
+
+    def _start(self) -> None:
+        self.dispatcher.cancel_start()
+        self.attempt(self.pages.current.start)
+
+    def _set_pace(self) -> None:
+        self.playback.set_pace(self.transport.pace.currentData())
+        self.comparison.set_pace(self.transport.pace.currentData())
+
+    def _show_costs(self, costs: PassCosts) -> None:
+        self.costs = self.costs or CostsDialog(self)
+        self.costs.show_costs(costs, self.theme)
+        self.costs.show()
+
+    def _reuse_settings(self) -> None:
+        if feed := self.session.feed:
+            self.form.show_settings(feed.settings or feed.replay.header.settings)
+
+    def _arrange(self) -> None:
+        presenting, page = self.view.presenting, self.pages.current
+        self.menuBar().setVisible(not presenting.on)
+        self.pages.tabs.setVisible(not presenting.on)
+        self.form.show_fields(frozenset() if presenting.on else page.form_fields)
+        self.pages.set_presenting(presenting.on)
+        self.step_page.show_views(presenting.shown)
+        for button in self.findChildren(QPushButton):
+            # Space is Play everywhere, so Enter presses the button that has the focus.
+            button.setAutoDefault(button.autoDefault() or button.window() is self)
+        self._apply_theme()
+        self._refresh()
+
+    def _apply_theme(self) -> None:
+        theme = self.view.theme()
+        if not self.styleSheet() or theme.dark != self.theme.dark:
+            QApplication.setPalette(theme.palette())
+            self.setStyleSheet(theme.style_sheet())
+            self.banner.set_theme(theme)
+        if theme != self.theme:
+            self.theme = theme
+            self.pages.set_theme(theme)
+            if self.costs and self.costs.costs:
+                self.costs.show_costs(self.costs.costs, theme)
+
+    def _refresh(self) -> None:
+        page, commands = self.pages.current, dict(self.pages.current.commands())
+        if self.dispatcher.starting:
+            commands["stop"] = self.dispatcher.cancel_start
+        self.transport.offer(commands, moving=page.moving)
+        stepping, comparing = page is self.step_page, isinstance(page, LanesPage)
+        self._ask_what_if.setEnabled(stepping and self.stepper.what_if.isEnabled())
+        self.files.save.setEnabled(stepping or comparing)
+        name = self.pages.tabs.tabText(self.pages.tabs.currentIndex())
+        if path := self.session.path if stepping else self.comparison.path if comparing else None:
+            name = path.name
+        elif stepping and self.session.feed and self.session.feed.settings:
+            name = "Live run"
+        self.setWindowTitle(f"{name} – specviz")
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._apply_theme()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        if paths := [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]:
+            event.acceptProposedAction()
+            self.files.open(paths)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self._remember()
+        self.shut_down()
+        super().closeEvent(event)
+
+    def shut_down(self) -> None:
+        self.playback.pause()
+        self.comparison.shut_down()
+        self.exports.cancel()
+        for page in self.pages.built.values():
+            page.close()
+        self.dispatcher.shut_down()

@@ -1,0 +1,88 @@
+"""Branches the stepper's run, and shows the branch beside it."""
+
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
+
+from specviz.decoding.fork import Fork
+from specviz.errors import SpecvizError
+from specviz.replay.lanes.moments import Moment
+from specviz.trace.comparisons import MAX_LANES, Failure
+from specviz.trace.events import Committed
+from specviz.trace.header import Header
+from specviz.trace.settings import Settings
+from specviz_app.lanes.comparison import Comparison
+from specviz_app.shell.page import Host
+from specviz_app.step.source import RunSource
+from specviz_app.step.what_if_dialog import WhatIfDialog
+from specviz_app.views.theme import Theme
+from specviz_app.worker.dispatcher import Dispatcher
+from specviz_app.worker.feed import Feed
+
+_TOKENS_SHOWN = 8
+"""After the branch, so that the user sees at once what came of it."""
+
+
+class WhatIf(QObject):
+    def __init__(
+        self, host: Host, session: RunSource, comparison: Comparison, dispatcher: Dispatcher
+    ) -> None:
+        super().__init__(session)
+        self._host, self._session, self._comparison, self._dispatcher = host, session, comparison, dispatcher
+        self.dialog: WhatIfDialog | None = None
+
+    def ask(self, theme: Theme) -> None:
+        frame, original = self._host.frame(), self._session.feed
+        if not (frame and original and frame.round.index is not None):
+            return
+        assert isinstance(self._host, QWidget)
+        self._session.playback.pause()
+        self.dialog = WhatIfDialog(frame, theme, self._host, recorded=original.settings is None)
+        self.dialog.decided.connect(
+            lambda fork, rule, k: self._host.attempt(partial(self._branch, original, fork, rule, k))
+        )
+        self.dialog.show()
+
+    def _branch(self, original: Feed, fork: Fork, rule: str, k: int) -> None:
+        if fork.header.target.table_driven:
+            raise SpecvizError(
+                "This run's models are tables, which cannot be loaded. Start a run on real models."
+            )
+        settings = original.settings or _located(fork.header, self._host.settings())
+        self._dispatcher.start(
+            [replace(settings, rule=rule, k=k)], partial(self._show, original, fork), fork=fork
+        )
+
+    def _show(self, original: Feed, fork: Fork, branch: list[Feed | Failure]) -> None:
+        comparison = self._comparison
+        drafting = sum(not lane.plain for lane in comparison.lanes())
+        feeds = list(
+            comparison.feeds if original in comparison.feeds and drafting < MAX_LANES else [original]
+        )
+        # Plain decoding stays last.
+        place = len(feeds) - (len(feeds) > 1 and comparison.lanes()[-1].plain)
+        comparison.moment = Moment()
+        comparison.show([*feeds[:place], *branch, *feeds[place:]])
+        comparison.started.emit()
+        shared = sum(len(event.tokens) for event in fork.events if isinstance(event, Committed))
+        comparison.seek(lambda moment: moment.at >= shared + _TOKENS_SHOWN)
+
+
+def _located(header: Header, form: Settings) -> Settings:
+    """A recording holds only the last part of a folder's path. The form may hold the rest."""
+    recorded = header.settings
+    chosen = {Path(name).name: name for name in (form.draft, form.target)}
+    target, draft = (chosen.get(name, name) for name in (recorded.target, recorded.draft))
+    # The user's leave to run a model's own code covers the form's models, and none that a file names.
+    theirs = (target, draft) == (form.target, form.draft)
+    return replace(
+        recorded,
+        target=target,
+        draft=draft,
+        device=form.device,
+        trust_remote_code=theirs and form.trust_remote_code,
+        allow_pickle=theirs and form.allow_pickle,
+    )

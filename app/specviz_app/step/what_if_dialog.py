@@ -1,0 +1,150 @@
+"""Asks what to change in one round: the guess, a random draw, the rule or k."""
+
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QMouseEvent, QPaintEvent
+from PySide6.QtWidgets import (
+    QAbstractSlider,
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QLabel,
+    QLineEdit,
+    QSpinBox,
+    QWidget,
+)
+
+from specviz.decoding.fork import Fork
+from specviz.replay.chart import prefix_text
+from specviz.replay.frame import Frame
+from specviz.replay.prose.evidence import reasoning
+from specviz.replay.prose.wording import quoted
+from specviz.replay.rounds import round_state
+from specviz.trace.settings import MAX_K
+from specviz_app.form.rule_box import RuleBox
+from specviz_app.views.ink import LEFT, RIGHT, inset, painting
+from specviz_app.views.theme import MARKS, Theme
+
+_STEPS = 1000
+
+
+class DrawSlider(QAbstractSlider):
+    """A number from 0 to 1. To the left of the chance, the guess is kept."""
+
+    def __init__(self, theme: Theme) -> None:
+        super().__init__(
+            orientation=Qt.Orientation.Horizontal, maximum=_STEPS - 1, singleStep=10, pageStep=100
+        )
+        self.chance, self._theme = 0.0, theme
+        self.setAccessibleName("The random draw, in thousandths")
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMinimumSize(380, 50)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.setValue(round(event.position().x() / self.width() * _STEPS))
+
+    mouseMoveEvent = mousePressEvent
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme, width, draw = self._theme, self.width(), self.value() / _STEPS
+        with painting(self, theme) as ink:
+            ink.painter.setOpacity(1 if self.isEnabled() else 0.35)
+            split, x = width * self.chance, 4 + (width - 8) * draw
+            ink.box(QRectF(0, 4, split, 22), theme.tint("accepted", 0.35), radius=2)
+            ink.box(QRectF(split, 4, width - split, 22), theme.tint("rejected", 0.35), radius=2)
+            ink.box(QRectF(x - 4, 0, 8, 30), theme.colour("target" if self.hasFocus() else "text"), radius=3)
+            below = inset(QRectF(0, 31, width, 18), 1)
+            fate, verb = ("accepted", "passes") if draw < self.chance else ("rejected", "fails")
+            ink.text(
+                below,
+                f"{MARKS[fate]} a draw of {draw:.3f} {verb} (chance {self.chance:.3f})",
+                fate,
+                13,
+                bold=True,
+            )
+            ink.text(below, "0", "muted", 12, LEFT)
+            ink.text(below, "1", "muted", 12, RIGHT)
+
+
+class WhatIfDialog(QDialog):
+    decided = Signal(object, str, int)
+    """A `Fork`, the rule and k."""
+
+    def __init__(self, frame: Frame, theme: Theme, parent: QWidget, *, recorded: bool) -> None:
+        super().__init__(parent, modal=True)
+        assert frame.round.index is not None
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle(f"What if, in round {frame.round.index + 1}…")
+        self._replay = replay = frame.replay
+        self._start = replay.rounds[frame.round.index].start
+        columns = round_state(replay, frame.round.index, len(replay.events)).columns
+        earlier = [note.intervention for index, note in replay.forks if index == frame.round.index]
+        self._draws = dict(earlier[-1].draws) if earlier and earlier[-1] else {}
+        self._typed = "".join(replay.label(c.guess.id) for c in columns if c.typed and c.guess)
+
+        self.guess = QLineEdit(
+            self._typed, placeholderText="Empty: the draft guesses. Words start with a space."
+        )
+        self.rule, self.k = RuleBox(), QSpinBox(minimum=1, maximum=MAX_K, value=replay.header.settings.k)
+        self.rule.choose(replay.header.settings.rule)
+        self.node, self.draw = QComboBox(), DrawSlider(theme)
+        self._reasons = {index: reasoning(replay, column) for index, column in enumerate(columns)}
+        for index, column in enumerate(columns):
+            if column.guess and self._reasons[index].draw is not None:
+                self.node.addItem(f"guess {index + 1}, {quoted(replay.label(column.guess.id))}", index)
+        self.node.setCurrentIndex(max(0, self.node.findData(frame.selected)))
+        self._lay_out(prefix_text(replay, columns[0].context), recorded)
+        self._show_draw()
+        self._enable()
+        self.node.currentIndexChanged.connect(self._show_draw)
+        self.draw.valueChanged.connect(self._dragged)
+        self.guess.textChanged.connect(self._enable)
+        self.rule.currentIndexChanged.connect(self._enable)
+        self.k.valueChanged.connect(self._enable)
+
+    def _lay_out(self, prefix: str, recorded: bool) -> None:
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        text = "Load the models and continue" if recorded else "Continue as a new lane"
+        self.go = buttons.addButton(text, QDialogButtonBox.ButtonRole.AcceptRole)
+        self.go.setDefault(True)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        about = f"The text so far ends “{prefix}”. Change this round, and go on beside the original."
+        about += " This is a recording, so its models have to be loaded first." * recorded
+        form = QFormLayout(self)
+        form.addRow(QLabel(about, wordWrap=True, textFormat=Qt.TextFormat.PlainText))
+        if self._replay.header.draft:
+            form.addRow("&Be the draft", self.guess)
+        if self.node.count():
+            form.addRow("Drag the &draw of", self.node)
+            form.addRow("", self.draw)
+        else:
+            form.addRow("Drag the draw", QLabel("No guess in this round was judged by a random draw."))
+        form.addRow("&Rule from here on", self.rule)
+        form.addRow("&k from here on", self.k)
+        form.addRow(buttons)
+
+    def _show_draw(self) -> None:
+        if self.node.count():
+            reason = self._reasons[self.node.currentData()]
+            self.draw.chance = reason.chance or 0
+            self.draw.blockSignals(True)
+            self.draw.setValue(round(self._draws.get(self.node.currentData(), reason.draw or 0) * _STEPS))
+            self.draw.blockSignals(False)
+            self.draw.update()
+
+    def _dragged(self, value: int) -> None:
+        self._draws[self.node.currentData()] = value / _STEPS
+
+    def _enable(self) -> None:
+        """A draw belongs to one guess under one rule."""
+        settings = self._replay.header.settings
+        same = (self.guess.text(), self.rule.name, self.k.value()) == (self._typed, settings.rule, settings.k)
+        self.node.setEnabled(same)
+        self.draw.setEnabled(same)
+
+    def accept(self) -> None:
+        replay, draws = self._replay, self._draws if self.draw.isEnabled() else {}
+        fork = Fork(replay.header, replay.events[: self._start], self.guess.text(), draws)
+        self.decided.emit(fork, self.rule.name, self.k.value())
+        super().accept()

@@ -1,0 +1,168 @@
+"""The window's side of the worker: one start at a time, and each reply to whoever it is for."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
+from pathlib import PurePath
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from specviz.decoding.fork import Fork
+from specviz.models.progress import Progress
+from specviz.replay.lanes.moments import lane_title
+from specviz.replay.replay import Replay
+from specviz.trace.comparisons import Failure
+from specviz.trace.events import Stopped
+from specviz.trace.settings import Settings
+from specviz_app.shell.page import Work
+from specviz_app.shell.storage import Storage
+from specviz_app.worker.collector import Collector
+from specviz_app.worker.feed import Feed
+from specviz_app.worker.messages import (
+    Begun,
+    Demand,
+    NeedsDownload,
+    Produced,
+    Reply,
+    Settled,
+    Start,
+    Warned,
+    Working,
+    Yielded,
+)
+from specviz_app.worker.thread import Worker
+
+
+@dataclass
+class _Pending:
+    start: Start
+    begun: Callable[[list[Feed | Failure]], None] = lambda _: None
+    receive: Callable[[Any], None] = lambda _: None
+    finished: Callable[[], None] = lambda: None
+    asking: bool = False
+    """Whether it waits for leave to download, so that the worker has no more to say of it."""
+
+
+class Dispatcher(QObject):
+    working = Signal(object)
+    """A `Progress`."""
+    download_needed = Signal(object)
+    """Bytes by model name. Answer with `allow_download` or `cancel_start`."""
+    settled = Signal()
+    """A start is over, one way or another."""
+    failed = Signal(str)
+    warned = Signal(str)
+
+    def __init__(self, storage: Storage, collector: Collector, parent: QObject) -> None:
+        super().__init__(parent)
+        self.worker = Worker(storage, collector, self)
+        self.worker.replied.connect(self._receive)
+        self._ids = count(1)
+        self._pending: dict[int, _Pending] = {}
+        self._current: _Pending | None = None
+        self._feeds: dict[tuple[int, int], Feed] = {}
+
+    @property
+    def starting(self) -> bool:
+        return self._current is not None
+
+    def start(
+        self,
+        lanes: Sequence[Settings],
+        begun: Callable[[list[Feed | Failure]], None],
+        *,
+        fork: Fork | None = None,
+        may_download: bool = False,
+    ) -> Start:
+        """Earlier runs can go on until the new ones are known to be sound, and after if they share models."""
+        return self._send(_Pending(Start(next(self._ids), lanes, may_download, fork=fork), begun))
+
+    def perform(
+        self,
+        lanes: Sequence[Settings],
+        work: Work,
+        receive: Callable[[Any], None],
+        finished: Callable[[], None],
+    ) -> None:
+        self._send(_Pending(Start(next(self._ids), lanes, work=work), receive=receive, finished=finished))
+
+    def allow_download(self) -> None:
+        if self._current and self._current.asking:
+            self._current.asking = False
+            self.working.emit(Progress("Finding the models…"))
+            self.worker.send(replace(self._current.start, may_download=True))
+
+    def cancel_start(self, only: Start | None = None) -> None:
+        if (pending := self._current) and (only is None or only is pending.start):
+            pending.start.cancel.set()
+            self._current = None
+            self.settled.emit()
+            if pending.asking:
+                self._pending.pop(pending.start.request).finished()
+
+    def shut_down(self) -> None:
+        """Ask the worker to end. It may be in a call that cannot be interrupted."""
+        self.cancel_start()
+        for feed in self._feeds.values():
+            feed.stop()
+        self.worker.send(None)
+
+    def _send(self, pending: _Pending) -> Start:
+        self.cancel_start()
+        self._current = self._pending[pending.start.request] = pending
+        self.working.emit(Progress("Finding the models…"))
+        self.worker.start()
+        self.worker.send(pending.start)
+        return pending.start
+
+    def _receive(self, reply: Reply) -> None:
+        current = self._current is not None and self._current.start.request == reply.request
+        match reply:
+            case Produced():
+                key = reply.request, reply.lane
+                feed = self._feeds.pop(key) if isinstance(reply.event, Stopped) else self._feeds[key]
+                feed.append(reply.event)
+            case Warned():
+                self.warned.emit(reply.message)
+            case Yielded():
+                self._pending[reply.request].receive(reply.item)
+            case Working() if current:
+                self.working.emit(reply.progress)
+            case NeedsDownload() if current:
+                self._pending[reply.request].asking = True
+                self.download_needed.emit(reply.sizes)
+            case NeedsDownload():
+                self._pending.pop(reply.request).finished()
+            case Settled():
+                self._settle(self._pending.pop(reply.request), reply, current)
+
+    def _settle(self, pending: _Pending, reply: Settled, current: bool) -> None:
+        lanes = [self._lane(pending.start, number, lane) for number, lane in enumerate(reply.lanes)]
+        if current:
+            self._current = None
+            self.settled.emit()
+            if reply.failure:
+                self.failed.emit(reply.failure)
+            elif lanes:
+                pending.begun(lanes)
+        else:
+            for lane in lanes:
+                if isinstance(lane, Feed):
+                    lane.stop()
+        pending.finished()
+
+    def _lane(self, start: Start, number: int, lane: Begun | str) -> Feed | Failure:
+        settings = start.lanes[number]
+        if isinstance(lane, str):
+            # A comparison may be saved, and a saved file holds no local paths.
+            folder = PurePath(settings.draft)
+            message = lane.replace(settings.draft, folder.name) if folder.is_absolute() else lane
+            return Failure(lane_title(settings), message)
+        ask = partial(self._ask, start.request, number)
+        feed = self._feeds[start.request, number] = Feed(Replay(lane.header), settings, ask, lane.cancel)
+        return feed
+
+    def _ask(self, request: int, lane: int, events: int) -> None:
+        self.worker.send(Demand(request, lane, events))

@@ -1,0 +1,85 @@
+"""What the window and the worker say to each other. Every message names the request that it is about."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from threading import Event as Flag
+
+from specviz.decoding.fork import Fork
+from specviz.models.progress import Progress
+from specviz.trace.events import Event
+from specviz.trace.header import Header
+from specviz.trace.settings import Settings
+from specviz_app.shell.page import Work
+
+UNPACED = 2**62
+
+
+@dataclass(frozen=True)
+class Start:
+    """Load the lanes' models. Then do the `work`, or if there is none, begin a run in each lane."""
+
+    request: int
+    lanes: Sequence[Settings]
+    may_download: bool = False
+    work: Work | None = None
+    fork: Fork | None = None
+    cancel: Flag = field(default_factory=Flag)
+
+
+@dataclass(frozen=True)
+class Demand:
+    """Compute until the lane has this many events in all."""
+
+    request: int
+    lane: int
+    events: int
+
+
+@dataclass(frozen=True)
+class NeedsDownload:
+    request: int
+    sizes: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Working:
+    request: int
+    progress: Progress
+
+
+@dataclass(frozen=True)
+class Yielded:
+    request: int
+    item: object
+
+
+@dataclass(frozen=True)
+class Begun:
+    header: Header
+    cancel: Flag
+
+
+@dataclass(frozen=True)
+class Settled:
+    """The last word on a `Start`, unless it needs a download."""
+
+    request: int
+    lanes: Sequence[Begun | str] = ()
+    """Each run, or the reason that it could not begin."""
+    failure: str | None = None
+
+
+@dataclass(frozen=True)
+class Warned:
+    request: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Produced:
+    request: int
+    lane: int
+    event: Event
+
+
+Reply = NeedsDownload | Working | Yielded | Settled | Warned | Produced

@@ -1,0 +1,1 @@
+"""What leaves specviz: export requests, Chrome traces and JSON."""

@@ -1,0 +1,129 @@
+"""The text that lanes share, where each leaves it, and why."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import floor, log2
+from typing import Literal
+
+from specviz.replay.lanes.moments import Lane
+from specviz.replay.prose.wording import quoted
+from specviz.replay.rounds import Column
+from specviz.trace.events import TokenEvidence
+
+Cause = Literal["what-if", "lossy", "draws", "rounding", "unexplained"]
+_FRACTION_BITS = {"bfloat16": 7, "float16": 10}
+_ROUNDING_STEPS = 4
+"""Errors add up over the layers, so two passes may differ by a few of the dtype's steps."""
+_SUMMING_ORDER = 2e-3
+"""What float32 can differ by, when passes of different lengths add the same numbers in another order."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    position: int
+    cause: Cause
+    why: str
+
+
+@dataclass(frozen=True)
+class SharedText:
+    writers: Sequence[Lane]
+    """For each position, a lane that has the shared token there."""
+    differences: dict[str, Difference]
+    """By lane name."""
+
+    def shares(self, lane: Lane, position: int) -> bool:
+        """Whether the lane's text before this position is the shared one."""
+        return lane.name not in self.differences or position <= self.differences[lane.name].position
+
+
+def shared_text(lanes: Sequence[Lane]) -> SharedText:
+    """Plain decoding sets the text; where it has yet to get to, the first lane that promises the same."""
+    together = sorted(
+        ((lane, lane.replay.tokens) for lane in lanes if lane.replay),
+        key=lambda pair: (not pair[0].plain, _wanders(pair[0])),
+    )
+    writers: list[Lane] = []
+    differences: dict[str, Difference] = {}
+    while together := [(lane, tokens) for lane, tokens in together if lane.length > len(writers)]:
+        position, (writer, shared) = len(writers), together[0]
+        for lane, tokens in together[1:]:
+            if tokens[position].id != shared[position].id:
+                differences[lane.name] = _difference(lane, writer, position)
+                together = [pair for pair in together if pair[0] is not lane]
+        writers.append(writer)
+    return SharedText(writers, differences)
+
+
+def _wanders(lane: Lane) -> tuple[bool, bool]:
+    assert lane.replay
+    first = lane.column(0)
+    return bool(lane.replay.forks), not lane.replay.header.rule.lossless or bool(first and _draws(first))
+
+
+def _draws(column: Column) -> bool:
+    """Whether the verdict came from anything but a comparison with the target's own token."""
+    return column.evidence is not None and not isinstance(column.evidence, TokenEvidence)
+
+
+def _difference(lane: Lane, other: Lane, position: int) -> Difference:
+    cause, reason = _cause(lane, other, position)
+    mine, theirs = (
+        quoted(each.replay.label(each.replay.tokens[position].id)) for each in (lane, other) if each.replay
+    )
+    opening = f"At token {position + 1}, {lane.name} writes {mine} and {other.name} writes {theirs}"
+    return Difference(position, cause, f"{opening}: {reason}")
+
+
+def _cause(lane: Lane, other: Lane, position: int) -> tuple[Cause, str]:
+    sides = [(each, each.replay, each.column(position)) for each in (lane, other)]
+    drawing = [(each, replay) for each, replay, column in sides if replay and column and _draws(column)]
+    for each, replay, _ in sides:
+        assert replay
+        since = [note for index, note in replay.forks if index <= replay.tokens[position].place.round]
+        if since and drawing:
+            return "what-if", f"{each.name} is the what-if. {since[-1].message}"
+    for each, replay in drawing:
+        if not replay.header.rule.lossless:
+            return (
+                "lossy",
+                f"{each.name}'s rule is LOSSY: it can keep a guess that the target would not write.",
+            )
+    for each, replay in drawing:
+        return "draws", (
+            f"{each.name}'s rule ({replay.header.settings.rule}) makes random draws of its own. It "
+            "promises the same distribution, not the same text."
+        )
+    return _rounding(lane, other, position)
+
+
+def _rounding(lane: Lane, other: Lane, position: int) -> tuple[Cause, str]:
+    """Both lanes chose with the same noise, so only their logits can differ."""
+    assert lane.replay
+    assert other.replay
+    pair = lane.replay.tokens[position].id, other.replay.tokens[position].id
+    header = lane.replay.header
+    passes = [logits for each in (lane, other) if (logits := _logits(each.column(position), pair))]
+    gaps = [first - second for first, second in passes]
+    if header.settings.temperature == 0 and header.settings.repetition_penalty == 1 and gaps:
+        margin, measure = max(map(abs, gaps)), "their logit margin is"
+    elif len(gaps) == 2:
+        # The winner flipped, so the margin after noise and penalty is at most what the gap moved by.
+        margin, measure = abs(gaps[0] - gaps[1]), "their logit margin is at most"
+    else:
+        return "unexplained", "the recorded logits do not tell why."
+    largest = max(1.0, *(abs(logit) for logits in passes for logit in logits))
+    step = 2.0 ** (floor(log2(largest)) - _FRACTION_BITS.get(header.dtype, 23))
+    if margin > max(_ROUNDING_STEPS * step, _SUMMING_ORDER):
+        return "unexplained", f"{measure} {margin:.3g}, too large to put down to {header.dtype} rounding."
+    return "rounding", (
+        f"{measure} {margin:.3g}, a near-tie that {header.dtype} rounding decides differently in each."
+    )
+
+
+def _logits(column: Column | None, pair: tuple[int, int]) -> tuple[float, float] | None:
+    if not (column and column.position and column.position.target):
+        return None
+    logits = dict(zip(column.position.tokens, column.position.target.logits, strict=True))
+    first, second = logits.get(pair[0]), logits.get(pair[1])
+    return None if first is None or second is None else (first, second)

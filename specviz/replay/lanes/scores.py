@@ -1,0 +1,109 @@
+"""Each lane's figures, and p against each draft's q at one position."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from specviz.replay.lanes.differences import SharedText
+from specviz.replay.lanes.moments import Lane
+from specviz.replay.prose.wording import probability_text, visible
+from specviz.replay.replay import Fate
+from specviz.replay.rounds import Column
+from specviz.trace.events import Distribution, Position
+
+
+@dataclass(frozen=True)
+class Score:
+    speedup: float | None
+    """Plain decoding's time for a token, over this lane's."""
+    draft_cost: float | None
+    """The time to draft one token, in plain passes."""
+    weight_bytes: int | None
+
+
+def score(lane: Lane, lanes: Sequence[Lane]) -> Score:
+    """Against the plain lane, or if there is none, the plain passes that the lane timed itself."""
+    metrics, draft = lane.metrics, lane.replay and lane.replay.header.draft
+    weights = draft.weight_bytes if draft else None
+    plain = next((each.metrics for each in lanes if each.plain), None)
+    if plain:
+        plain_pass = plain.seconds / plain.tokens if plain.tokens else 0
+    else:
+        plain_pass = median(metrics.plain_passes or [0])
+    if not (plain_pass and metrics.seconds and lane.replay and lane.replay.timed):
+        return Score(None, None, weights)
+    cost = metrics.draft_seconds / metrics.drafted / plain_pass if metrics.drafted else None
+    return Score(plain_pass * metrics.tokens / metrics.seconds, cost, weights)
+
+
+@dataclass(frozen=True)
+class Share:
+    """One model's probability for one token."""
+
+    probability: float | None
+    text: str
+    fate: Fate | None = None
+    """Set on the token that this draft guessed."""
+
+
+@dataclass(frozen=True)
+class ChartRow:
+    name: str
+    role: str
+    shares: Sequence[Share] = ()
+    note: str = ""
+    """Why it has no bars."""
+
+
+def position_chart(
+    lanes: Sequence[Lane], text: SharedText, position: int, count: int
+) -> tuple[list[str], list[ChartRow]]:
+    """The labels of `count` tokens, and a row for p and for each draft's q."""
+    if not 0 <= position < len(text.writers):
+        return [], []
+    writer = text.writers[position]
+    seen = {lane.name: lane.column(position) for lane in lanes if text.shares(lane, position)}
+    columns = [column for column in (seen[writer.name], *seen.values()) if column and column.position]
+    positions = [column.position for column in columns if column.position]
+    target = {
+        t: p
+        for at in reversed(positions)
+        if at.target
+        for t, p in zip(at.tokens, at.target.probs, strict=True)
+    }
+    own = writer.token(position)
+    assert own
+    guessed = {column.guess.id for column in columns if column.guess}
+    shown = sorted(target, key=lambda token: (token != own.id, token not in guessed, -target[token]))[:count]
+    shown.sort(key=lambda token: -target[token])
+
+    rows = [ChartRow("Target p", "target", [Share(target[t], probability_text(target[t])) for t in shown])]
+    for lane in lanes:
+        if not lane.plain and lane.replay:
+            rows.append(_draft_row(f"{lane.name} q", seen.get(lane.name), lane.name in seen, shown))
+    labellers = [lane.replay for lane in lanes if lane.replay]
+    labels = [next((r.label(t) for r in labellers if r.knows(t)), labellers[0].label(t)) for t in shown]
+    return [visible(label) for label in labels], rows
+
+
+def _draft_row(name: str, column: Column | None, shares_text: bool, tokens: Sequence[int]) -> ChartRow:
+    if not shares_text:
+        return ChartRow(name, "draft", note="its text has parted")
+    if column is None:
+        return ChartRow(name, "draft", note="has not got this far")
+    position, guess = column.position, column.guess
+    if not (guess and position and position.draft):
+        bonus = column.extra and column.extra.fate == "bonus"
+        return ChartRow(name, "draft", note="no guess: a bonus token" if bonus else "no guess here")
+    draft = position.draft
+    return ChartRow(
+        name, "draft", [_share(position, draft, t, guess.fate if t == guess.id else None) for t in tokens]
+    )
+
+
+def _share(position: Position, draft: Distribution, token: int, fate: Fate | None) -> Share:
+    if token in position.tokens:
+        probability = draft.probs[position.tokens.index(token)]
+        return Share(probability, probability_text(probability), fate)
+    # The trace kept q's likeliest tokens, and this is not among them.
+    return Share(None, probability_text(draft.tail) if draft.tail < 0.005 else "low")

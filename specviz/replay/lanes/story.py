@@ -1,0 +1,73 @@
+"""What the lanes show, in a sentence or two."""
+
+from collections.abc import Sequence
+
+from specviz.replay.lanes.differences import SharedText
+from specviz.replay.lanes.moments import Lane, Moment
+from specviz.replay.prose.wording import brief_name, counted, duration_text, quoted, visible
+
+
+def describe_comparison(lanes: Sequence[Lane]) -> str:
+    headers = [lane.replay.header for lane in lanes if lane.replay]
+    if not headers:
+        return ""
+    header = headers[0]
+    parts = [
+        *(["table-driven, not real models"] if header.target.table_driven else []),
+        brief_name(header.target.name),
+        f"temp. {header.settings.temperature:g}",
+        f"{header.device}, {header.dtype}",
+        f"“{visible(header.settings.prompt[:300], spaces=False)}”",
+    ]
+    return " · ".join(parts)
+
+
+def narrate_lanes(lanes: Sequence[Lane], text: SharedText, moment: Moment, selected: int | None) -> str:
+    failures = "".join(f" {lane.name} failed: {lane.failure}" for lane in lanes if lane.failure)
+    if not text.writers:
+        return f"Each lane decodes the same prompt with the same target. Press Step, Play or Run.{failures}"
+    position = len(text.writers) - 1 if selected is None else min(selected, len(text.writers) - 1)
+    differences = sorted(text.differences.values(), key=lambda difference: difference.position)
+    if here := [difference.why for difference in differences if difference.position == position]:
+        return " ".join(here[:2])
+    if selected is not None:
+        return _position(lanes, text, position)
+    return (
+        f"{_standings(lanes, moment)} {differences[-1].why if differences else _agreement(lanes)}{failures}"
+    )
+
+
+def _names(lanes: Sequence[Lane]) -> str:
+    *others, last = [lane.name for lane in lanes]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _agreement(lanes: Sequence[Lane]) -> str:
+    asked = [f"{n.name} asks: {n.replay.forks[-1][1].message} " for n in lanes if n.replay and n.replay.forks]
+    several = sum(bool(lane.length) for lane in lanes) > 1
+    return "".join(asked[-1:]) + "All have written the same text, so it is shown once." * several
+
+
+def _standings(lanes: Sequence[Lane], moment: Moment) -> str:
+    going = [lane for lane in lanes if lane.replay]
+    if moment.racing:
+        ahead = sorted(going, key=lambda lane: (-lane.length, lane.metrics.seconds))
+        counts = ", ".join(f"{lane.name} {lane.length}" for lane in ahead)
+        return f"Tokens after {duration_text(moment.at)} of compute each: {counts}."
+    passes = ", ".join(f"{lane.name} {lane.metrics.rounds}" for lane in going)
+    return f"Target passes for {counted(max(lane.length for lane in going), 'token')}: {passes}."
+
+
+def _position(lanes: Sequence[Lane], text: SharedText, position: int) -> str:
+    writer = text.writers[position]
+    assert writer.replay
+    sentence = f"Token {position + 1} is {quoted(writer.replay.label(writer.replay.tokens[position].id))}."
+    columns = [(lane, lane.column(position)) for lane in lanes if text.shares(lane, position)]
+    if right := [lane for lane, column in columns if column and column.guess and not column.extra]:
+        sentence += f" {_names(right)} guessed it."
+    for lane, column in columns:
+        if lane.replay and column and column.guess and column.extra:
+            sentence += f" {lane.name} guessed {quoted(lane.replay.label(column.guess.id))}."
+    if free := [lane for lane, column in columns if column and column.extra and column.extra.fate == "bonus"]:
+        sentence += f" {_names(free)} got it as a bonus."
+    return f"{sentence} Click a lane's name to step through its round."

@@ -1,0 +1,1 @@
+"""What a frame says, in words."""
