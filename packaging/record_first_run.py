@@ -1,4 +1,4 @@
-"""Records the run and the comparison that the window opens with. Run it on an idle machine: times show."""
+"""Records the `race`, the `sampled` example or the `comparison`. Use an idle machine: times show."""
 
 import sys
 from threading import Event as Flag
@@ -12,7 +12,7 @@ from specviz.trace.comparisons import write_comparison
 from specviz.trace.files import write_trace
 from specviz.trace.header import Trace
 from specviz.trace.settings import Settings
-from specviz_resources import FIRST_COMPARISON, FIRST_RECORDING
+from specviz_resources import FIRST_COMPARISON, FIRST_PLAIN, FIRST_RECORDING, SAMPLED_RECORDING
 
 RUN = Settings(
     target="HuggingFaceTB/SmolLM2-1.7B-Instruct",
@@ -22,6 +22,9 @@ RUN = Settings(
     max_new_tokens=64,
     dtype="float32",
 )
+EASY = "What are the colours of the rainbow, and the days of the week? Answer in two sentences."
+"""The gain is plain to see, and the first round has both an accepted guess and a rejected one."""
+RACE = replace(RUN, prompt=EASY, temperature=0.0)
 QUESTION = "Quote this saying, then explain it: A bird in the hand is worth two in the bush."
 LANE = replace(RUN, prompt=QUESTION, rule="coupled", max_new_tokens=56)
 DRAFTS = ((RUN.draft, 2), ("HuggingFaceTB/SmolLM2-360M-Instruct", 4), ("lookup", 2), ("none", 4))
@@ -39,7 +42,13 @@ def record(lanes: list[Settings]) -> list[Trace]:
 
 
 if __name__ == "__main__":
-    if "comparison" not in sys.argv:
+    if "race" in sys.argv:
+        for path, trace in zip(
+            (FIRST_RECORDING, FIRST_PLAIN), record([RACE, replace(RACE, draft="none")]), strict=True
+        ):
+            write_trace(path, trace.header, trace.events)
+    if "sampled" in sys.argv:
         (trace,) = record([RUN])
-        write_trace(FIRST_RECORDING, trace.header, trace.events)
-    write_comparison(FIRST_COMPARISON, record([replace(LANE, draft=draft, k=k) for draft, k in DRAFTS]))
+        write_trace(SAMPLED_RECORDING, trace.header, trace.events)
+    if "comparison" in sys.argv:
+        write_comparison(FIRST_COMPARISON, record([replace(LANE, draft=draft, k=k) for draft, k in DRAFTS]))

@@ -1,5 +1,8 @@
 """The exceptions that specviz raises on purpose."""
 
+import re
+from traceback import format_exception
+
 
 class SpecvizError(Exception):
     """Something the user can put right. The message says what happened and what to do."""
@@ -10,6 +13,11 @@ class Cancelled(SpecvizError):
 
     def __init__(self) -> None:
         super().__init__("Cancelled.")
+
+
+def traceback_text(error: BaseException) -> str:
+    """With each file's name alone, since a trace holds no local paths."""
+    return re.sub(r'(File ")[^"\n]*[/\\]', r"\1", "".join(format_exception(error)))
 
 
 def first_line(error: BaseException) -> str:

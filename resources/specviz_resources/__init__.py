@@ -3,7 +3,9 @@
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
-FIRST_RECORDING = FOLDER / "recordings" / "sky.specviz"
+FIRST_RECORDING = FOLDER / "recordings" / "race.specviz"
+FIRST_PLAIN = FIRST_RECORDING.with_name("race-plain.specviz")
+SAMPLED_RECORDING = FIRST_RECORDING.with_name("sky.specviz")
 PRESETS = FOLDER / "presets.json"
 GUIDE = FOLDER / "guide.md"
 BENCH_PROMPTS = FOLDER / "bench_prompts.json"

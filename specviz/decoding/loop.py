@@ -1,6 +1,6 @@
 """Speculative decoding: draft, verify, judge, commit, rewind."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
@@ -9,7 +9,7 @@ from threading import Event as Flag
 from specviz.decoding.drafters import Drafter
 from specviz.decoding.interfaces import CachedModel, feed
 from specviz.decoding.randomness import Draws
-from specviz.decoding.rules.base import Rule
+from specviz.decoding.rules.base import Rule, Ruling
 from specviz.decoding.sampling import Prediction, Proposal, Sampler
 from specviz.decoding.steps import DraftPass, RoundBegins, Step, TargetPass
 from specviz.decoding.text import Text
@@ -43,8 +43,7 @@ class Loop:
         predictions = self._verify(guesses)
 
         # Judge: keep guesses up to the first rejection. The target adds one token of its own.
-        ruling = self.rule.judge(proposals, predictions, draws)
-        yield TargetPass(proposals, predictions, ruling)
+        ruling = yield from self._judge(proposals, predictions, draws)
 
         # Commit: an end token or a stop string may cut the round's tokens short.
         tokens = [*guesses[: ruling.accepted], ruling.extra]
@@ -103,6 +102,18 @@ class Loop:
         tokens, start = [*self.text.tokens, *guesses], len(self.text.tokens)
         logits = feed(self.target, tokens, len(guesses) + 1, self.cancel)
         return [self.sampler.predict(row, tokens[: start + node]) for node, row in enumerate(logits)]
+
+    def _judge(
+        self, proposals: Sequence[Proposal], predictions: Sequence[Prediction], draws: Draws
+    ) -> Generator[TargetPass, None, Ruling]:
+        try:
+            ruling = self.rule.judge(proposals, predictions, draws)
+        except Exception:
+            # Whoever mends the rule needs to see what it was given.
+            yield TargetPass(proposals, predictions, None)
+            raise
+        yield TargetPass(proposals, predictions, ruling)
+        return ruling
 
     def _rewind(self, length: int) -> Iterator[Cut]:
         for name, model in self.caches().items():

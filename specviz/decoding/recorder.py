@@ -1,6 +1,5 @@
 """Turns the loop's steps into events: timed, summarised and labelled."""
 
-import logging
 from collections.abc import Generator, Iterable
 from time import perf_counter
 
@@ -13,7 +12,7 @@ from specviz.decoding.rules.lossy import Lenient
 from specviz.decoding.rules.rejection import Rejection
 from specviz.decoding.steps import DraftPass, RoundBegins, TargetPass
 from specviz.decoding.summary import Summariser
-from specviz.errors import Cancelled, SpecvizError, first_line
+from specviz.errors import Cancelled, SpecvizError, first_line, traceback_text
 from specviz.trace.events import (
     Drafted,
     Event,
@@ -25,8 +24,6 @@ from specviz.trace.events import (
     TokenEvidence,
     Verified,
 )
-
-_log = logging.getLogger(__name__)
 
 
 class Recorder:
@@ -47,6 +44,7 @@ class Recorder:
     def events(self) -> Generator[Event, None, None]:
         """Run the loop. Whatever happens in it, the last event is `Stopped`."""
         ending: tuple[StopReason, str] | None
+        details = ""
         try:
             # The clock runs only while the loop does: not while we record, nor while the reader waits.
             started = perf_counter()
@@ -64,12 +62,15 @@ class Recorder:
         except Cancelled:
             ending = "cancelled", "You stopped the run."
         except SpecvizError as error:
-            ending = "error", str(error)
+            ending, details = (
+                ("error", str(error)),
+                traceback_text(error.__cause__) if error.__cause__ else "",
+            )
         except Exception as error:
-            _log.debug("The run failed", exc_info=True)
+            details = traceback_text(error)
             ending = "error", f"The run failed ({type(error).__name__}: {first_line(error)})."
         assert ending
-        yield Stopped(reason=ending[0], message=ending[1], text=self._loop.text.final())
+        yield Stopped(reason=ending[0], message=ending[1], text=self._loop.text.final(), details=details)
 
     def _time_plain_pass(self, draws: Draws) -> float | None:
         """Often at first, for an early figure; then seldom, since each one makes the user wait."""
@@ -109,7 +110,7 @@ class Recorder:
 
     def _verified(self, step: TargetPass) -> Verified:
         rule, weights = self._loop.rule, [1.0] * len(step.predictions)
-        if isinstance(rule, Rejection):
+        if isinstance(rule, Rejection) and step.ruling:
             weights = rule.weights(step.proposals, step.predictions)
         positions = tuple(self._position(step, node, weight) for node, weight in enumerate(weights))
         fed, cache = self._growth("target")
@@ -121,15 +122,15 @@ class Recorder:
     def _position(self, step: TargetPass, node: int, weight: float) -> Position:
         proposal = step.proposals[node] if node < len(step.proposals) else None
         keep = [proposal.token] if proposal else []
-        for verdict in step.ruling.verdicts[node : node + 1]:
+        for verdict in step.ruling.verdicts[node : node + 1] if step.ruling else ():
             if isinstance(verdict.evidence, TokenEvidence):
                 keep.append(verdict.evidence.target_token)
-        if node == step.ruling.accepted:
+        if step.ruling and node == step.ruling.accepted:
             keep.append(step.ruling.extra)
         rule, target, draft = (
             self._loop.rule,
             step.predictions[node],
             proposal.prediction if proposal else None,
         )
-        emitted = rule.emitted(target, draft) if draft and isinstance(rule, Lenient) else None
+        emitted = rule.emitted(target, draft) if draft and step.ruling and isinstance(rule, Lenient) else None
         return self._summariser.position(target, draft, keep, weight=weight, emitted=emitted)

@@ -25,8 +25,8 @@ class DraftPass:
 class TargetPass:
     proposals: Sequence[Proposal]
     predictions: Sequence[Prediction]
-    ruling: Ruling
-    """Known already, so that the summary can keep the tokens that were chosen."""
+    ruling: Ruling | None
+    """Known already, so that the summary can keep the tokens that were chosen. None if the rule failed."""
 
 
 Step = RoundBegins | DraftPass | TargetPass | Event

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from specviz.replay.prose.evidence import Reasoning as Reasoning
-from specviz.replay.prose.evidence import reasoning as reasoning
 from specviz.replay.prose.wording import isolated, visible
 from specviz.replay.replay import PROMPT, Fate, Replay
 from specviz.replay.rounds import Column
@@ -36,13 +34,18 @@ def prefix_text(replay: Replay, context: Sequence[int]) -> str:
     return ("" if context[0] == PROMPT else "…") + isolated(text.strip())
 
 
-def chart_rows(replay: Replay, column: Column, count: int) -> list[Row]:
-    """The `count` tokens that matter most, then "other". Drafted and chosen tokens always show."""
+def chart_rows(replay: Replay, column: Column, count: int, *, detail: bool = True) -> list[Row]:
+    """The `count` tokens that matter most, then the others. Drafted and chosen tokens always show.
+
+    Without `detail`, a token under 1% has no row, and the residual shows only at a rejection.
+    """
     position = column.position
     if position is None:
         return []
     target, draft, residual = position.target, position.draft, position.residual
     emitted = position.emitted
+    if not (detail or (column.guess and column.guess.fate == "rejected")):
+        residual = None
     series = [entry for entry in (target, draft, residual, emitted) if entry]
     fates = column.fates
     pinned = {*fates, *(model.greedy_token for model in (target, draft) if model)}
@@ -53,6 +56,8 @@ def chart_rows(replay: Replay, column: Column, count: int) -> list[Row]:
         return position.tokens[i] in pinned, max((entry.probs[i] for entry in series), default=0)
 
     ranked = sorted(range(len(position.tokens)), key=importance, reverse=True)
+    if not detail:
+        count = min(count, sum(importance(i) >= (False, 0.01) for i in ranked))
     shown, hidden = ranked[:count], ranked[count:]
     shown.sort(key=lambda i: [-entry.probs[i] for entry in series])
 
@@ -73,7 +78,10 @@ def chart_rows(replay: Replay, column: Column, count: int) -> list[Row]:
         )
         for i in shown
     ]
-    return [*rows, Row(None, "other", None, rest(target), rest(draft), rest(residual), emitted=rest(emitted))]
+    return [
+        *rows,
+        Row(None, "others", None, rest(target), rest(draft), rest(residual), emitted=rest(emitted)),
+    ]
 
 
 def shift_text(shift: float) -> str:

@@ -18,7 +18,7 @@ class CopiedSpan:
 
 
 def copied_span(state: RoundState) -> CopiedSpan | None:
-    copies = [column.copied for column in state.columns if column.copied]
+    copies = [guess.copied for guess in state.branch_through(state.focus) if guess.copied]
     if not copies:
         return None
     first = copies[0]

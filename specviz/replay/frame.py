@@ -9,7 +9,7 @@ from specviz.replay.prose.sentences import Sentence
 from specviz.replay.replay import Place, Replay, Token
 from specviz.replay.rounds import Column, RoundState, before_first_round, round_state
 from specviz.replay.speed import Speed, speed
-from specviz.trace.events import Event
+from specviz.trace.events import Event, Stopped
 from specviz.trace.labels import is_partial
 
 
@@ -23,6 +23,8 @@ class Frame:
     """The round at the cursor, or the earlier one that holds the selection."""
     looking_back: bool
     selected: int
+    chosen: bool
+    """Whether the user made the selection. If not, it follows the cursor."""
     narration: Sentence
     settled: int
     """The text is `replay.tokens[:settled]`, then `tail`."""
@@ -47,16 +49,18 @@ def frame_at(replay: Replay, cursor: int, selection: Place | None = None) -> Fra
     index = replay.round_of[cursor]
     if index is None:
         state = before_first_round(replay, cursor)
-        return Frame(replay, cursor, event, state, False, 0, narrate(replay, event, state), 0, (), Metrics())
+        return Frame(
+            replay, cursor, event, state, False, 0, False, narrate(replay, event, state), 0, (), Metrics()
+        )
 
     span = replay.rounds[index]
     shown = current = round_state(replay, index, cursor)
-    selected, narration = current.focus, narrate(replay, event, current)
+    selected, chosen, narration = current.focus, False, narrate(replay, event, current)
     if selection and selection.round <= index:
         state = current if selection.round == index else round_state(replay, selection.round, cursor)
         if selection.column < len(state.columns):
-            shown, selected = state, selection.column
-    if shown is not current:
+            shown, selected, chosen = state, selection.column, True
+    if shown is not current or (chosen and isinstance(event, Stopped) and shown.committed):
         narration = narrate_selection(replay, shown, selected)
 
     # The first bytes of a character stay in the tail, and so on show, until the rest of it arrives.
@@ -66,7 +70,17 @@ def frame_at(replay: Replay, cursor: int, selection: Place | None = None) -> Fra
     tail = (*replay.tokens[settled : span.tokens_before], *_round_tokens(current, cursor > span.end))
     metrics = span.metrics_after if current.committed and span.metrics_after else span.metrics_before
     return Frame(
-        replay, cursor, event, shown, shown is not current, selected, narration, settled, tail, metrics
+        replay,
+        cursor,
+        event,
+        shown,
+        shown is not current,
+        selected,
+        chosen,
+        narration,
+        settled,
+        tail,
+        metrics,
     )
 
 
@@ -76,10 +90,11 @@ def _unfinished(replay: Replay, token: Token) -> bool:
 
 def _round_tokens(state: RoundState, over: bool) -> list[Token]:
     """Accepted tokens, then the dropped ones until the round is over, then the target's own."""
+    guesses = [guess.token for guess in state.branch_through(state.focus)]
     if not state.committed:
-        return [] if over else state.guesses
+        return [] if over else guesses
     kept = [token for token in state.committed if token.fate == "accepted"]
-    dropped = [] if over else [guess for guess in state.guesses if guess.fate != "accepted"]
+    dropped = [] if over else [guess for guess in guesses if guess.fate != "accepted"]
     return [*kept, *dropped, *state.committed[len(kept) :]]
 
 

@@ -58,7 +58,8 @@ class Metrics:
                 "α, accepted/judged",
                 _text(self.alpha, ".1%"),
                 f"{self.accepted}/{judged}",
-                "Accepted guesses divided by judged guesses: the acceptance rate in the papers.",
+                "Accepted guesses divided by judged guesses: the acceptance rate in the papers. In a tree, "
+                "the guesses at one position count as one.",
             ),
         ]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from specviz.replay.metrics import Metrics
 from specviz.trace.events import (
@@ -28,7 +28,7 @@ PROMPT = -1
 
 @dataclass(frozen=True)
 class Place:
-    """A column of a round: what a selection points at, in every view."""
+    """A prefix of a round: what a selection points at, in every view."""
 
     round: int
     column: int
@@ -54,7 +54,6 @@ class RoundSpan:
     metrics_before: Metrics
     metrics_after: Metrics | None = None
     drafted: list[int] = field(default_factory=list)
-    rejections: int = 0
 
 
 class Replay:
@@ -74,7 +73,6 @@ class Replay:
         """Each what-if, with the index of the round that it changed."""
         self.shifted: dict[Place, float] = {}
         """How far a lossy rule moved each position from p."""
-        self.memo: dict[tuple[int, int], Any] = {}
         self._labels = {**header.labels, PROMPT: "⟨prompt⟩"}
         self._open = False
         for event in events:
@@ -127,8 +125,6 @@ class Replay:
                 for column, position in enumerate(event.positions):
                     if position.shift is not None:
                         self.shifted[Place(len(self.rounds) - 1, column)] = position.shift
-            case Judged():
-                span.rejections += not event.accepted
             case Committed():
                 events, plain = self.events[span.start :], self.metrics.plain_passes
                 verified = next(e for e in events if isinstance(e, Verified))
@@ -138,7 +134,7 @@ class Replay:
                     tokens=len(self.tokens),
                     drafted=self.metrics.drafted + len(span.drafted),
                     accepted=self.metrics.accepted + len(event.path),
-                    rejections=self.metrics.rejections + span.rejections,
+                    rejections=self.metrics.rejections + _missed_depths(events),
                     seconds=self.clock[-1] - self.clock[self.rounds[0].start],
                     draft_seconds=self.metrics.draft_seconds
                     + sum(e.seconds for e in events if isinstance(e, Drafted)),
@@ -148,6 +144,17 @@ class Replay:
                 )
             case Rewound():
                 self._open = False
+
+
+def _missed_depths(events: list[Event]) -> int:
+    """Siblings are one judgement, which fails only if none of them is accepted."""
+    parents = [node.parent for event in events if isinstance(event, Drafted) for node in event.nodes]
+    verdicts = [(parents[event.node], event.accepted) for event in events if isinstance(event, Judged)]
+    return len({parent for parent, _ in verdicts} - {parent for parent, accepted in verdicts if accepted})
+
+
+def prefix_after(node: int | None) -> int:
+    return 0 if node is None else node + 1
 
 
 def _one_more(counts: tuple[int, ...], index: int) -> tuple[int, ...]:
@@ -170,10 +177,11 @@ def cache_changes(event: Event) -> dict[Model, int]:
 
 
 def committed_tokens(event: Committed, round_index: int) -> list[Token]:
-    places: list[tuple[Fate, int]] = [("accepted", node) for node in event.path]
-    if event.origin:
-        places.append((event.origin, event.path[-1] + 1 if event.path else 0))
+    fates: list[Fate] = ["accepted"] * len(event.path)
+    fates += [event.origin] if event.origin else []
     return [
-        Token(token, fate, Place(round_index, column), piece)
-        for token, piece, (fate, column) in zip(event.tokens, event.pieces, places, strict=True)
+        Token(token, fate, Place(round_index, prefix_after(before)), piece)
+        for token, piece, fate, before in zip(
+            event.tokens, event.pieces, fates, (None, *event.path), strict=False
+        )
     ]

@@ -1,9 +1,22 @@
-"""One round, as far as the cursor has got into it."""
+"""One round, as far as the cursor has got into it. A chain is a tree whose prefixes have one guess each."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from statistics import median
 from typing import Literal
+from weakref import WeakKeyDictionary, proxy
 
-from specviz.replay.replay import PROMPT, Fate, Place, Replay, Token, cache_changes, committed_tokens
+from specviz.replay.replay import (
+    PROMPT,
+    Fate,
+    Place,
+    Replay,
+    Token,
+    cache_changes,
+    committed_tokens,
+    prefix_after,
+)
 from specviz.trace.events import (
     Committed,
     Copy,
@@ -12,7 +25,6 @@ from specviz.trace.events import (
     Evidence,
     Judged,
     Model,
-    Node,
     Position,
     Prefilled,
     Rewound,
@@ -31,37 +43,62 @@ _CONTEXT = 5
 
 
 @dataclass(frozen=True)
+class Guess:
+    node: int
+    depth: int
+    """1 for a guess that follows the text."""
+    token: Token
+    evidence: Evidence | None
+    copied: Copy | None
+    typed: bool
+
+    @property
+    def follows(self) -> int:
+        """The index of its prefix."""
+        return self.token.place.column
+
+
+@dataclass(frozen=True)
 class Column:
-    """One of the k + 1 prefixes: the draft's guess at what follows it, and the target's scores."""
+    """One prefix, with the guesses at what follows it. Prefix 0 is the text, and i + 1 ends in node i."""
 
     context: tuple[int, ...] = ()
-    """The last few tokens of the prefix; empty while the draft has yet to reach it."""
-    guess: Token | None = None
+    """Its last few tokens; empty while the draft has yet to reach it."""
+    depth: int = 0
+    guesses: tuple[Guess, ...] = ()
+    lead: Guess | None = None
+    """The guess that matters: the one being judged, or else the accepted one, or else the first."""
     position: Position | None = None
-    evidence: Evidence | None = None
     extra: Token | None = None
     reached: bool = True
     """False once it is known that the text does not go through this prefix."""
-    copied: Copy | None = None
-    typed: bool = False
-    branches: bool = False
-    """Whether the guess follows some other than the one before it, as in a tree."""
+
+    @property
+    def guess(self) -> Token | None:
+        return self.lead.token if self.lead else None
+
+    @property
+    def evidence(self) -> Evidence | None:
+        return self.lead.evidence if self.lead else None
 
     @property
     def fates(self) -> dict[int, Fate]:
-        """By token id, for the guess and for the target's own token."""
-        return {token.id: token.fate for token in (self.guess, self.extra) if token}
+        """By token id, for the guesses and for the target's own token."""
+        tokens = (*(guess.token for guess in self.guesses), self.extra)
+        return {token.id: token.fate for token in tokens if token}
 
 
 @dataclass(frozen=True)
 class Cache:
     model: Model
-    earlier: int
-    """Positions that hold the text from before this round."""
-    guesses: tuple[int, ...]
-    """The drafted tokens that were fed to it in this round."""
     length: int
-    before_rewind: int | None
+    before_rewind: int | None = None
+    whole_text: bool = False
+    """Whether it has been fed the last token of the text from before this round."""
+    fed: int = 0
+    """It has been fed the nodes below this."""
+    kept: tuple[int, ...] = ()
+    """After the rewind: the nodes that it still holds."""
 
     @property
     def dropped(self) -> int:
@@ -69,23 +106,55 @@ class Cache:
 
 
 @dataclass(frozen=True)
+class Times:
+    """In seconds, as far as they are known."""
+
+    drafting: float = 0
+    verifying: float = 0
+    whole: float = 0
+    plain_pass: float | None = None
+
+
+@dataclass(frozen=True)
 class RoundState:
     index: int | None
     """None before the first round, when the columns are empty slots."""
     phase: Phase | None
+    nodes: tuple[Guess, ...]
     columns: tuple[Column, ...]
     caches: tuple[Cache, ...]
     focus: int
     """The column that the last event was about."""
+    last_token: int
+    """Of the text before this round."""
     committed: tuple[Token, ...] = ()
+    branches: bool = False
+    times: Times = Times()
 
     @property
     def guesses(self) -> list[Token]:
-        return [column.guess for column in self.columns if column.guess]
+        return [guess.token for guess in self.nodes]
 
     @property
     def scored(self) -> bool:
         return self.phase not in (None, "draft")
+
+    def path_to(self, column: int) -> list[Guess]:
+        """The guesses that make up a prefix."""
+        path: list[Guess] = []
+        while 0 < column <= len(self.nodes):
+            path.append(self.nodes[column - 1])
+            column = path[-1].follows
+        return path[::-1]
+
+    def branch_through(self, column: int) -> list[Guess]:
+        """From the text to a leaf, by way of a prefix."""
+        column = min(column, len(self.nodes))
+        path = self.path_to(column)
+        while lead := self.columns[column].lead:
+            path.append(lead)
+            column = prefix_after(lead.node)
+        return path
 
 
 def before_first_round(replay: Replay, cursor: int) -> RoundState:
@@ -93,95 +162,112 @@ def before_first_round(replay: Replay, cursor: int) -> RoundState:
     lengths = dict.fromkeys(replay.caches, 0)
     lengths.update({e.model: e.cache for e in replay.events[:cursor] if isinstance(e, Prefilled)})
     slots = max(0, min(header.settings.k, header.settings.max_new_tokens - 1, 64)) if header.draft else 0
-    caches = tuple(Cache(model, length, (), length, None) for model, length in lengths.items())
-    return RoundState(None, None, (Column(),) * (slots + 1), caches, 0)
+    caches = tuple(Cache(model, length) for model, length in lengths.items())
+    return RoundState(None, None, (), (Column(),) * (slots + 1), caches, 0, _context(replay, 0)[-1])
 
 
 def round_state(replay: Replay, index: int, cursor: int) -> RoundState:
-    span = replay.rounds[index]
-    end = min(cursor, span.end)
-    # The timeline asks for the same few rounds at every step.
-    if (index, end) not in replay.memo:
-        if len(replay.memo) > 256:
-            replay.memo.clear()
-        replay.memo[index, end] = _round_state(replay, index, replay.events[span.start : end])
-    state: RoundState = replay.memo[index, end]
-    return state
+    if (states := _STATES.get(replay)) is None:
+        # The timeline asks for the same few rounds at every step.
+        states = _STATES[replay] = lru_cache(256)(partial(_round_state, proxy(replay)))
+    return states(index, min(cursor, replay.rounds[index].end))
 
 
-def _round_state(replay: Replay, index: int, events: list[Event]) -> RoundState:
+_STATES: WeakKeyDictionary[Replay, Callable[[int, int], RoundState]] = WeakKeyDictionary()
+
+
+def _context(replay: Replay, written: int) -> tuple[int, ...]:
+    recent = replay.tokens[max(0, written - _CONTEXT) : written]
+    prompt = (PROMPT,) if replay.header.chat else replay.header.prompt_ids[-_CONTEXT:]
+    return (*prompt, *(token.id for token in recent))[-_CONTEXT:]
+
+
+def _round_state(replay: Replay, index: int, end: int) -> RoundState:
     span = replay.rounds[index]
-    drafts = [(node, event) for event in events if isinstance(event, Drafted) for node in event.nodes]
-    nodes = [node for node, _ in drafts]
-    verdicts = {event.node: event for event in events if isinstance(event, Judged)}
-    verified = next((event for event in events if isinstance(event, Verified)), None)
+    events, last = replay.events[span.start : end], replay.events[end - 1]
     commit = next((event for event in events if isinstance(event, Committed)), None)
     committed = committed_tokens(commit, index) if commit else []
-
-    recent = replay.tokens[max(0, span.tokens_before - _CONTEXT) : span.tokens_before]
-    prompt = (PROMPT,) if replay.header.chat else replay.header.prompt_ids[-_CONTEXT:]
-    after: dict[int | None, tuple[int, ...]] = {None: (*prompt, *(token.id for token in recent))[-_CONTEXT:]}
-    dead: set[int | None] = set()
-    columns = []
-    for node, drafted in drafts:
-        after[node.id] = (*after[node.parent], node.token)[-_CONTEXT:]
-        verdict = verdicts.get(node.id)
-        fate = _fate(verdict, closed=node.parent in dead or commit is not None)
-        if fate in ("rejected", "unjudged"):
-            dead.add(node.id)
-        columns.append(
-            Column(
-                context=after[node.parent],
-                guess=Token(node.token, fate, Place(index, node.id), None),
-                position=_position(node, verified),
-                evidence=verdict.evidence if verdict else None,
-                reached=fate != "unjudged",
-                copied=drafted.copied,
-                typed=drafted.typed,
-                branches=node.parent != (node.id - 1 if node.id else None),
-            )
-        )
-
-    last = events[-1]
+    nodes, context = _guesses(index, events, closed=commit is not None), _context(replay, span.tokens_before)
+    columns = _columns(context, nodes, events, committed)
     if isinstance(last, Drafted):
-        columns += [Column()] * (max(0, last.limit - len(nodes)) + 1)
-    elif verified:
-        end = nodes[-1].id if nodes else None
-        reached = end not in dead and not (commit and commit.origin is None)
-        columns.append(Column(context=after[end], position=verified.positions[-1], reached=reached))
-    if commit and commit.origin:
-        column = committed[-1].place.column
-        columns[column] = replace(columns[column], extra=committed[-1])
+        columns += [Column()] * max(0, last.limit - len(nodes))
 
+    focus = 0
+    if committed:
+        focus = committed[-1].place.column
+    elif isinstance(last, Judged | Drafted):
+        focus = nodes[last.node if isinstance(last, Judged) else -1].follows
     start = len(replay.header.prompt_ids) + span.tokens_before
-    caches = _caches(span.caches_before, events, start, nodes, commit.path if commit else ())
     return RoundState(
-        index, PHASES[type(last)], tuple(columns), caches, _focus(last, committed), tuple(committed)
+        index=index,
+        phase=PHASES[type(last)],
+        nodes=tuple(nodes),
+        columns=tuple(columns),
+        caches=_caches(span.caches_before, events, start, commit.path if commit else ()),
+        focus=focus,
+        last_token=context[-1],
+        committed=tuple(committed),
+        branches=any(guess.follows != guess.node for guess in nodes),
+        times=_times(events, span.metrics_before.plain_passes),
     )
 
 
-def _fate(verdict: Judged | None, *, closed: bool) -> Fate:
-    if verdict:
-        return "accepted" if verdict.accepted else "rejected"
-    return "unjudged" if closed else "pending"
+def _guesses(index: int, events: Sequence[Event], *, closed: bool) -> list[Guess]:
+    drafts = [(node, event) for event in events if isinstance(event, Drafted) for node in event.nodes]
+    verdicts = {event.node: event for event in events if isinstance(event, Judged)}
+    # Nothing more is judged after a rejected guess, or beside an accepted one.
+    shut = {drafts[node][0].parent for node, verdict in verdicts.items() if verdict.accepted}
+    guesses: list[Guess] = []
+    for node, drafted in drafts:
+        fate: Fate = "unjudged" if closed or node.parent in shut else "pending"
+        if verdict := verdicts.get(node.id):
+            fate = "accepted" if verdict.accepted else "rejected"
+        if fate in ("rejected", "unjudged"):
+            shut.add(node.id)
+        depth = 1 if node.parent is None else guesses[node.parent].depth + 1
+        token = Token(node.token, fate, Place(index, prefix_after(node.parent)), None)
+        evidence = verdict.evidence if verdict else None
+        guesses.append(Guess(node.id, depth, token, evidence, drafted.copied, drafted.typed))
+    return guesses
 
 
-def _position(node: Node, verified: Verified | None) -> Position:
-    if verified is None:
-        return node.position
-    return verified.positions[0 if node.parent is None else node.parent + 1]
+def _columns(
+    context: tuple[int, ...], nodes: Sequence[Guess], events: Sequence[Event], committed: Sequence[Token]
+) -> list[Column]:
+    positions: dict[int, Position] = {}
+    for event in events:
+        if isinstance(event, Drafted):
+            positions |= {prefix_after(node.parent): node.position for node in event.nodes}
+        elif isinstance(event, Verified):
+            positions = dict(enumerate(event.positions))
+    following: list[list[Guess]] = [[] for _ in range(len(nodes) + 1)]
+    for guess in nodes:
+        following[guess.follows].append(guess)
+    judging = events[-1].node if isinstance(events[-1], Judged) else None
+    extra = committed[-1] if committed and committed[-1].fate != "accepted" else None
+    written = {token.place.column for token in committed}
 
+    def standing(guess: Guess) -> tuple[bool, ...]:
+        return guess.node == judging, guess.token.fate == "accepted", guess.token.fate == "rejected"
 
-def _focus(last: Event, committed: list[Token]) -> int:
-    if committed:
-        return committed[-1].place.column
-    if isinstance(last, Judged):
-        return last.node
-    return last.nodes[-1].id if isinstance(last, Drafted) else 0
+    columns: list[Column] = []
+    for index, end in enumerate([None, *nodes]):
+        alive = end is None or end.token.fate in ("pending", "accepted")
+        column = Column(
+            context=(*columns[end.follows].context, end.token.id)[-_CONTEXT:] if end else context,
+            depth=end.depth if end else 0,
+            guesses=tuple(following[index]),
+            lead=max(following[index], key=standing, default=None),
+            position=positions.get(index),
+            extra=extra if extra and extra.place.column == index else None,
+            reached=index in written if committed else alive,
+        )
+        columns.append(column)
+    return columns
 
 
 def _caches(
-    before: dict[Model, int], events: list[Event], start: int, nodes: list[Node], path: tuple[int, ...]
+    before: dict[Model, int], events: Sequence[Event], start: int, path: tuple[int, ...]
 ) -> tuple[Cache, ...]:
     lengths = dict(before)
     for event in events:
@@ -190,8 +276,17 @@ def _caches(
     caches = []
     for model, length in lengths.items():
         longest = cuts.get(model, length)
-        # In a tree, the guesses that stay need not have been fed first.
-        fed = sorted(nodes[: max(0, longest - start)], key=lambda node: node.id not in path)
-        guesses = tuple(node.token for node in fed)
-        caches.append(Cache(model, longest - len(guesses), guesses, length, cuts.get(model)))
+        kept = path[: max(0, length - start)] if model in cuts else ()
+        caches.append(Cache(model, length, cuts.get(model), longest >= start, max(0, longest - start), kept))
     return tuple(caches)
+
+
+def _times(events: Sequence[Event], earlier: Sequence[float]) -> Times:
+    passes = [event for event in events if isinstance(event, Verified)]
+    plain = [*earlier, *(event.plain_seconds for event in passes if event.plain_seconds)]
+    return Times(
+        drafting=sum(event.seconds for event in events if isinstance(event, Drafted)),
+        verifying=sum(event.seconds for event in passes),
+        whole=sum(event.seconds for event in events),
+        plain_pass=median(plain) if plain else None,
+    )

@@ -214,6 +214,8 @@ class Stopped(_Event, frozen=True, kw_only=True):
     message: str
     text: str
     """All the new text, without special tokens or the stop string."""
+    details: str = ""
+    """After an error in code, such as a plugin's: its traceback, with file names in place of paths."""
 
 
 Event = Prefilled | Drafted | Verified | Judged | Committed | Rewound | Noted | Stopped

@@ -18,13 +18,17 @@ def open_window(qtbot, storage):
     QApplication.setStyle("Fusion")
     collector, windows = Collector(), []
 
-    def open_one():
+    def open_one(first_launch=False):
+        """Unless it is the `first_launch`, the opening race is dismissed."""
         window = Window(storage, collector)
         windows.append(window)
         window.resize(1280, 720)
         window.show()
         window.activateWindow()
         qtbot.waitUntil(window.isActiveWindow)
+        if not first_launch:
+            window.step_page.show_opening(False)
+            qtbot.wait(1)
         return window
 
     yield open_one
@@ -42,6 +46,12 @@ def window(open_window):
 
 
 @pytest.fixture
+def detail(qtbot, window):
+    window.view.detail.trigger()
+    qtbot.wait(1)
+
+
+@pytest.fixture
 def fill(window, pair):
     """Fills the form with the tiny pair."""
 
@@ -56,7 +66,7 @@ def fill(window, pair):
 def go_live(qtbot, window, fill):
     def start(**options):
         fill(**options)
-        with qtbot.waitSignal(window.session.started, timeout=60_000):
+        with qtbot.waitSignal(window.source.started, timeout=60_000):
             window.form.start.click()
 
     return start

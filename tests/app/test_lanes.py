@@ -23,6 +23,7 @@ def compare(qtbot, window, fill):
         page = window.pages.open(LANES)
         with qtbot.waitSignal(window.comparison.started, timeout=SLOW):
             window.form.start.click()
+        window.comparison.pause()
         return page
 
     return start
@@ -96,6 +97,7 @@ def test_a_comparison_is_saved_autosaved_and_reopened_without_models(
 
 def test_a_position_is_charted_and_a_lane_opens_at_its_round(qtbot, window):
     page = window.pages.open(LANES)
+    window.comparison.to_end()
     page.strips.verticalScrollBar().setValue(0)
     qtbot.mouseClick(page.strips.viewport(), LEFT_BUTTON, pos=page.strips.cell(5).center().toPoint())
     assert "Token 6 is" in page.narration.html
@@ -134,14 +136,15 @@ def test_the_editor_holds_one_to_six_lanes_and_remembers_them(window, storage):
 def test_dragging_the_draw_gives_a_new_lane_and_leaves_the_original(qtbot, window, go_live, press):
     go_live(temperature=1, draft="layers:1")
     press(Key.Key_N)
-    original, verdict = window.session.feed, window.frame().event
+    original, verdict = window.source.feed, window.frame().event
     before = list(original.replay.events)
     press(Key.Key_W)
     dialog = window.what_if.dialog
     qtbot.mouseClick(dialog.draw, LEFT_BUTTON, pos=QPoint(1, 10))
     qtbot.keyClick(dialog.draw, Key.Key_Home)
-    with qtbot.waitSignal(window.comparison.started, timeout=SLOW):
+    with qtbot.waitSignal(window.what_if.branched, timeout=SLOW):
         dialog.go.click()
+    window.banner.offer.click()
     window.comparison.run()
     qtbot.waitUntil(lambda: not window.comparison.can_advance, timeout=SLOW)
     first, branch = window.comparison.feeds
@@ -166,10 +169,17 @@ def test_what_if_on_a_recording_offers_to_load_its_models(qtbot, window, fill, p
     press(Key.Key_W)
     dialog = window.what_if.dialog
     assert dialog.go.text() == "Load the models and continue"
-    dialog.guess.setText(" w3 w4")
-    with qtbot.waitSignal(window.comparison.started, timeout=SLOW):
+    dialog.guess.setText("w3 w4")
+    assert dialog.spaced.text().endswith("“·w3·w4”")
+    window.transport.pace.setCurrentText("10×")
+    with qtbot.waitSignal(window.what_if.branched, timeout=SLOW):
         dialog.go.click()
-    qtbot.waitUntil(lambda: not window.comparison.waiting, timeout=SLOW)
+    qtbot.waitUntil(lambda: not window.playback.playing, timeout=SLOW)
     recorded, branch = window.comparison.replays
+    frame = window.pages.current.frame()
+    assert (frame.replay, frame.round.phase, frame.round.nodes[0].typed) == (branch, "rewind", True)
+    assert "you guess ' w3 w4'" in branch.forks[0][1].message
+    window.comparison.run()
+    qtbot.waitUntil(lambda: not window.comparison.can_advance, timeout=SLOW)
     assert branch.rounds[0].drafted == [3, 4]
     assert [token.id for token in branch.tokens[:8]] == [token.id for token in recorded.tokens[:8]]

@@ -57,10 +57,8 @@ def test_a_clicker_alone_gets_through_the_class_and_back_with_nothing_cut_short(
             with QPainter(image) as painter:
                 figure.draw(ink := Proofreader(painter, figure.theme))
             assert ink.cut == []
-        assert page.board.panels.round.diagram.visibleRegion().boundingRect().height() in (
-            0,
-            page.board.panels.round.diagram.height(),
-        )
+        if (stage := page.board.panels.stage).isVisible():
+            assert max(item.rect.bottom for item in stage.scene.values()) <= stage.area.bottom + 2
         if "step" not in page.commands():
             break
         press("PageDown")

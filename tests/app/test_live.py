@@ -65,12 +65,13 @@ def test_a_newcomer_picks_models_types_a_prompt_and_steps_through(
     form.temperature.setValue(0)
     form.options.max_new_tokens.setValue(30)
     form.options.dtype.setCurrentText("float32")
-    qtbot.mouseClick(form.prompt.viewport(), LEFT_BUTTON)
-    form.prompt.selectAll()
+    press(Key.Key_L, Qt.KeyboardModifier.ControlModifier)
+    assert form.prompt.hasFocus()
     qtbot.keyClicks(form.prompt, "w5 w9 w7")
-    with qtbot.waitSignal(window.session.started, timeout=SLOW):
+    with qtbot.waitSignal(window.source.started, timeout=SLOW):
         qtbot.keyClick(form.prompt, Key.Key_Return)
-    assert (playback.cursor, playback.replay.events, window.step_page.caption.text[:4]) == (0, [], "Live")
+    assert (playback.cursor, playback.replay.events, form.prompt.isVisible()) == (0, [], False)
+    assert window.stepper.stage.scene["heading/caption"].text == "Live"
 
     phases = []
     while not isinstance(playback.frame().event, Rewound):
@@ -80,23 +81,26 @@ def test_a_newcomer_picks_models_types_a_prompt_and_steps_through(
     assert phases[:7] == [None, None, "draft", "draft", "draft", "draft", "verify"]
     assert phases[7:] == ["judge"] * (len(phases) - 9) + ["commit", "rewind"]
 
-    narration, cursor = window.stepper.round.narration.html, playback.cursor
+    narration, cursor = window.stepper.stage.accessibleName(), playback.cursor
     press(Key.Key_Left)
     click("back")
     assert (playback.cursor, playback.frame().round.phase) == (cursor - 2, "judge")
     click("step")
     press(Key.Key_PageDown)
-    assert window.stepper.round.narration.html == narration
+    assert window.stepper.stage.accessibleName() == narration
 
     press(Key.Key_N)
     assert isinstance(playback.frame().event, Judged)
-    assert "is rejected" in window.stepper.round.narration.html
+    assert "is rejected" in window.stepper.stage.accessibleName()
     press(Key.Key_Right, Qt.KeyboardModifier.ShiftModifier)
     assert isinstance(playback.frame().event, Rewound)
 
     click("run")
     qtbot.waitUntil(lambda: not playback.can_advance, timeout=SLOW)
     assert [token.id for token in playback.replay.tokens] == generated(tiny_model(), [5, 9, 7], 30)
+    press(Key.Key_C, Qt.KeyboardModifier.ControlModifier)
+    assert QApplication.clipboard().text() == playback.replay.stopped.text
+    press(Key.Key_D)
     assert window.stepper.text.text.toPlainText() == "w5 w9 w7" + playback.replay.stopped.text
     assert "float32" in window.step_page.status.engine.text
     assert list(specviz.read_trace(storage.recent_runs()[0]).events) == playback.replay.events
@@ -170,10 +174,10 @@ def test_a_download_shows_its_size_first_and_can_be_cancelled(qtbot, window, hub
     start_download()
     qtbot.waitUntil(lambda: hub.weights_requested.is_set() and banner.bar.isVisible(), timeout=SLOW)
     qtbot.mouseClick(banner.cancel, LEFT_BUTTON)
-    assert (banner.isVisible(), window.session.path) == (False, FIRST_RECORDING)
+    assert (banner.isVisible(), window.source.path) == (False, FIRST_RECORDING)
 
     hub.downloads.clear()
-    with qtbot.waitSignal(window.session.started, timeout=SLOW):
+    with qtbot.waitSignal(window.source.started, timeout=SLOW):
         start_download()
         hub.weights_allowed.set()
     window.form.draft.showPopup()
@@ -219,7 +223,7 @@ MOVES = ["step", "back", "round", "round back", "rejection", "start", "end", "pl
 
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.sampled_from([*MOVES, "restart", "model", "tab", "wait"]), max_size=12))
-def test_any_sequence_of_controls_leaves_the_window_consistent(qtbot, window, go_live, pair, moves):
+def test_any_sequence_of_controls_leaves_the_window_consistent(qtbot, window, detail, go_live, pair, moves):
     go_live(stock=True)
     threads, drafts = psutil.Process().num_threads(), cycle(["lookup", "none", pair.target, pair.draft])
     for move in moves:
@@ -282,7 +286,7 @@ def test_qt_objects_die_on_the_gui_thread_while_the_worker_allocates(qtbot, wind
         for rebuild in range(200):
             litter = QObject()
             litter.cycle = litter
-            window.stepper.probabilities.logits.toggle()
+            window.stepper.logits.toggle()
             if rebuild % 20 == 0:
                 qtbot.wait(1)
         # Letting go of the models makes the worker ask for a collection.
@@ -310,13 +314,13 @@ def test_big_numbers_and_dicts_cross_threads_intact(qtbot, window, go_live):
 def test_the_cost_of_a_pass_is_measured_and_charted_and_the_run_goes_on(qtbot, window, go_live):
     go_live(k=3)
     window.playback.next_round()
-    with qtbot.waitSignal(window.session.measured, timeout=SLOW) as measured:
+    with qtbot.waitSignal(window.source.measured, timeout=SLOW) as measured:
         window.stepper.timeline.costs_button.click()
     (costs,) = measured.args
-    positions, milliseconds = window.costs.positions.lines[0].getData()
-    assert (positions[0], positions[-1], window.costs.isVisible()) == (1, 32, True)
+    positions, milliseconds = window.notices.costs.positions.lines[0].getData()
+    assert (positions[0], positions[-1], window.notices.costs.isVisible()) == (1, 32, True)
     assert list(milliseconds) == [1000 * seconds for seconds in costs.by_positions.values()]
-    assert "checking 3 guesses" in window.costs.batch.verdict.html
+    assert "checking 3 guesses" in window.notices.costs.batch.verdict.html
     window.playback.run()
     qtbot.waitUntil(lambda: not window.playback.can_advance, timeout=SLOW)
     assert window.playback.replay.stopped.reason == "length"
@@ -327,16 +331,17 @@ def test_the_window_names_the_checkpoints_defaults_and_applies_them_on_request(w
     model.generation_config.repetition_penalty = 3.0
     target = save(tmp_path / "model", model)
     go_live(target=target)
-    assert window.session.playback.replay.header.settings.repetition_penalty == 1
+    assert window.source.playback.replay.header.settings.repetition_penalty == 1
     go_live(target=target, checkpoint_defaults=True)
-    assert window.session.playback.replay.header.settings.repetition_penalty == 3
+    assert window.source.playback.replay.header.settings.repetition_penalty == 3
 
 
-def test_a_direction_override_in_the_prompt_does_not_mirror_the_text(window, go_live):
+def test_a_direction_override_in_the_prompt_does_not_mirror_the_text(window, detail, go_live):
     go_live(prompt="w5 \u202e w9")
     text = window.step_page.findChild(TokenText)
     assert "\u202e" not in text.toPlainText()
     assert "202E" in text.toPlainText()
+    assert "\u202e" not in window.form.summary.text()
     text.selectAll()
     assert text.createMimeDataFromSelection().text().startswith("w5 \u202e w9")
 
@@ -344,7 +349,7 @@ def test_a_direction_override_in_the_prompt_does_not_mirror_the_text(window, go_
 def test_an_export_cannot_replace_the_open_trace(window, tmp_path, monkeypatch):
     replay, path = weather(), tmp_path / "run.json"
     write_trace(path, replay.header, replay.events)
-    window.session.open(path)
+    window.source.open(path)
     monkeypatch.setattr(window.files, "ask_to_save", lambda *_: path)
     assert window.ask_to_save("Export", "run.json", "") is None
     assert "one of the inputs" in window.banner.label.text()

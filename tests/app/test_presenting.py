@@ -43,7 +43,8 @@ def test_fewer_views_are_drawn_larger_and_one_always_stays(window, press):
     for key in (Key.Key_1, Key.Key_3, Key.Key_4, Key.Key_5, Key.Key_2):
         press(key, Qt.KeyboardModifier.AltModifier)
     assert window.view.presenting.shown == ["round"]
-    assert (window.stepper.round.isVisible(), window.stepper.text.isVisible()) == (True, False)
+    assert (window.stepper.stage.isVisible(), window.stepper.chart.isVisible()) == (True, False)
+    assert not any(key.startswith("text/") for key in window.stepper.stage.scene)
     assert window.theme.scale > with_all
 
 
@@ -54,6 +55,7 @@ def test_bookmarks_and_the_choice_of_motion_outlast_the_window(qtbot, window, op
     window.view.motion.trigger()
     window.close()
     again, visited = open_window(), []
+    again.playback.to_start()
     for key in (Key.Key_BracketRight,) * 3 + (Key.Key_BracketLeft,):
         qtbot.keyClick(QApplication.focusWidget(), key)
         visited.append(again.playback.cursor)
@@ -100,7 +102,7 @@ def test_an_unexpected_error_is_shown_and_logged_and_the_run_survives(
     crashes = Crashes(storage.log, window)
     crashes.install()
     with monkeypatch.context() as broken:
-        broken.setattr(window.stepper.round, "show_frame", lambda *_: {}["<b>key"])
+        broken.setattr(window.stepper.stage, "show_frame", lambda *_: {}["<b>key"])
         window.playback.step()
         qtbot.waitUntil(lambda: crashes.dialog is not None, timeout=60_000)
     crashes.dialog.copy.click()

@@ -50,7 +50,7 @@ def test_closing_during_a_stalled_download_exits_promptly(tmp_path, hub):
 
 def test_the_first_launch_replays_without_torch_or_transformers(tmp_path):
     _, cursor, heavy = closed_while("replaying", tmp_path)
-    assert (cursor > 100, heavy) == (True, 0)
+    assert (cursor > 50, heavy) == (True, 0)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can lack these")

@@ -205,7 +205,7 @@ def test_the_window_sweeps_on_its_worker_and_steps_through_a_prompt(qtbot, windo
     page.view.tabs.setCurrentIndex(2)
     page.view.slider.setValue(2)
     page.view.by_prompt.setCurrentIndex(page.view.by_prompt.model().index(3, 0))
-    with qtbot.waitSignal(window.session.started, timeout=60_000):
+    with qtbot.waitSignal(window.source.started, timeout=60_000):
         qtbot.keyClick(page.view.by_prompt, Qt.Key.Key_Return)
     settings = window.frame().replay.header.settings
     assert (settings.prompt, settings.draft, settings.k) == ("w7 w8 w7", "lookup", 2)

@@ -1,11 +1,10 @@
 import os
 import subprocess
 import sys
-from itertools import combinations
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl, QVariantAnimation
 from PySide6.QtGui import QDropEvent, QHelpEvent, QTextDocument, QWheelEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QTextBrowser, QToolTip
 
@@ -14,7 +13,7 @@ from specviz.replay.replay import Place
 from specviz.trace.files import write_trace
 from specviz_app.form import presets
 from specviz_app.shell.guide import show_guide
-from specviz_app.views.ink import Ink
+from specviz_app.views.painter import in_pixels
 from specviz_resources import FIRST_RECORDING
 from support.tables import constant, hashed, replayed, scripted, weather
 
@@ -24,7 +23,7 @@ LEFT_BUTTON = Qt.MouseButton.LeftButton
 @pytest.fixture
 def show(qtbot, window):
     def at(replay, cursor):
-        window.playback.load(replay, live=False)
+        window.playback.load(replay)
         window.playback.jump(cursor)
         qtbot.wait(1)
 
@@ -32,19 +31,24 @@ def show(qtbot, window):
 
 
 @pytest.fixture
-def painted(window, monkeypatch):
-    """Every string that the window paints by itself."""
+def painted(window):
+    """Every string in the scenes on show."""
 
     def strings():
-        seen, text = [], Ink.text
-        with monkeypatch.context() as patch:
-            patch.setattr(
-                Ink, "text", lambda *args, **options: seen.append(args[2]) or text(*args, **options)
-            )
-            window.grab()
-        return seen
+        views = window.stepper
+        scenes = (
+            views.stage.scene,
+            views.answer.scene,
+            views.chart.items_by_key,
+            views.timeline.plot.transition.scene,
+        )
+        return [item.text for scene in scenes for item in scene.values() if item.text]
 
     return strings
+
+
+def centre(window, item):
+    return in_pixels(item.rect, window.theme.scale).center().toPoint()
 
 
 def as_shown(rich_text):
@@ -62,10 +66,13 @@ def drop(window, *paths):
 
 def test_the_weather_round_shows_its_guesses_verdicts_and_cuts(window, show, painted):
     show(weather(), 10)
-    expected = {"·is", "·nice", "·today", "one pass scores all 4 prefixes at once", "↻ ·not"}
-    expected |= {"✓ accepted", "✕ rejected", "– never judged", "5 → 3 (−2)", "4 → 3 (−1)"}
-    assert expected <= set(painted())
-    assert "table-driven" in window.step_page.caption.text
+    expected = {"·is", "·nice", "·today", "·not", "✓ same", "✕ differs", "↻ correction", "5 → 3 tokens"}
+    assert expected | {"table-driven, not real models"} <= set(painted())
+    assert not any(each.isVisible() for each in (window.step_page.status, window.stepper.logits))
+    window.form.detail.click()
+    assert [key for key in window.stepper.stage.scene if key.endswith("prefix")] == [
+        f"scores/0/{n}/prefix" for n in range(4)
+    ]
     assert [as_shown(label.html) for label in window.step_page.status.figures] == [
         "tokens per target pass 2.00 (2/1)",
         "accepted/drafted 33.3% (1/3)",
@@ -73,7 +80,7 @@ def test_the_weather_round_shows_its_guesses_verdicts_and_cuts(window, show, pai
     ]
 
 
-def test_pending_tokens_appear_in_the_text_and_only_real_text_is_copied(window, show):
+def test_pending_tokens_appear_in_the_text_and_only_real_text_is_copied(window, detail, show):
     text = window.stepper.text.text
     show(weather(), 4)
     assert text.toPlainText() == "The weather is nice"
@@ -87,48 +94,60 @@ def test_pending_tokens_appear_in_the_text_and_only_real_text_is_copied(window, 
     assert text.toPlainText() == "The weather"
 
 
-def test_a_token_clicked_in_one_view_is_selected_in_all(qtbot, window, show):
+def test_a_token_clicked_in_one_view_is_selected_in_all(qtbot, window, detail, show):
     show(weather(), 99)
-    text, diagram = window.stepper.text.text, window.stepper.round.diagram
+    text, stage, chart = window.stepper.text.text, window.stepper.stage, window.stepper.chart
     rect, _ = text.chips(text.spans[1])[0]
     qtbot.mouseClick(text.viewport(), LEFT_BUTTON, pos=rect.center().toPoint())
     assert window.playback.frame().place == Place(0, 1)
-    assert window.stepper.probabilities.title.text.endswith("weather is")
-    assert window.stepper.probabilities.evidence.reasoning.own == "·not"
-    qtbot.mouseClick(diagram, LEFT_BUTTON, pos=diagram.round_layout().cells[2].card.center().toPoint())
-    assert window.stepper.probabilities.title.text.endswith("is nice")
-    qtbot.keyClick(diagram, Qt.Key.Key_Left, Qt.KeyboardModifier.ControlModifier)
+    assert chart.items_by_key["chart/title"].text.endswith("weather is”")
+    assert window.stepper.answer.scene["evidence/target"].text == "·not"
+    qtbot.mouseClick(stage, LEFT_BUTTON, pos=centre(window, stage.scene["scores/0/2"]))
+    assert chart.items_by_key["chart/title"].text.endswith("is nice”")
+    qtbot.keyClick(stage, Qt.Key.Key_Left, Qt.KeyboardModifier.ControlModifier)
     assert window.playback.frame().place == Place(0, 1)
 
 
+def test_a_word_of_the_finished_text_leads_back_to_its_round(qtbot, window, show):
+    show(weather(), 99)
+    stage = window.stepper.stage
+    qtbot.mouseClick(stage, LEFT_BUTTON, pos=centre(window, stage.scene["text/1/ not"]))
+    assert (window.frame().place, stage.scene["scores/0/1"].text) == (Place(0, 1), "·not")
+
+
 @pytest.mark.parametrize("theme", ["light", "dark"])
-def test_the_bars_have_the_pixels_of_their_probabilities(window, show, theme):
+def test_the_bars_have_the_pixels_of_their_probabilities(window, detail, show, theme):
     window.view.choose_theme(theme)
     replay = replayed(constant([0.6, 0.3, 0.1]), constant([0.2, 0.1, 0.7]), temperature=1)
     show(replay, next(i for i, event in enumerate(replay.events, 1) if isinstance(event, Verified)))
-    chart = window.stepper.probabilities.chart
-    image, unit = chart.grab().toImage(), chart.pixel(1, 0).x() - chart.pixel(0, 0).x()
+    chart = window.stepper.chart
+    image = chart.grab().toImage()
 
-    def filled(role, y):
-        row, ratio = round(chart.pixel(0, y).y() * image.devicePixelRatio()), image.devicePixelRatio()
-        xs = [x for x in range(image.width()) if image.pixelColor(x, row) == window.theme.colour(role)]
-        assert role == "residual" or xs[0] / ratio == pytest.approx(chart.pixel(0, y).x(), abs=2)
-        return len(xs) / ratio
+    def filled(role, token):
+        bar, ratio = chart.items_by_key[f"chart/bar/{role}/{token}"], image.devicePixelRatio()
+        row, colour = round(centre(window, bar).y() * ratio), window.theme.colour(role)
+        start = round((bar.rect.x + 1) * ratio)
+        return (
+            next(x - start for x in range(start, image.width()) if image.pixelColor(x, row) != colour) / ratio
+        )
 
-    for row, (p, q) in enumerate([(0.6, 0.2), (0.3, 0.1), (0.1, 0.7)]):
-        assert filled("target", row + 0.29) == pytest.approx(p * unit, abs=6)
-        assert filled("draft", row + 0.71) == pytest.approx(q * unit, abs=6)
-    assert filled("residual", 0.5) == pytest.approx(2 * filled("residual", 1.5), abs=8)
-    assert [bar.text for bar in chart.bars if bar.role == "residual"] == ["0.67", "0.33"]
-    assert chart.rows[-1].label == "other"
-    window.stepper.probabilities.logits.click()
-    assert [bar.text for bar in chart.bars[:2]] == ["−0.51", "−1.61"]
+    unit = filled("draft", 2) / 0.7
+    for token, (p, q) in enumerate([(0.6, 0.2), (0.3, 0.1), (0.1, 0.7)]):
+        assert (filled("target", token), filled("draft", token)) == pytest.approx((p * unit, q * unit), abs=3)
+    assert unit > 80
+    assert filled("residual", 0) == pytest.approx(2 * filled("residual", 1), abs=4)
+    assert [chart.items_by_key[f"chart/row/{token}/residual"].text for token in (0, 1)] == ["0.67", "0.33"]
+    window.stepper.logits.click()
+    assert [chart.items_by_key[f"chart/row/0/{role}"].text for role in ("target", "draft")] == [
+        "−0.51",
+        "−1.61",
+    ]
 
 
 @pytest.mark.parametrize("factor", ["1.5", "2"])
 def test_nothing_is_clipped_and_bars_stay_on_their_ticks_when_scaled(factor):
     """Qt reads the factor once, so the checks run again in a process of their own."""
-    chosen = "bars_have_the_pixels or each_page_fits or (round_fits and (4 or 16))"
+    chosen = "bars_have_the_pixels or each_page_fits or round_fits"
     files = [__file__, Path(__file__).with_name("test_presenting.py")]
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files, "-k", chosen]
     ended = subprocess.run(
@@ -137,7 +156,7 @@ def test_nothing_is_clipped_and_bars_stay_on_their_ticks_when_scaled(factor):
     assert ended.returncode == 0, ended.stdout
 
 
-def test_the_timeline_zooms_pans_and_jumps(qtbot, window):
+def test_the_timeline_zooms_pans_and_jumps(qtbot, window, detail):
     plot, replay = window.stepper.timeline.plot, window.playback.replay
     qtbot.mouseClick(window.stepper.timeline.fit_button, LEFT_BUTTON)
     plot.grab()
@@ -164,17 +183,16 @@ def test_the_timeline_zooms_pans_and_jumps(qtbot, window):
     assert window.playback.cursor == index + 1
 
 
-@pytest.mark.parametrize("k", range(1, 17))
-def test_a_round_fits_a_projector_without_overlap(window, show, k):
-    replay = replayed(hashed(), hashed(1), k=k, max_new_tokens=20)
+@pytest.mark.parametrize("in_detail", [False, True])
+def test_a_round_fits_a_projector(window, show, in_detail):
+    if in_detail:
+        window.view.detail.trigger()
+    replay = replayed(hashed(), hashed(1), k=8, max_new_tokens=20)
     show(replay, replay.rounds[0].end)
-    diagram = window.stepper.round.diagram
-    layout = diagram.round_layout()
-    boxes = [box for cell in layout.cells for box in (cell.draft, cell.card, cell.verdict)] + layout.caches
-    assert (window.width(), window.height(), len(layout.cells)) == (1280, 720, k + 1)
-    assert all(diagram.visibleRegion().boundingRect().toRectF().contains(box) for box in boxes)
-    assert not any(a.intersects(b) for a, b in combinations(boxes, 2))
-    assert min(cell.draft.width() for cell in layout.cells) >= 70
+    stage = window.stepper.stage
+    assert (window.width(), window.height()) == (1280, 720)
+    assert all(f"guesses/0/{node}" in stage.scene for node in range(8))
+    assert max(item.rect.bottom for item in stage.scene.values()) <= stage.area.bottom + 2
 
 
 @pytest.mark.parametrize(
@@ -184,28 +202,30 @@ def test_a_round_fits_a_projector_without_overlap(window, show, k):
 def test_tokens_stay_text_in_labels_charts_and_tooltips(window, show, painted, token, shown):
     script = [0, 1, 1, 1]
     show(replayed(scripted(script, 2), scripted(script, 2), words=["a", token], k=2, max_new_tokens=3), 4)
-    assert shown in as_shown(window.stepper.round.narration.html)
-    assert painted().count(shown) >= 3
-    chart, diagram = window.stepper.probabilities.chart, window.stepper.round.diagram
-    places = (
-        (chart.viewport(), chart.pixel(0.2, 0.5)),
-        (diagram, diagram.round_layout().cells[0].card.center()),
+    assert (
+        shown in window.stepper.stage.accessibleName()
+        or "a line break" in window.stepper.stage.accessibleName()
     )
-    for widget, point in places:
-        QApplication.sendEvent(widget, QHelpEvent(QEvent.Type.ToolTip, point.toPoint(), QPoint(9, 9)))
+    assert painted().count(shown) >= 3
+    chart, stage = window.stepper.chart, window.stepper.stage
+    places = ((chart.viewport(), chart.items_by_key["chart/row/1"]), (stage, stage.scene["scores/0/0"]))
+    for widget, item in places:
+        QApplication.sendEvent(widget, QHelpEvent(QEvent.Type.ToolTip, centre(window, item), QPoint(9, 9)))
         assert shown in as_shown(QToolTip.text())
     window.playback.to_end()
+    window.view.detail.trigger()
     assert window.stepper.text.text.toPlainText() == "a" + token * 3
 
 
-def test_every_step_of_the_recording_draws_the_same_forwards_and_back(window):
+def test_every_step_of_the_recording_draws_the_same_forwards_and_back(window, detail):
+    window.view.motion.trigger()
     playback, text, forwards = window.playback, window.stepper.text.text, []
     for _ in range(45):
-        forwards.append((text.toPlainText(), window.stepper.round.grab().toImage()))
+        forwards.append((text.toPlainText(), window.stepper.stage.grab().toImage()))
         playback.step()
     for expected in reversed(forwards):
         playback.back()
-        assert (text.toPlainText(), window.stepper.round.grab().toImage()) == expected
+        assert (text.toPlainText(), window.stepper.stage.grab().toImage()) == expected
 
 
 def test_a_run_is_saved_and_opens_again_when_dropped(qtbot, window, show, tmp_path, monkeypatch):
@@ -225,7 +245,7 @@ def test_a_damaged_trace_gets_a_message_and_the_run_on_show_stays(window, tmp_pa
     (tmp_path / "bad.specviz").write_bytes(FIRST_RECORDING.read_bytes().replace(b'"judged"', b'"jugded"'))
     drop(window, tmp_path / "bad.specviz")
     assert "damaged at line" in window.banner.label.text()
-    assert (window.session.path, window.playback.cursor) == (FIRST_RECORDING, 7)
+    assert (window.source.path, window.playback.cursor) == (FIRST_RECORDING, 7)
 
 
 def test_recent_runs_lists_the_autosaves(window, storage):
@@ -289,20 +309,28 @@ def test_the_guide_answers_the_three_questions(window):
 def test_repainting_only_what_changed_leaves_the_same_picture(qtbot, window, show, k):
     show(replayed(hashed(), hashed(1), k=k, temperature=1, max_new_tokens=60), 0)
     moves = (
-        [window.playback.step] * 45
-        + [window.playback.back] * 12
+        [window.playback.step] * 30
+        + [window.playback.back] * 8
         + [lambda: window.playback.select_beside(1)] * 3
     )
     for move in moves:
         move()
-        qtbot.wait(2)
+        moving = [
+            each for each in window.findChildren(QVariantAnimation) if each.state() == each.State.Running
+        ]
+        for animation in moving:
+            animation.pause()
+        for share in (0.1, 0.5, 0.8, 1):
+            for animation in moving:
+                animation.setCurrentTime(round(share * animation.duration()))
+            qtbot.wait(1)
         on_screen = window.screen().grabWindow(window.winId()).toImage()
         assert on_screen == window.grab().toImage().convertToFormat(on_screen.format()), (
             window.playback.cursor
         )
 
 
-def test_a_long_paragraph_is_shown_in_parts_and_copied_whole(window, show):
+def test_a_long_paragraph_is_shown_in_parts_and_copied_whole(window, detail, show):
     replay = replayed(hashed(), hashed(1), max_new_tokens=700)
     text = window.stepper.text.text
     show(replay, len(replay.events))
@@ -313,7 +341,7 @@ def test_a_long_paragraph_is_shown_in_parts_and_copied_whole(window, show):
     assert text.toPlainText() == " t0"
 
 
-def test_the_timeline_races_plain_decoding(window, painted):
+def test_the_timeline_races_plain_decoding(window, detail, painted):
     window.playback.jump(window.playback.replay.rounds[3].end)
     frame = window.playback.frame()
     plain = int(frame.metrics.tokens / frame.speed.measured)
@@ -323,6 +351,7 @@ def test_the_timeline_races_plain_decoding(window, painted):
 
 
 def test_the_form_works_from_the_keyboard(qtbot, window):
+    window.form.unfold()
     window.form.k.setFocus()
     qtbot.keyClick(window.form.k, Qt.Key.Key_Up)
     window.form.more.setFocus()

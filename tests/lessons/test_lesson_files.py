@@ -12,7 +12,7 @@ from specviz.lessons.format import RunSection, Step
 from specviz.lessons.lesson import load_lesson
 from specviz.lessons.template import fill, plain
 from specviz.lessons.views import VIEWS
-from specviz_resources import FIRST_RECORDING
+from specviz_resources import SAMPLED_RECORDING
 from support.lessons import EXAMPLE, MANUAL, RELEASED, saved
 
 
@@ -138,7 +138,7 @@ def test_a_token_that_looks_like_a_placeholder_stays_text():
 
 
 def test_a_recording_beside_the_lesson_comes_before_a_bundled_one(tmp_path):
-    shutil.copy(FIRST_RECORDING, tmp_path / "code.specviz")
+    shutil.copy(SAMPLED_RECORDING, tmp_path / "code.specviz")
     text = EXAMPLE[: EXAMPLE.index("[[step]]\nquestion")]
     slide = load_lesson(saved(tmp_path, text, {RUN: 'recording = "code.specviz"'})).slides[0]
     assert plain(slide.text).startswith("After “Explain why the sky is blue.”")

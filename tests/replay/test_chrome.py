@@ -5,7 +5,7 @@ import pytest
 from specviz import read_trace
 from specviz.replay.export.chrome import chrome_trace
 from specviz.replay.replay import Replay
-from specviz_resources import FIRST_RECORDING
+from specviz_resources import SAMPLED_RECORDING
 from support.tables import replayed, scripted, weather
 
 
@@ -28,7 +28,7 @@ def test_the_weather_round_is_three_draft_passes_one_target_pass_and_its_verdict
 
 
 def test_slices_follow_each_other_exactly_and_add_up_to_the_runs_microseconds():
-    trace = read_trace(FIRST_RECORDING)
+    trace = read_trace(SAMPLED_RECORDING)
     events = slices(Replay(trace.header, trace.events), range(len(trace.events) + 1))
     events = [entry for entry in events if entry["cat"] != "rounds"]
     assert all(a["ts"] + a["dur"] == b["ts"] for a, b in pairwise(events))

@@ -1,22 +1,20 @@
 import pytest
 
 from specviz import read_trace
-from specviz.replay.chart import chart_note, chart_rows, reasoning, top_tokens
+from specviz.replay.chart import chart_note, chart_rows, top_tokens
 from specviz.replay.frame import frame_at
+from specviz.replay.prose.evidence import reasoning
+from specviz.replay.prose.sentences import plain_text
 from specviz.replay.prose.wording import probability_text, ratio_texts, visible
 from specviz.replay.replay import Place, Replay
 from specviz.trace.events import RatioEvidence
-from specviz_resources import FIRST_RECORDING
+from specviz_resources import SAMPLED_RECORDING
 from support.tables import weather
-
-
-def plain_text(sentence):
-    return "".join(getattr(part, "text", part) for part in sentence)
 
 
 @pytest.fixture(scope="module")
 def recording():
-    trace = read_trace(FIRST_RECORDING)
+    trace = read_trace(SAMPLED_RECORDING)
     return Replay(trace.header, trace.events)
 
 
@@ -24,13 +22,12 @@ def recording():
     ("cursor", "words"),
     [
         (0, "guesses 3 tokens ahead"),
-        (4, "Pass 2 of 3: after “·is”, the draft guesses “·nice”"),
-        (6, "scores all 4 prefixes at once"),
-        (7, "“·is” is accepted"),
-        (8, "“·nice” is rejected: the target's top choice here is “·not”."),
-        (9, "“·not”, replaces the rejected guess"),
-        (10, "cache drops 2 positions and the draft's 1"),
-        (10, "3 draft passes and 1 target pass gave 2 tokens."),
+        (4, "Guess 2 of 3: the small draft model runs again, and guesses “nice”."),
+        (6, "one pass of the large target checks all 3 guesses"),
+        (7, "“is” is accepted"),
+        (8, "“nice” is rejected: the target would have written “not”."),
+        (9, "One guess joins the text. The target's own “not” is the correction"),
+        (10, "Both caches forget “nice” and all after it. One pass of the target gave 2 tokens."),
     ],
 )
 def test_the_weather_example_is_narrated_with_its_own_tokens(cursor, words):
@@ -50,9 +47,9 @@ def test_fates_are_revealed_one_step_at_a_time():
 
 def test_caches_show_their_true_lengths_and_what_was_cut():
     caches = frame_at(weather(), 10).round.caches
-    assert [(c.model, c.earlier, c.guesses, c.before_rewind, c.length) for c in caches] == [
-        ("target", 2, (2, 3, 4), 5, 3),
-        ("draft", 2, (2, 3), 4, 3),
+    assert [(c.model, c.fed, c.kept, c.before_rewind, c.length) for c in caches] == [
+        ("target", 3, (0,), 5, 3),
+        ("draft", 2, (0,), 4, 3),
     ]
 
 
@@ -70,7 +67,7 @@ def test_selecting_an_earlier_token_shows_its_round_and_keeps_the_text():
     end = len(replay.events)
     frame = frame_at(replay, end, Place(0, 1))
     assert (frame.looking_back, frame.round.index, frame.tail) == (True, 0, frame_at(replay, end).tail)
-    assert "wrote “·not”" in plain_text(frame.narration)
+    assert "wrote “not”" in plain_text(frame.narration)
     assert (reasoning(replay, frame.column).guess, reasoning(replay, frame.column).own) == ("·nice", "·not")
     assert "softmax" in chart_note(replay, frame.column)
 
@@ -102,6 +99,11 @@ def test_numbers_get_enough_digits_to_justify_the_verdict():
         "0.94",
     )
     assert ratio_texts(RatioEvidence(target_prob=0.16, draft_prob=0.5, draw=0.321))[2:] == ("0.320", "0.321")
+    assert ratio_texts(RatioEvidence(target_prob=0.3949, draft_prob=0.9251, draw=0.9))[:3] == (
+        "0.395",
+        "0.925",
+        "0.43",
+    )
     assert [probability_text(p) for p in (0, 1e-9, 0.5)] == ["0", "<.01", "0.50"]
 
 

@@ -6,6 +6,7 @@ from specviz import Drafted, Verified
 from specviz.replay.lanes.differences import shared_text
 from specviz.replay.lanes.moments import Moment, following, lagging, lanes_at, preceding
 from specviz.replay.lanes.scores import position_chart, score
+from specviz.replay.lanes.story import narrate_lanes
 from specviz.replay.replay import Replay
 from specviz.trace.comparisons import Failure
 from support.tables import TableModel, constant, hashed, replayed, scripted
@@ -110,3 +111,25 @@ def test_a_difference_is_called_rounding_only_if_its_margin_is_that_small(dtype,
     ).differences["A"]
     assert (difference.position, difference.cause) == (2, cause)
     assert f"logit margin is {margin}," in difference.why
+
+
+def story(runs, moment):
+    lanes = lanes_at(runs, moment)
+    return narrate_lanes(lanes, shared_text(lanes), moment, None)
+
+
+def test_the_winner_is_named_and_a_loser_with_fewer_passes_is_explained():
+    quick = timed(replayed(hashed(), hashed(), k=1))
+    thrifty = timed(replayed(hashed(), hashed(), k=5), draft=9)
+    said = story([thrifty, quick, timed(replayed(hashed(), None))], Moment(at=12))
+    # Twelve tokens: A takes 2 × (5 × 9 + 10) s, B takes 6 × (1 + 10) s, and plain decoding 12 × 10 s.
+    assert said.startswith("B wins, at 0.2 tokens a second: 1.82× plain decoding.")
+    assert (
+        "A needs fewer target passes (2 against 6), yet loses: its draft took 90.00 s of its 110.00 s."
+        in said
+    )
+
+
+def test_lanes_of_different_lengths_each_give_their_own_count():
+    runs = [replayed(hashed(), hashed(), k=3, max_new_tokens=count) for count in (8, 20)]
+    assert story(runs, Moment(at=20)).startswith("Target passes: A 2 for 8 tokens, B 5 for 20 tokens.")

@@ -8,7 +8,8 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 
 from specviz import Settings
-from specviz_app import command, startup
+from specviz_app import command
+from specviz_app.shell import startup
 
 state, target, draft, report = sys.argv[1:]
 open_window = startup.Desktop.open
@@ -22,8 +23,9 @@ def stuck(*_, **__):
 
 def drive(desktop, paths):
     window = open_window(desktop, paths)
-    session, playback = window.session, window.playback
+    session, playback = window.source, window.playback
     if state == "replaying":
+        window.step_page.opening.how.click()
         playback.run()
     else:
         window.dispatcher.download_needed.connect(window.dispatcher.allow_download)

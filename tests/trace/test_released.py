@@ -38,7 +38,7 @@ def test_a_draft_that_branches_is_read_and_can_be_stepped():
     frames = [frame_at(replay, cursor) for cursor in range(len(trace.events) + 1)]
     assert [guess.fate for guess in frames[-1].round.guesses] == ["rejected", "accepted", "accepted"]
     assert (report(replay)["token_ids"], report(replay)["text"]) == ([2, 3, 4], " is nice today")
-    assert frames[-1].round.caches[0].guesses == (2, 3, 5), "the cut takes the last, which is “not”"
+    assert (frames[-1].round.caches[0].kept, report(replay)["alpha"]) == ((1, 2), 1)
     assert all(frame.narration for frame in frames)
 
 

@@ -8,8 +8,9 @@ from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from specviz.analysis.audit.tally import Bin
+from specviz.scene.colours import MARKS
 from specviz_app.views.ink import RIGHT, Ink, inset, painting
-from specviz_app.views.theme import MARKS, Theme
+from specviz_app.views.theme import Theme
 
 
 class Histogram(QWidget):

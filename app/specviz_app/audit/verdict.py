@@ -7,8 +7,9 @@ from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from specviz.analysis.audit import Findings
+from specviz.scene.colours import MARKS
 from specviz_app.views.ink import LEFT, inset, painting
-from specviz_app.views.theme import MARKS, Theme
+from specviz_app.views.theme import Theme
 from specviz_app.views.widgets import Panel, Paragraph
 
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 from statistics import median
 from time import perf_counter
 
@@ -14,6 +15,7 @@ from specviz.errors import SpecvizError
 from specviz.models.progress import Progress, Report
 from specviz.trace.settings import Settings
 from specviz_app.shell.display import display_problem
+from specviz_resources import SAMPLED_RECORDING
 
 _BARE = (
     "import pyqtgraph as pg; app = pg.mkQApp(); window = pg.PlotWidget(); "
@@ -45,13 +47,16 @@ def bench_window(settings: Settings, repeats: int, report: Report) -> list[Figur
                 raise SpecvizError(f"The window's benchmark failed: {reason} (`--only engine` skips it.)")
             return ended.stdout
 
+        def by_turns(*commands: tuple[str, ...]) -> list[float]:
+            times: dict[tuple[str, ...], list[float]] = {command: [] for command in commands}
+            for command in commands * 5:
+                started = perf_counter()
+                python(*command)
+                times[command].append(perf_counter() - started)
+            return [median(each) for each in times.values()]
+
         report(Progress("Timing the window's start…", 0, 3, log=True))
-        times: dict[str, list[float]] = {_BARE: [], _OURS: []}
-        for code in [*times] * 5:
-            started = perf_counter()
-            python("-c", code + _UNTIL_PAINTED)
-            times[code].append(perf_counter() - started)
-        bare, ours = map(median, times.values())
+        bare, ours = by_turns(*(("-c", code + _UNTIL_PAINTED) for code in (_BARE, _OURS)))
         detail = f"{ours:.2f} s / {bare:.2f} s" + ", offscreen" * (
             environment.get("QT_QPA_PLATFORM") == "offscreen"
         )
@@ -61,8 +66,14 @@ def bench_window(settings: Settings, repeats: int, report: Report) -> list[Figur
             )
         ]
 
-        report(Progress("Timing a long trace…", 1, 3, log=True))
-        figures += msgspec.json.decode(python("-m", "specviz_app.bench.long_trace"), type=list[Figure])
+        export = ("-m", "specviz_app", "export", str(SAMPLED_RECORDING), "--out")
+        page, picture = by_turns(*((*export, str(Path(home, name))) for name in ("run.html", "run.png")))
+        name, detail = "Exporting 64 tokens as a page / one PNG", f"{page:.2f} s / {picture:.2f} s"
+        figures.append(Figure("page_export", name, page / picture, "×", ("at most", 2), detail))
+
+        report(Progress("Timing long traces and transitions…", 1, 3, log=True))
+        for module in ("long_trace", "motion"):
+            figures += msgspec.json.decode(python("-m", f"specviz_app.bench.{module}"), type=list[Figure])
         report(Progress("Timing live runs with and without the window…", 2, 3, log=True))
         live = python("-m", "specviz_app.bench.live", msgspec.json.encode(settings).decode(), str(repeats))
         return figures + msgspec.json.decode(live, type=list[Figure])

@@ -21,7 +21,7 @@ from specviz_resources import BENCH_PROMPTS
 
 def _in_window(window: Window, settings: Settings, stalls: dict[str, float] | None = None) -> float:
     """The seconds from the press of Run to the last step. Watching for stalls has a cost of its own."""
-    session, loop = window.session, QEventLoop()
+    source, loop = window.source, QEventLoop()
     marks = {"tick": perf_counter()}
 
     def begin() -> None:
@@ -47,13 +47,13 @@ def _in_window(window: Window, settings: Settings, stalls: dict[str, float] | No
     pause = QTimer(interval=200, singleShot=True)
     pause.timeout.connect(begin)
     links: list[tuple[SignalInstance, Callable[..., None]]] = [
-        (session.started, pause.start),
+        (source.started, pause.start),
         (window.playback.changed, check),
         (window.dispatcher.failed, fail),
     ]
     for signal, slot in links:
         signal.connect(slot)
-    session.start(settings, may_download=True)
+    source.start(settings, may_download=True)
     if stalls is not None:
         timer.start()
     loop.exec()

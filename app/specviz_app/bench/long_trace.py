@@ -16,14 +16,14 @@ from specviz.replay.replay import Replay
 from specviz.trace.events import Committed, Drafted, Event, Model, Rewound, Verified
 from specviz.trace.files import read_trace, write_trace
 from specviz_app.shell.startup import Desktop
-from specviz_resources import FIRST_RECORDING
+from specviz_resources import SAMPLED_RECORDING
 
 _STEPS = 100
 
 
 def write_long_trace(path: Path, tokens: int) -> None:
     """The bundled recording's rounds over and over, as one paragraph: the worst case for the text view."""
-    trace = read_trace(FIRST_RECORDING)
+    trace = read_trace(SAMPLED_RECORDING)
     write_trace(path, trace.header, list(_repeated(Replay(trace.header, trace.events), tokens)))
 
 
@@ -62,7 +62,7 @@ def main() -> None:
             write_long_trace(Path(folder, str(tokens)), tokens)
         for tokens in [*steps] * 4:
             started = perf_counter()
-            window.session.open(Path(folder, str(tokens)))
+            window.source.open(Path(folder, str(tokens)))
             desktop.app.processEvents()
             opening = max(opening, perf_counter() - started)
             window.playback.to_end()

@@ -28,6 +28,7 @@ def export(
     steps: Annotated[str | None, Option(metavar="A-B", help="A range of steps, with both ends.")] = None,
     lane: Annotated[int | None, Option(metavar="N", help="Of a saved comparison; the top one is 1.")] = None,
     view: Annotated[str, Option(help=f"One of {', '.join(VIEWS)}.")] = "all",
+    detail: Annotated[bool, Option("--detail", help="Show what the window's Detail shows.")] = False,
     dark: Annotated[bool, Option("--dark", help="Use the dark theme.")] = False,
     seconds: Annotated[float, Option(help="How long a GIF shows each step.")] = 1.5,
     scale: Annotated[float | None, Option(help="Magnify a PNG (2 unless given) or a GIF (1).")] = None,
@@ -41,7 +42,9 @@ def export(
     opened = _chosen_run(trace, lane)
     replay = Replay(opened.header, opened.events)
     chosen = default_steps(replay, out) if chosen is None else chosen
-    request = Request(path=out, steps=chosen, view=view, dark=dark, seconds=seconds, scale=scale)
+    request = Request(
+        path=out, steps=chosen, view=view, detail=detail, dark=dark, seconds=seconds, scale=scale
+    )
     check_request(replay, request)
     check_not_an_input(out, [trace])
     check_writable(out)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtWidgets import (
+    QCheckBox,
     QComboBox,
     QDialog,
     QDialogButtonBox,
@@ -19,12 +20,14 @@ from specviz.replay.frame import Frame
 
 
 class ExportDialog(QDialog):
-    def __init__(self, frame: Frame, parent: QWidget) -> None:
+    def __init__(self, frame: Frame, parent: QWidget, *, detail: bool) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export the run")
         replay, last = frame.replay, len(frame.replay.events)
         self._frame = frame
         self.format, self.view, self.scope = QComboBox(), QComboBox(), QComboBox()
+        self.detail = QCheckBox("In &detail")
+        self.detail.setChecked(detail)
         for suffix, kind in FORMATS.items():
             self.format.addItem(f"{kind.title} ({suffix})", suffix)
         for name, title in VIEWS.items():
@@ -67,8 +70,11 @@ class ExportDialog(QDialog):
             view=self.view.currentData(),
             dark=dark,
             seconds=self.seconds.value(),
-            logits=logits,
-            selection=frame.place if self.steps == range(frame.cursor, frame.cursor + 1) else None,
+            detail=self.detail.isChecked(),
+            logits=logits and self.detail.isChecked(),
+            selection=frame.place
+            if frame.chosen and self.steps == range(frame.cursor, frame.cursor + 1)
+            else None,
         )
 
     def _lay_out(self) -> None:
@@ -79,6 +85,7 @@ class ExportDialog(QDialog):
         self._first_label.setBuddy(self.first)
         self._form.addRow("&Format", self.format)
         self._form.addRow("&View", self.view)
+        self._form.addRow("", self.detail)
         self._form.addRow("&Steps", self.scope)
         self._form.addRow(self._first_label, ends)
         self._form.addRow("Seconds &a step", self.seconds)
@@ -97,7 +104,8 @@ class ExportDialog(QDialog):
 
     def _on_format(self) -> None:
         kind = FORMATS[self.suffix]
-        self._form.setRowVisible(self.view, self.suffix != ".json")
+        for row in (self.view, self.detail):
+            self._form.setRowVisible(row, self.suffix != ".json")
         self._form.setRowVisible(self.scope, kind.takes_range)
         self._form.setRowVisible(self.seconds, self.suffix == ".gif")
         self._first_label.setText("F&rom step" if kind.takes_range else "S&tep")

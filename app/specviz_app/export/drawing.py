@@ -1,51 +1,82 @@
 """Draws an export one step at a time, so that its caller can show progress and cancel."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
+from functools import partial
+
+from PySide6.QtCore import QSize
+from PySide6.QtGui import QImage, QPainter
 
 from specviz.replay.export.request import Request, caption, suffix_of
+from specviz.replay.frame import Frame, frame_at
 from specviz.replay.replay import Replay
-from specviz_app.export.gif import Gif
-from specviz_app.export.pictures import PNG_SCALE, Pdf, image, still
-from specviz_app.export.sheet import Sheet
-from specviz_app.export.svg import Kept, svg_pieces
+from specviz.scene.items import Scene
+from specviz.scene.motion import Drawn, between, natural_seconds, still
+from specviz.scene.sheet import PHONE, Sheet
+from specviz.scene.svg import svg
+from specviz_app.export.formats import PNG_SCALE, XML_DECLARATION, Pdf, blank, png
 from specviz_app.export.web import WebPage
+from specviz_app.views.painter import measure_at, paint_scene
+from specviz_app.views.theme import Theme
 
-_LAST_FRAME_BEATS = 2
+_LAST_FRAME_BEATS, _GIF_TICK, _MOVING_SHARE = 2, 0.05, 0.7
 
 
 def drawn(replay: Replay, request: Request) -> Generator[bytes, None, None]:
     """A chunk of the file, often empty, for each step; then the rest of it."""
-    sheet = Sheet(replay, request)
-    try:
-        yield from _chunks(sheet, replay, request)
-    finally:
-        sheet.hide()
-        sheet.deleteLater()
-
-
-def _chunks(sheet: Sheet, replay: Replay, request: Request) -> Generator[bytes, None, None]:
-    suffix, title, background = suffix_of(request.path), caption(replay.header), sheet.theme.colour("window")
-    frames = map(sheet.advance, request.steps)
+    suffix, title, theme = suffix_of(request.path), caption(replay.header), Theme(request.dark)
+    sheet = Sheet(replay, request, measure_at(1))
+    size = QSize(int(sheet.width), int(sheet.height))
+    frames = (frame_at(replay, step, request.selection) for step in request.steps)
     if suffix == ".gif":
-        gif = Gif(title)
-        for frame in frames:
-            beats = _LAST_FRAME_BEATS if frame.cursor == request.steps[-1] else 1
-            yield gif.frame(image(sheet, background, request.scale or 1), request.seconds * beats)
-        yield gif.END
+        yield from _gif(sheet, size, frames, request, title)
     elif suffix == ".html":
-        page, kept = WebPage(replay, sheet.theme), Kept()
+        page = WebPage(replay, request.dark, [sheet, Sheet(replay, request, measure_at(1), PHONE)])
         for frame in frames:
-            kept = {widget: drawing for widget, drawing in kept.items() if widget not in sheet.changed}
-            page.add_step(frame, svg_pieces(sheet, background, title, kept))
+            page.add_step(frame)
             yield b""
         yield page.content()
     elif suffix == ".pdf":
         with closing(Pdf(title)) as pdf:
-            for _ in frames:
-                pdf.add_page(sheet, background)
+            for frame in frames:
+                paint_scene(pdf.new_page(size, theme.colour("window")), still(sheet.scene(frame)), theme)
                 yield b""
             yield pdf.close()
+    elif suffix == ".svg":
+        yield (
+            XML_DECLARATION + svg(sheet.scene(next(frames)), sheet.width, sheet.height, title, theme.dark)
+        ).encode()
     else:
-        next(frames)
-        yield still(sheet, suffix, background, title, request.scale or PNG_SCALE)
+        yield png(_image(size, request.scale or PNG_SCALE, theme, still(sheet.scene(next(frames)))), title)
+
+
+def _image(size: QSize, scale: float, theme: Theme, scene: Iterable[Drawn]) -> QImage:
+    pixels = blank(size, scale, theme.colour("window"))
+    with QPainter(pixels) as painter:
+        paint_scene(painter, scene, theme)
+    return pixels.convertToFormat(QImage.Format.Format_RGB32)
+
+
+def _gif(sheet: Sheet, size: QSize, frames: Iterable[Frame], request: Request, title: str) -> Iterator[bytes]:
+    """Each step's time holds its transition, and then its still."""
+    from specviz_app.export.gif import Gif
+
+    gif, picture = Gif(title, request.dark), partial(_image, size, request.scale or 1, Theme(request.dark))
+    before: Scene | None = None
+    for frame in frames:
+        scene, chunks = sheet.scene(frame), []
+        ticks = (
+            int(min(natural_seconds(frame.event), _MOVING_SHARE * request.seconds) / _GIF_TICK)
+            if before
+            else 0
+        )
+        for tick in range(ticks):
+            chunks.append(
+                gif.frame(picture(between(before or {}, scene, (tick + 1) / (ticks + 1))), _GIF_TICK)
+            )
+        beats = _LAST_FRAME_BEATS if frame.cursor == request.steps[-1] else 1
+        yield b"".join(
+            [*chunks, gif.frame(picture(still(scene)), request.seconds * beats - ticks * _GIF_TICK)]
+        )
+        before = scene
+    yield gif.END

@@ -5,59 +5,53 @@ from numpy.typing import NDArray
 from PIL import GifImagePlugin, Image
 from PySide6.QtGui import QImage
 
+from specviz.scene.colours import colour
+
 _UNCHANGED = 255
-"""The transparent index. The other 255 are a frame's own colours."""
-Pixels = NDArray[np.uint32]
+"""The transparent index."""
+_HUES = ("target", "draft", "accepted", "rejected", "correction")
+
+
+def _palette(dark: bool) -> Image.Image:
+    """The theme's own shades, the same for every frame, so that flat areas never flicker."""
+    names = ["panel", "window", "line", *(f"{role}/ink" for role in _HUES)]
+    names += [f"{role}/{share}" for role in _HUES for share in (*range(8, 50, 3), *range(52, 101, 6))]
+    names += [f"{role}/{share}" for role in ("text", "muted") for share in range(10, 101, 5)]
+    shades = [bytes.fromhex(colour(name, dark)[1:]) for name in names]
+    # The edges of letters lie between their ink and whatever they are on.
+    for role in _HUES:
+        for ink, back in ((f"{role}/ink", "panel"), ("text", f"{role}/30")):
+            ends = np.array([list(bytes.fromhex(colour(name, dark)[1:])) for name in (ink, back)])
+            shades += [bytes(shade.astype(np.uint8)) for shade in np.linspace(ends[0], ends[1], 10)[1:-1]]
+    image = Image.new("P", (1, 1))
+    image.putpalette(b"".join(shades[:_UNCHANGED]))
+    return image
 
 
 class Gif:
     END = b";"
 
-    def __init__(self, comment: str) -> None:
-        self._comment = comment
-        self._shown: Pixels | None = None
+    def __init__(self, comment: str, dark: bool) -> None:
+        self._comment, self._palette = comment, _palette(dark)
+        self._shown: NDArray[np.uint8] | None = None
 
     def frame(self, picture: QImage, seconds: float) -> bytes:
         """The bytes for one more frame, which holds only the pixels that changed."""
-        pixels = np.frombuffer(picture.constBits(), np.uint32).reshape(picture.height(), -1).copy()
+        size = picture.width(), picture.height()
+        whole = Image.frombuffer("RGB", size, bytes(picture.constBits()), "raw", "BGRX", 0, 1)
+        whole = whole.quantize(palette=self._palette, dither=Image.Dither.NONE)
+        pixels, chunks = np.asarray(whole), list[bytes]()
+        if self._shown is None:
+            whole.putpalette(bytes(whole.getpalette() or ()).ljust(768, b"\0"))
+            chunks, _ = GifImagePlugin.getheader(whole, info={"loop": 0, "comment": self._comment.encode()})
         changed = np.ones(pixels.shape, bool) if self._shown is None else pixels != self._shown
         # A frame cannot be empty.
         changed[0, 0] |= not changed.any()
         rows, columns = np.flatnonzero(changed.any(axis=1)), np.flatnonzero(changed.any(axis=0))
         area = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-        part = _indexed(pixels[area], changed[area])
-        chunks: list[bytes] = []
-        if self._shown is None:
-            chunks, _ = GifImagePlugin.getheader(
-                part.copy(), info={"loop": 0, "comment": self._comment.encode()}
-            )
-        self._shown = pixels
+        part = Image.fromarray(np.where(changed[area], pixels[area], _UNCHANGED))
+        self._shown, corner = pixels, (int(columns[0]), int(rows[0]))
         chunks += GifImagePlugin.getdata(
-            part,
-            (int(columns[0]), int(rows[0])),
-            duration=round(seconds * 1000),
-            transparency=_UNCHANGED,
-            disposal=1,
-            include_color_table=True,
+            part, corner, duration=round(seconds * 1000), transparency=_UNCHANGED, disposal=1
         )
         return b"".join(chunks)
-
-
-def _indexed(pixels: Pixels, changed: NDArray[np.bool_]) -> Image.Image:
-    """The commonest colours stay exact, so flat areas never flicker. Pillow's quantisers would shift them."""
-    colours, which, counts = np.unique(pixels[changed], return_inverse=True, return_counts=True)
-    channels = np.stack([colours >> shift & 255 for shift in (16, 8, 0)], axis=1).astype(np.int32)
-    kept = list(np.argsort(-counts, kind="stable")[:48])
-    distances = ((channels[:, None] - channels[kept]) ** 2).sum(axis=2)
-    nearest, error = distances.argmin(axis=1), distances.min(axis=1)
-    # The rest of the palette goes wherever the picture is furthest off, which is at the edges of letters.
-    while len(kept) < _UNCHANGED and error.any():
-        kept.append((error * np.sqrt(counts)).argmax())
-        distance = ((channels - channels[kept[-1]]) ** 2).sum(axis=1)
-        nearest[distance < error] = len(kept) - 1
-        error = np.minimum(error, distance)
-    indices = np.full(pixels.shape, _UNCHANGED, np.uint8)
-    indices[changed] = nearest[which]
-    part = Image.fromarray(indices)
-    part.putpalette(channels[kept].astype(np.uint8).tobytes().ljust(768, b"\0"))
-    return part

@@ -34,6 +34,7 @@ class ExportMenu(QObject):
         window: QWidget,
         *,
         frame: Callable[[], Frame | None],
+        detail: Callable[[], bool] = lambda: False,
         theme: Callable[[], Theme],
         page: Callable[[], QWidget],
         ask_to_save: Callable[[str, str, str], Path | None],
@@ -43,26 +44,28 @@ class ExportMenu(QObject):
         super().__init__(window)
         self._window, self._ask_to_save = window, ask_to_save
         self._frame, self._theme, self._page, self._logits = frame, theme, page, logits
+        self._detail = detail
         self.dialog: ExportDialog | None = None
         self.progress: QProgressDialog | None = None
         self._job: Job | None = None
         self._path = Path()
         self._turns = QTimer(self, interval=0)
         self._turns.timeout.connect(self._next_turn)
-        add_action(menu, "E&xport the run…", self.ask, "Ctrl+E")
+        add_action(menu, "E&xport…", self.ask, "Ctrl+E")
         add_action(menu, "Export this &tab as a picture…", self.export_page, "Ctrl+Shift+E")
 
     def ask(self) -> None:
+        """The run on show, or if the tab shows none, its picture."""
         if self.progress:
             self.progress.show()
             self.progress.activateWindow()
         elif frame := self._frame():
-            self.dialog = ExportDialog(frame, self._window)
+            self.dialog = ExportDialog(frame, self._window, detail=self._detail())
             self.dialog.accepted.connect(partial(self._ask_where, self.dialog, frame.replay))
             self.dialog.rejected.connect(self.dialog.deleteLater)
             self.dialog.open()
         else:
-            self.failed.emit("There is no run to export. Open one or start one first.")
+            self.export_page()
 
     def _ask_where(self, dialog: ExportDialog, replay: Replay) -> None:
         name = f"step-{dialog.steps[0]}" if len(dialog.steps) == 1 else "run"
@@ -85,7 +88,7 @@ class ExportMenu(QObject):
             self.exported.emit(path)
 
     def start(self, replay: Replay, request: Request) -> None:
-        """Widgets can only be drawn on this thread, so draw a step at a time, between the window's events."""
+        """Draw a step at a time, between the window's events."""
         self.cancel()
         self._job, self._path = export_job(replay, request), request.path
         self.progress = QProgressDialog("Exporting…", "Cancel", 0, len(request.steps), self._window)

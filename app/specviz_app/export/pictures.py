@@ -1,50 +1,31 @@
-"""A widget as one picture: pixels, PNG, SVG, or a page of a PDF."""
+"""A tab as one picture: PNG, SVG or PDF."""
 
-from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QPoint, QSizeF
-from PySide6.QtGui import QColor, QImage, QPageSize, QPainter, QPdfWriter, QPicture, QRegion
+from contextlib import closing
+
+from PySide6.QtCore import QPoint
+from PySide6.QtGui import QColor, QImage, QPicture, QRegion
 from PySide6.QtWidgets import QWidget
 
-from specviz.errors import SpecvizError
+from specviz_app.export.formats import PNG_SCALE, XML_DECLARATION, Pdf, blank, png
 from specviz_app.export.layers import layers
 from specviz_app.export.svg import svg_pieces
 
 STILLS = (".png", ".svg", ".pdf")
-PNG_SCALE = 2.0
 
 
-def image(widget: QWidget, background: QColor, scale: float) -> QImage:
-    # With an alpha channel, text gets no coloured fringes that suit only this screen.
-    pixels = QImage(widget.size() * scale, QImage.Format.Format_ARGB32_Premultiplied)
-    pixels.setDevicePixelRatio(scale)
-    pixels.fill(background)
+def still(widget: QWidget, suffix: str, background: QColor, title: str) -> bytes:
+    if suffix == ".svg":
+        return "".join([XML_DECLARATION, *svg_pieces(widget, background, title)]).encode()
+    if suffix == ".pdf":
+        return _pdf(widget, background, title)
+    pixels = blank(widget.size(), PNG_SCALE, background)
     QWidget.render(widget, pixels, QPoint(), QRegion(), QWidget.RenderFlag.DrawChildren)
-    return pixels.convertToFormat(QImage.Format.Format_RGB32)
+    return png(pixels.convertToFormat(QImage.Format.Format_RGB32), title)
 
 
-class Pdf:
-    def __init__(self, title: str) -> None:
-        self._buffer = QBuffer()
-        self._buffer.open(QIODevice.OpenModeFlag.WriteOnly)
-        self._writer = QPdfWriter(self._buffer)
-        self._writer.setTitle(title)
-        self._writer.setCreator("specviz")
-        self._painter = QPainter()
-
-    def add_page(self, widget: QWidget, background: QColor) -> None:
-        """The first page sets the size of all."""
-        writer, painter = self._writer, self._painter
-        if painter.isActive():
-            writer.newPage()
-        else:
-            dots = widget.logicalDpiY()
-            size = QSizeF(widget.size()) * (72 / dots)
-            writer.setResolution(dots)
-            writer.setPageSize(
-                QPageSize(size, QPageSize.Unit.Point, "", QPageSize.SizeMatchPolicy.ExactMatch)
-            )
-            writer.setPageMargins(QMarginsF())
-            painter.begin(writer)
-        painter.fillRect(widget.rect().adjusted(0, 0, 2, 2), background)
+def _pdf(widget: QWidget, background: QColor, title: str) -> bytes:
+    with closing(Pdf(title)) as pdf:
+        painter = pdf.new_page(widget.size(), background)
         for layer in layers(widget):
             # A widget paints with a state of its own, which has no clip. A recording of it obeys ours.
             recording = QPicture()
@@ -54,26 +35,4 @@ class Pdf:
             painter.translate(layer.origin)
             recording.play(painter)
             painter.restore()
-
-    def close(self) -> bytes:
-        if self._painter.isActive():
-            self._painter.end()
-        return bytes(self._buffer.data().data())
-
-
-def still(widget: QWidget, suffix: str, background: QColor, title: str, scale: float = PNG_SCALE) -> bytes:
-    if suffix == ".svg":
-        declaration = '<?xml version="1.0" encoding="UTF-8"?>\n'
-        return "".join([declaration, *svg_pieces(widget, background, title)]).encode()
-    if suffix == ".pdf":
-        pdf = Pdf(title)
-        try:
-            pdf.add_page(widget, background)
-        finally:
-            content = pdf.close()
-        return content
-    pixels, buffer = image(widget, background, scale), QBuffer()
-    pixels.setText("Title", title)
-    if not pixels.save(buffer, "PNG"):  # type: ignore[call-overload]
-        raise SpecvizError("There is not enough memory for a picture of this size. Choose a smaller scale.")
-    return bytes(buffer.data().data())
+        return pdf.close()

@@ -6,15 +6,15 @@ from functools import lru_cache
 from html import escape
 from xml.etree import ElementTree
 
-from PySide6.QtCore import QBuffer, QSize
+from PySide6.QtCore import QBuffer
 from PySide6.QtGui import QColor, QFont, QFontInfo, QFontMetricsF
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QTextEdit, QWidget
 
 from specviz.replay.prose.wording import isolated
+from specviz.scene.svg import NOT_XML, xml_text
 from specviz_app.export.layers import Layer, layers
 
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _NAMESPACES = 'xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"'
 _INHERITED = {
     "fill": "none",
@@ -37,16 +37,10 @@ _IMPLIED = {
     ("stroke-width", "0"),
 }
 _PREFIXES = {"{http://www.w3.org/1999/xlink}": "xlink:", "{http://www.w3.org/XML/1998/namespace}": "xml:"}
-Kept = dict[QWidget, tuple[str, QSize, list[str]]]
 
 
-def xml_text(text: str) -> str:
-    return escape(_NOT_XML.sub("\ufffd", text), quote=False)
-
-
-def svg_pieces(widget: QWidget, background: QColor, title: str, kept: Kept | None = None) -> list[str]:
-    """Joined, they make one `<svg>` element. A widget that is in `kept` is not drawn again."""
-    kept = {} if kept is None else kept
+def svg_pieces(widget: QWidget, background: QColor, title: str) -> list[str]:
+    """Joined, they make one `<svg>` element."""
     width, height = widget.width(), widget.height()
     style = " ".join(f'{name}="{value}"' for name, value in _INHERITED.items())
     pieces = [
@@ -57,12 +51,9 @@ def svg_pieces(widget: QWidget, background: QColor, title: str, kept: Kept | Non
     ]
     names = {child: f"w{number}" for number, child in enumerate([widget, *widget.findChildren(QWidget)])}
     for layer in layers(widget):
-        name, size = names[layer.widget], layer.widget.size()
-        if kept.get(layer.widget, ())[:2] != (name, size):
-            editor = layer.widget.parentWidget()
-            spacing = editor.document().defaultFont().wordSpacing() if isinstance(editor, QTextEdit) else 0
-            kept[layer.widget] = name, size, _tidied(_generated(layer), name, spacing)
-        if drawn := kept[layer.widget][2]:
+        name, editor = names[layer.widget], layer.widget.parentWidget()
+        spacing = editor.document().defaultFont().wordSpacing() if isinstance(editor, QTextEdit) else 0
+        if drawn := _tidied(_generated(layer), name, spacing):
             pieces += [_opening(layer, name), *drawn, "</g>\n"]
     return [*pieces, "</svg>\n"]
 
@@ -96,11 +87,9 @@ def _tidied(document: bytes, prefix: str, word_spacing: float) -> list[str]:
     return [piece for part in parts if (piece := _piece(part, prefix, word_spacing))]
 
 
-# Parsing every group of every step would take as long as drawing them.
-@lru_cache(maxsize=4096)
 def _piece(part: bytes, prefix: str, word_spacing: float) -> str:
     # Qt copies control characters from a token into the file, where XML allows none.
-    source = _NOT_XML.sub("\ufffd", part.decode(errors="replace")) + "</g>" * part.count(b"<g ")
+    source = NOT_XML.sub("\ufffd", part.decode(errors="replace")) + "</g>" * part.count(b"<g ")
     root = ElementTree.fromstring(f"<svg {_NAMESPACES}>{source}</svg>")
     written = "".join([_written(element, prefix, word_spacing) for element in root])
     return written and f"{written}\n"

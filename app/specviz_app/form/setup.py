@@ -3,13 +3,14 @@
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QMenu,
     QPlainTextEdit,
     QPushButton,
+    QSizePolicy,
     QSpinBox,
     QVBoxLayout,
     QWidget,
@@ -51,6 +52,7 @@ class PromptEdit(QPlainTextEdit):
 
 class SetupForm(QWidget):
     submitted = Signal()
+    folded = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -72,7 +74,19 @@ class SetupForm(QWidget):
             self.presets.menu().addAction(pair.title, partial(self._use_pair, pair))
         self.more = QPushButton("More…")
         self.more.clicked.connect(self.options.show)
+        self.summary = QPushButton()
+        self.summary.setObjectName("summary")
+        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.summary.setAccessibleName("Settings for a new run")
+        self.summary.toggled.connect(self._unfolded)
+        self.detail = QPushButton("Detail")
+        for button in (self.summary, self.detail):
+            button.setCheckable(True)
+            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self._names, self._said = frozenset[str](), ""
         for widget, tip in (
+            (self.summary, "Choose your own prompt, models and settings (Ctrl+L)"),
+            (self.detail, "Every position's odds, raw logits and the acceptance figures (D)"),
             (self.presets, "Targets with a draft that suits them"),
             (self.k, "How many tokens the draft guesses in a round"),
             (self.rule, "How guesses are judged. At temperature 0, the lossless rules come down to a match."),
@@ -108,22 +122,53 @@ class SetupForm(QWidget):
         bottom.addWidget(self.start)
         self._parts["prompt"].append(self.start)
         self._parts["draft"].append(self.presets)
-        self._bottom = bottom
-        rows = QVBoxLayout(self)
-        rows.setContentsMargins(0, 0, 0, 0)
-        rows.setSpacing(5)
-        rows.addLayout(top)
-        rows.addLayout(bottom)
+        self._parts["detail"] = [self.detail]
+        self._line, self._fields = QHBoxLayout(), QWidget()
+        self._line.addWidget(self.summary, 1)
+        self._line.addWidget(self.detail)
+        rows, fields = QVBoxLayout(self), QVBoxLayout(self._fields)
+        for column in (rows, fields):
+            column.setContentsMargins(0, 0, 0, 0)
+            column.setSpacing(5)
+        fields.addLayout(top)
+        fields.addLayout(bottom)
+        rows.addLayout(self._line)
+        rows.addWidget(self._fields)
 
     def add_transport(self, transport: QWidget) -> None:
-        self._bottom.addWidget(transport)
-        self._parts["transport"] = [transport]
+        self._line.insertWidget(1, transport)
+        self._parts["transport"] = [self.summary, transport]
 
     def show_fields(self, names: frozenset[str]) -> None:
+        """Where a run is on show, the fields fold into the line that has its controls."""
+        self._names = names
         self.setVisible(bool(names))
+        self._fields.setVisible(self.summary.isChecked() or "transport" not in names)
         for name, widgets in self._parts.items():
             for widget in widgets:
                 widget.setVisible(name in names)
+
+    def show_summary(self, text: str) -> None:
+        self._said = text
+        fitted = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, self.summary.width() - 120)
+        arrow = "▴" if self.summary.isChecked() else "▾"
+        self.summary.setText(f"New run {arrow}    {fitted}".replace("&", "&&"))
+
+    def unfold(self) -> None:
+        self.summary.setChecked(True)
+        self.prompt.setFocus()
+        self.prompt.selectAll()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.show_summary(self._said)
+
+    def _unfolded(self, on: bool) -> None:
+        self.show_fields(self._names)
+        self.show_summary(self._said)
+        if on:
+            self.prompt.setFocus()
+        else:
+            self.folded.emit()
 
     def _use_pair(self, pair: Preset) -> None:
         self.target.choose(pair.target)

@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QWidget
 from specviz.replay.lanes.differences import SharedText
 from specviz.replay.lanes.moments import Lane
 from specviz.replay.lanes.scores import ChartRow, Share, position_chart
+from specviz.scene.colours import MARKS
 from specviz_app.views.ink import LEFT, RIGHT, Ink, inset, painting
-from specviz_app.views.theme import MARKS, Theme
+from specviz_app.views.theme import Theme
 from specviz_app.views.widgets import Line, Panel
 
 _TOKENS, _NAMES, _HEAD = 4, 68, 24

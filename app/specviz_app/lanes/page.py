@@ -2,18 +2,21 @@
 
 import contextlib
 import html
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 
 from msgspec.structs import asdict, replace
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QVBoxLayout
 
 from specviz.errors import SpecvizError
 from specviz.replay.lanes.differences import shared_text
 from specviz.replay.lanes.moments import Lane, Moment, lane_title
 from specviz.replay.lanes.story import describe_comparison, narrate_lanes
+from specviz.scene.colours import FATE_NAMES
+from specviz.scene.race import LANE_HEIGHTS, track_scene
 from specviz.trace.comparisons import read_any
 from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings, checked
 from specviz_app.lanes.chart import LaneChartPanel
@@ -21,19 +24,22 @@ from specviz_app.lanes.comparison import Comparison
 from specviz_app.lanes.editor import LaneEditor
 from specviz_app.lanes.scoreboard import ScoreboardPanel
 from specviz_app.lanes.strips import Strips
-from specviz_app.shell.page import Host, Page
-from specviz_app.shell.preferences import LaneChoice, Preferences
-from specviz_app.views.theme import FATE_NAMES, Theme
+from specviz_app.shell.page import Host, Page, pace_text
+from specviz_app.shell.preferences import LaneChoice, LeftOff, Preferences
+from specviz_app.views.scene_view import SceneView
+from specviz_app.views.theme import Theme
+from specviz_app.views.transition import Move
 from specviz_app.views.widgets import Legend, Line, Panel, Paragraph
 from specviz_app.worker.feed import Feed
 from specviz_resources import FIRST_COMPARISON
 
+_TRACK_KEY = "Each bar is a lane's time: orange for its draft, blue for the target."
 _STRIDE = 5
 """Steps for Round: the lanes' rounds do not line up."""
 
 
 class LanesPage(Page):
-    form_fields = frozenset({"target", "temperature", "prompt", "transport"})
+    noun = "comparison"
     lane_chosen = Signal(object, object)
     """A `Feed`, and the cursor at which to show it."""
 
@@ -41,11 +47,14 @@ class LanesPage(Page):
         super().__init__(host)
         self._comparison, self._preferences = comparison, preferences
         self._selection: tuple[Moment, int] | None = None
+        self._unseen = True
         self.editor: LaneEditor | None = None
         self.strips, self.scoreboard, self.chart = Strips(), ScoreboardPanel(), LaneChartPanel()
+        self.track = SceneView("The race")
+        self._shown = comparison.at
         self.caption = Line(size=12, role="muted", stretches=True)
         self._next = Line(size=12, role="muted", stretches=True)
-        self.narration, self._legend = Paragraph(size=15, lines=2), Legend()
+        self.narration, self._legend = Paragraph(size=17, lines=2), Legend()
         self.edit, self.alignment = QPushButton("Choose the lanes…"), QComboBox()
         self.edit.setProperty("small", True)
         self.alignment.addItems(["Aligned by position", "Racing by compute time"])
@@ -58,6 +67,7 @@ class LanesPage(Page):
         self.strips.lane_picked.connect(self._choose)
         self.scoreboard.lane_picked.connect(self._choose)
         comparison.changed.connect(self.refresh)
+        comparison.started.connect(comparison.toggle_play)
         if not comparison.feeds and isinstance(example := read_any(FIRST_COMPARISON), list):
             comparison.open(FIRST_COMPARISON, example)
 
@@ -66,6 +76,8 @@ class LanesPage(Page):
         for part in (panel.title, self.caption, self.alignment):
             panel.header.addWidget(part, part is self.caption)
         panel.body.addWidget(self.narration)
+        panel.body.addWidget(self.track)
+        panel.body.addSpacing(6)
         panel.body.addWidget(self.strips, 1)
         foot = QHBoxLayout()
         foot.addWidget(self._legend)
@@ -83,8 +95,34 @@ class LanesPage(Page):
         self.setFocusProxy(self.strips)
 
     @property
+    def form_fields(self) -> frozenset[str]:
+        return frozenset({"target", "temperature", "prompt", "transport"})
+
+    def title(self) -> str:
+        return path.name if (path := self._comparison.path) else super().title()
+
+    def summary(self) -> str:
+        return describe_comparison(self._comparison.lanes())
+
+    def own_file(self) -> Path | None:
+        return self._comparison.path
+
+    def inputs(self) -> Sequence[Path]:
+        return [self._comparison.path] if self._comparison.path else []
+
+    def save(self, path: Path) -> None:
+        self._comparison.save(path)
+
+    def left_off(self) -> LeftOff | None:
+        return LeftOff(str(file.absolute())) if (file := self._comparison.file) else None
+
+    def resume(self, place: LeftOff) -> None:
+        if isinstance(lanes := read_any(Path(place.path)), list):
+            self._comparison.open(Path(place.path), lanes)
+
+    @property
     def moving(self) -> bool:
-        return self._comparison.playing or self._comparison.running
+        return self._comparison.moving
 
     def commands(self) -> Mapping[str, Callable[[], object]]:
         comparison = self._comparison
@@ -97,7 +135,7 @@ class LanesPage(Page):
         if comparison.can_advance:
             commands |= {"step": comparison.step, "round": partial(comparison.step, _STRIDE)}
             commands |= {"run": comparison.run, "rejection": self._to_rejection}
-        if comparison.moment.at:
+        if comparison.at.at:
             commands |= {"back": comparison.back, "round back": partial(comparison.back, _STRIDE)}
             commands["start"] = comparison.to_start
         if comparison.live or self.moving:
@@ -120,6 +158,23 @@ class LanesPage(Page):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._show_next()
+        if self._unseen and self.theme.motion and self._comparison.path == FIRST_COMPARISON:
+            self._comparison.toggle_play()
+        self._unseen = False
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if self._comparison.playing:
+            self._comparison.pause()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_track()
+
+    def _fit_track(self) -> None:
+        count, px = max(1, len(self._comparison.feeds)), self.theme.px
+        low, high = LANE_HEIGHTS
+        self.track.setFixedHeight(
+            count * max(px(low), min(px(high), int(self.height() * 0.24 / count))) + px(4)
+        )
 
     def _show_next(self) -> None:
         with contextlib.suppress(SpecvizError):
@@ -129,13 +184,19 @@ class LanesPage(Page):
 
     def refresh(self) -> None:
         comparison, theme = self._comparison, self.theme
-        lanes, moment = comparison.lanes(), comparison.moment
+        lanes, moment = comparison.lanes(), comparison.at
         text = shared_text(lanes)
         chosen = self._selection[1] if self._selection and self._selection[0] is moment else None
         selected = len(text.writers) - 1 if chosen is None else max(0, min(chosen, len(text.writers) - 1))
         source = "Recording" if comparison.path else "Computing…" if comparison.waiting else "Live"
         self._panel.title.show_text("LANES", theme)
-        self.caption.show_text(f"{source} · {describe_comparison(lanes)}", theme)
+        about = pace_text(comparison.slowed) if comparison.playing else ""
+        about = about or (describe_comparison(lanes) if self.edit.isHidden() else _TRACK_KEY)
+        self.caption.show_text(f"{source} · {about}", theme)
+        self._fit_track()
+        move = Move(int(comparison.playing), comparison.beat) if moment != self._shown else None
+        self._shown = moment
+        self.track.show_scene(lambda canvas, rect: track_scene(canvas, rect, lanes, moment), theme, move)
         self.alignment.setCurrentIndex(moment.racing)
         self.narration.show_html(html.escape(narrate_lanes(lanes, text, moment, chosen)), theme)
         legend = [("accepted", "the draft guessed it"), ("correction", "it guessed wrong")]
@@ -165,7 +226,7 @@ class LanesPage(Page):
         self.host.attempt(show)
 
     def _select(self, position: int) -> None:
-        self._selection = self._comparison.moment, max(0, position)
+        self._selection = self._comparison.at, max(0, position)
         self.refresh()
 
     def _to_rejection(self) -> None:

@@ -10,8 +10,9 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 from specviz.replay.lanes.differences import SharedText
 from specviz.replay.lanes.moments import Lane
 from specviz.replay.prose.wording import visible
+from specviz.scene.colours import MARKS
 from specviz_app.views.ink import LEFT, Ink, inset, painting, text_width
-from specviz_app.views.theme import MARKS, Theme
+from specviz_app.views.theme import Theme
 
 _GUTTER, _TEXT, _GAP, _NARROWEST = 156, 27, 8, 20
 _LOWEST, _TALLEST = 16, 24

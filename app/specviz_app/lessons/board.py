@@ -13,7 +13,7 @@ from specviz_app.lessons.illustration import Illustration
 from specviz_app.lessons.matrix import MatrixFigure
 from specviz_app.lessons.outcomes import OutcomesFigure, PipelineFigure
 from specviz_app.lessons.overlap import OverlapFigure
-from specviz_app.lessons.panels import Panels
+from specviz_app.lessons.panels import STAGE_PARTS, Panels
 from specviz_app.lessons.payoff import PayoffFigure
 from specviz_app.lessons.race import RaceFigure
 from specviz_app.lessons.weights import CostsFigure, WeightsFigure
@@ -46,7 +46,13 @@ class _Spotlight(QWidget):
             return
         lit = [inset(rect, -theme.px(6), -theme.px(3)) for rect in board.areas(board.slide.highlight)]
         with painting(self, theme) as ink:
-            for rect in board.areas((*board.slide.hide, *board.slide.omit)):
+            # The stage leaves out its own parts, since they overlap.
+            covered = (
+                name
+                for name in (*board.slide.hide, *board.slide.omit)
+                if board.figure or name not in STAGE_PARTS
+            )
+            for rect in board.areas(tuple(covered)):
                 ink.fill(inset(rect, -2, -2), theme.colour("panel"))
             for rect in board.areas(board.slide.hide):
                 ink.box(rect, theme.tint("muted", 0.1), theme.colour("muted"), dashed=True, radius=8)

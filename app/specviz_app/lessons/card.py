@@ -11,8 +11,9 @@ from PySide6.QtWidgets import QAbstractButton, QFrame, QHBoxLayout, QLabel, QSiz
 
 from specviz.lessons.lesson import Slide
 from specviz.lessons.template import Span, Wording, plain
+from specviz.scene.colours import MARKS
 from specviz_app.views.ink import inset, painting
-from specviz_app.views.theme import MARKS, Theme
+from specviz_app.views.theme import Theme
 from specviz_app.views.widgets import Paragraph
 
 _MOST_CHOICES, _MOST_POINTS = 4, 5

@@ -9,8 +9,9 @@ from PySide6.QtCore import QPointF, QRectF, Signal
 from PySide6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent, QTransform
 from PySide6.QtWidgets import QFrame
 
+from specviz.scene.colours import MARKS
 from specviz_app.views.ink import LEFT, Ink, inset, painting
-from specviz_app.views.theme import MARKS, Theme
+from specviz_app.views.theme import Theme
 
 WIDTH, HEIGHT = 1220, 430
 _MARGIN_X, _MARGIN_Y = 20, 10

@@ -4,6 +4,7 @@ from PySide6.QtCore import QPointF, QRectF
 
 from specviz.lessons.verification import Outcomes
 from specviz.replay.prose.wording import counted
+from specviz.scene.colours import MARKS
 from specviz_app.lessons.illustration import (
     HEIGHT,
     WIDTH,
@@ -16,7 +17,6 @@ from specviz_app.lessons.illustration import (
     strip,
 )
 from specviz_app.views.ink import LEFT, Ink, inset
-from specviz_app.views.theme import MARKS
 
 _GUTTER, _GAP = 150, 76
 _GUESSES, _TOPS = QRectF(0, 44, WIDTH, 62), QRectF(0, 128, WIDTH, 62)

@@ -15,6 +15,7 @@ from specviz.lessons.lesson import Lesson, Slide, bundled_lessons, lesson_title,
 from specviz_app.lessons.board import Board
 from specviz_app.lessons.card import Card
 from specviz_app.shell.page import Host, Page
+from specviz_app.shell.preferences import LeftOff
 from specviz_app.views.theme import Theme
 from specviz_app.views.widgets import Line
 
@@ -95,6 +96,17 @@ class LessonsPage(Page):
         if number >= self._bundled:
             self.chooser.setItemText(number, lesson.title)
         self._begin(number, lesson, min(self._index, len(lesson.slides) - 1) if number == self._number else 0)
+
+    def left_off(self) -> LeftOff:
+        own = self._number >= self._bundled
+        return LeftOff(str(self._paths[self._number]) * own, self._number, self._index)
+
+    def resume(self, place: LeftOff) -> None:
+        if place.path:
+            self.open(Path(place.path))
+            self._go(place.step % len(self.lesson.slides))
+        else:
+            self.choose(place.index % self._bundled, place.step)
 
     def inputs(self) -> list[Path]:
         return self._paths

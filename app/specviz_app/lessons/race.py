@@ -7,10 +7,10 @@ from PySide6.QtCore import QRectF, Qt
 
 from specviz.lessons.race import Entrant, Race
 from specviz.replay.prose.wording import counted
+from specviz.scene.colours import FATE_NAMES
 from specviz_app.lessons.illustration import WIDTH, Illustration, Parts, columns, key, strip
 from specviz_app.views.ink import LEFT, Ink, inset
 from specviz_app.views.text import TokenText
-from specviz_app.views.theme import FATE_NAMES
 
 _TEXT_TOP, _TEXT_HEIGHT, _PASSES_TOP, _BOTTOM = 62, 252, 318, 398
 _LETTER, _LINE = 10.5, 34

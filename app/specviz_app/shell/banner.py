@@ -1,5 +1,7 @@
 """One strip for progress, questions and errors, so that none of them blocks the window."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QProgressBar, QPushButton, QSizePolicy
 
@@ -26,7 +28,10 @@ class Banner(QFrame):
         self.download.clicked.connect(self.download_allowed)
         self.cancel.clicked.connect(self.cancelled)
         self.dismiss.clicked.connect(self.hide)
-        self._extras = (self.bar, self.download, self.cancel, self.dismiss)
+        self.offer = QPushButton()
+        self.offer.clicked.connect(lambda: self._action())
+        self._action: Callable[[], object] = lambda: None
+        self._extras = (self.bar, self.download, self.offer, self.cancel, self.dismiss)
         row = QHBoxLayout(self)
         row.setContentsMargins(12, 3, 4, 3)
         row.addWidget(self.label, 1)
@@ -59,13 +64,26 @@ class Banner(QFrame):
     def show_error(self, message: str) -> None:
         self._show("rejected", f"✕  {message}", self.dismiss)
 
+    def clear_error(self) -> None:
+        if self._role == "rejected":
+            self.hide()
+
+    def add_offer(self, text: str, action: Callable[[], object]) -> None:
+        """A button beside the message on show."""
+        self._action = action
+        self.offer.setText(text)
+        self.offer.show()
+
     def show_note(self, message: str) -> None:
         self._show("accepted", f"✓  {message}", self.dismiss)
 
     def show_warning(self, message: str) -> None:
         """It joins any that is on show."""
         earlier = self.label.text().split("\n") if self._role == "draft" and not self.isHidden() else []
-        self._show("draft", "\n".join(dict.fromkeys([*earlier[-2:], f"⚠  {message}"])), self.dismiss)
+        offered = [self.offer] * bool(earlier and not self.offer.isHidden())
+        self._show(
+            "draft", "\n".join(dict.fromkeys([*earlier[-2:], f"⚠  {message}"])), self.dismiss, *offered
+        )
 
     def _show(self, role: str, text: str, *extras: object) -> None:
         self._role = role

@@ -10,17 +10,25 @@ from pathlib import Path
 
 from PySide6 import __version__ as qt_version
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QLabel, QPlainTextEdit, QVBoxLayout
+from PySide6.QtWidgets import (
+    QApplication,
+    QDialog,
+    QDialogButtonBox,
+    QLabel,
+    QPlainTextEdit,
+    QVBoxLayout,
+    QWidget,
+)
 
 from specviz import __version__
 
 _LOG_BYTES = 2**20
 
 
-class CrashDialog(QDialog):
-    def __init__(self) -> None:
-        super().__init__()
-        self.setWindowTitle("Unexpected error – specviz")
+class DetailsDialog(QDialog):
+    def __init__(self, title: str, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
         self.resize(760, 420)
         self.summary = QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
@@ -41,7 +49,7 @@ class Crashes(QObject):
 
     def __init__(self, log: Path, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self.dialog: CrashDialog | None = None
+        self.dialog: DetailsDialog | None = None
         self._log, self._last = log, ""
         # Queued, since the error may come from another thread or from the middle of a paint.
         self._raised.connect(self._show, Qt.ConnectionType.QueuedConnection)
@@ -61,7 +69,7 @@ class Crashes(QObject):
         versions = f"specviz {__version__}, Python {platform.python_version()}, PySide6 {qt_version}"
         details = f"{datetime.now():%Y-%m-%d %H:%M:%S}  {versions}, {platform.platform()}\n{trace}"
         where = f"They are also in {self._log}." if self._write(details) else "They could not be logged."
-        self.dialog = self.dialog or CrashDialog()
+        self.dialog = self.dialog or DetailsDialog("Unexpected error – specviz")
         self.dialog.summary.setText(
             "Something went wrong inside specviz. Your run is still there, and you can go on.\n"
             f"If you report this, please include the details below. {where}"

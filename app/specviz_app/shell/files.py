@@ -14,7 +14,7 @@ from specviz.trace.comparisons import first_header
 from specviz.trace.files import SUFFIX
 from specviz_app.shell.storage import Storage
 from specviz_app.shell.transport import add_action
-from specviz_resources import FIRST_RECORDING
+from specviz_resources import FIRST_RECORDING, SAMPLED_RECORDING
 
 RUNS = f"specviz runs and comparisons (*{SUFFIX})"
 
@@ -38,7 +38,9 @@ class FileMenu(QObject):
         add_action(menu, "&Open…", self._ask_for_runs, "Ctrl+O")
         self.recent = menu.addMenu("&Recent runs")
         self.recent.aboutToShow.connect(self._list_recent)
-        add_action(menu, "Open the &example", partial(self.open, [FIRST_RECORDING]))
+        examples = menu.addMenu("&Examples")
+        for text, path in (("&Greedy", FIRST_RECORDING), ("&Sampled", SAMPLED_RECORDING)):
+            add_action(examples, text, partial(self.open, [path]))
         self.save = add_action(menu, "&Save…", save, "Ctrl+S")
 
     def open(self, paths: Sequence[Path]) -> None:

@@ -12,6 +12,7 @@ from specviz.errors import SpecvizError
 from specviz.models.progress import Report
 from specviz.replay.frame import Frame
 from specviz.trace.settings import Settings
+from specviz_app.shell.preferences import LeftOff
 from specviz_app.views.theme import Theme
 
 if TYPE_CHECKING:
@@ -19,6 +20,17 @@ if TYPE_CHECKING:
 
 Work = Callable[[Sequence["Cast | SpecvizError"], Report, Flag], Iterator[Any]]
 """Runs on the worker, with the loaded models of each lane or the reason that they did not load."""
+
+
+def pace_text(slowed: float | None) -> str:
+    if slowed is None:
+        return ""
+    how = f"{slowed:g}× slower" if slowed > 1 else f"{1 / slowed:.2g}× faster"
+    return (
+        "Playing in real time."
+        if slowed == 1
+        else f"Playing in true proportion: every pass {how} than it ran."
+    )
 
 
 class Host(Protocol):
@@ -45,7 +57,7 @@ class Host(Protocol):
         """Start a live run, and show it in the stepper, under a warning if there is a `caveat`."""
 
     def attempt(self, action: Callable[[], object]) -> None:
-        """Do it, and show any `SpecvizError` in the banner."""
+        """Do it, and show any `SpecvizError` in the banner, in place of an older one."""
 
     def show_error(self, message: str) -> None: ...
 
@@ -58,10 +70,12 @@ class Host(Protocol):
 class Page(QWidget):
     """One tab. It is built when it is first shown."""
 
-    form_fields: ClassVar[frozenset[str]] = frozenset()
-    """The parts of the form to show above it: of target, draft, k, rule, temperature, prompt, transport."""
+    noun: ClassVar[str] = ""
+    """What Save calls the thing on show, if it can be saved."""
 
     commands_changed = Signal()
+    rearranged = Signal()
+    """Its `form_fields` have changed."""
 
     def __init__(self, host: Host) -> None:
         super().__init__()
@@ -72,6 +86,35 @@ class Page(QWidget):
     def moving(self) -> bool:
         """Whether Play would now pause."""
         return False
+
+    @property
+    def form_fields(self) -> frozenset[str]:
+        """The form's parts above it: of target, draft, k, rule, temperature, prompt, transport and detail."""
+        return frozenset()
+
+    def title(self) -> str:
+        return self.accessibleName()
+
+    def summary(self) -> str:
+        """What is on show, for the line that the form folds into."""
+        return ""
+
+    def frame(self) -> Frame | None:
+        """The step of a run that is on show. Without one, Export takes a picture of the page."""
+        return None
+
+    def own_file(self) -> Path | None:
+        """The file that Save may replace."""
+        return None
+
+    def save(self, path: Path) -> None:
+        """Write its `noun`."""
+
+    def left_off(self) -> LeftOff | None:
+        return None
+
+    def resume(self, place: LeftOff) -> None:
+        """Go back to what `left_off` once gave. Raises `SpecvizError` if its file is gone."""
 
     def open(self, path: Path) -> None:
         """Show a file of this page's kind."""

@@ -55,6 +55,10 @@ class Pages(QStackedWidget):
         self.tabs.currentChanged.connect(lambda index: self.open(self.tabs.tabText(index)))
         self.current = self.page(STEP)
 
+    @property
+    def names(self) -> list[str]:
+        return list(self._makers)
+
     def page(self, name: str) -> Page:
         if name not in self.built:
             page = self.built[name] = self._makers[name]()
@@ -62,6 +66,7 @@ class Pages(QStackedWidget):
             page.set_theme(self._theme)
             page.set_presenting(self._presenting)
             page.commands_changed.connect(self.commands_changed)
+            page.rearranged.connect(self.switched)
             self.addWidget(page)
         return self.built[name]
 
@@ -70,7 +75,7 @@ class Pages(QStackedWidget):
         if page is not self.current:
             self.current = page
             self.setCurrentWidget(page)
-            self.tabs.setCurrentIndex(list(self._makers).index(name))
+            self.tabs.setCurrentIndex(self.names.index(name))
             self.switched.emit()
             if page.theme != self._theme:
                 page.set_theme(self._theme)

@@ -24,6 +24,14 @@ class LaneChoice(msgspec.Struct, frozen=True):
     min_confidence: float = 0.0
 
 
+class LeftOff(msgspec.Struct, frozen=True):
+    """A place in a tab: a file, a run or a lesson, and a step of it."""
+
+    path: str = ""
+    index: int = 0
+    step: int = 0
+
+
 class Preferences(msgspec.Struct, kw_only=True):
     version: int = VERSION
     settings: Settings | None = None
@@ -37,6 +45,11 @@ class Preferences(msgspec.Struct, kw_only=True):
     hidden_views: list[str] = []
     lanes: list[LaneChoice] = []
     bookmarks: dict[str, list[int]] = {}
+    detail: bool = False
+    true_time: bool = True
+    page: str = ""
+    left_off: dict[str, LeftOff] = {}
+    """By tab."""
 
 
 class PreferencesFile:

@@ -18,12 +18,12 @@ VIEWS = {
 }
 
 
-def room_needed(shown: Collection[str]) -> tuple[int, int]:
+def room_needed(shown: Collection[str], detail: bool) -> tuple[int, int]:
     """The width and height in which these views of the stepper fit, at scale 1."""
     middle = {"round", "probabilities"} & {*shown}
-    width = 1070 if len(middle) == 2 or "figures" in shown else 780 if {*shown} != {"probabilities"} else 640
-    heights = {"text": 96, "timeline": 122, "figures": 26}
-    return width, 14 + sum(heights.get(view, 0) for view in shown) + (346 if middle else 100)
+    width = 1130 if len(middle) == 2 or "figures" in shown else 780 if {*shown} != {"probabilities"} else 640
+    heights = {"text": 86, "timeline": 122, "figures": 26} if detail else {"text": 66, "timeline": 104}
+    return width, 14 + sum(heights.get(view, 0) for view in shown) + (420 if middle else 100)
 
 
 class Presenting(QObject):

@@ -33,6 +33,8 @@ _COMMANDS = (
     ("bookmark", "Set or clear a boo&kmark", "M"),
     ("next bookmark", "Next bookm&ark", "]", "Shift+PgDown"),
     ("previous bookmark", "Previo&us bookmark", "[", "Shift+PgUp"),
+    ("what if", "&What if…", "W"),
+    ("copy", "Cop&y the text", "Ctrl+C"),
 )
 
 
@@ -44,12 +46,14 @@ class Transport(QWidget):
         self.commands: dict[str, QAction] = {}
         self._offered: Mapping[str, Callable[[], object]] = {}
         for name, text, *keys in _COMMANDS:
-            if name in ("step", "play", "next", "bookmark"):
+            if name in ("step", "play", "next", "bookmark", "what if"):
                 menu.addSeparator()
             self.commands[name] = add_action(menu, text, partial(self._perform, name), *keys)
 
+        self.true_time = menu.addAction("Play in true ti&me")
+        self.true_time.setCheckable(True)
         self.pace = QComboBox()
-        self.pace.setToolTip("The pace of Play: at 1×, one step a second")
+        self.pace.setToolTip("The pace of Play")
         self.pace.setAccessibleName("Pace")
         self.pace.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         for text, seconds in PACES.items():
@@ -79,7 +83,17 @@ class Transport(QWidget):
                 button.setMinimumWidth(button.fontMetrics().horizontalAdvance("Pause") + 26)
                 row.addWidget(self.pace)
 
-    def offer(self, commands: Mapping[str, Callable[[], object]], *, moving: bool) -> None:
+    def offer(
+        self, commands: Mapping[str, Callable[[], object]], *, moving: bool, every: bool, live: bool
+    ) -> None:
+        """Unless `every` button is wanted, only those show that a newcomer needs."""
+        for name, shown in (
+            ("round", every),
+            ("rejection", every),
+            ("run", every or live),
+            ("stop", every or live),
+        ):
+            self.buttons[name].setVisible(shown)
         self._offered = commands
         for controls in (self.commands, self.buttons):
             for name, control in controls.items():

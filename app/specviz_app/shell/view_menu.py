@@ -40,8 +40,11 @@ class ViewMenu(QObject):
         self.motion.setCheckable(True)
         self.motion.setChecked(preferences.motion)
         menu.addSeparator()
+        self.detail = add_action(menu, "D&etail", self._detail_changed, "D")
+        self.detail.setCheckable(True)
+        self.detail.setChecked(preferences.detail)
         timeline = stepper.timeline.plot
-        add_action(menu, "Probabilities or &raw logits", stepper.probabilities.logits.toggle, "L")
+        add_action(menu, "Probabilities or &raw logits", partial(self._toggle_logits, stepper), "L")
         add_action(menu, "Zoom the timeline &in", partial(timeline.zoom, 0.5), "Ctrl++", "Ctrl+=")
         add_action(menu, "Zoom the timeline &out", partial(timeline.zoom, 2), "Ctrl+-")
         add_action(menu, "Show the &whole run", timeline.fit, "Ctrl+0")
@@ -53,8 +56,8 @@ class ViewMenu(QObject):
         width, height, largest = 1280, 720, 2.0
         if self.presenting.on:
             largest = 4.0
-            if self._pages.current is self._pages.page(STEP):
-                width, height = room_needed(self.presenting.shown)
+            if self._pages.current is self._pages.page(STEP) and self._pages.current.form_fields:
+                width, height = room_needed(self.presenting.shown, self._preferences.detail)
             elif self._pages.current is self._pages.built.get(LANES):
                 width, height = 1130, 636
         fits = min(self._window.width() / width, self._window.height() / height)
@@ -63,6 +66,16 @@ class ViewMenu(QObject):
     def choose_theme(self, name: str) -> None:
         self._preferences.theme = name
         self.changed.emit()
+
+    def _detail_changed(self) -> None:
+        self._preferences.detail = self.detail.isChecked()
+        self.changed.emit()
+
+    def _toggle_logits(self, stepper: Stepper) -> None:
+        """Logits are a detail, so asking for them brings the rest."""
+        stepper.logits.setChecked(not (stepper.logits.isChecked() and self.detail.isChecked()))
+        if not self.detail.isChecked():
+            self.detail.trigger()
 
     def _motion_changed(self) -> None:
         self._preferences.motion = self.motion.isChecked()

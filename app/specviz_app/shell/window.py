@@ -11,7 +11,6 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QResizeEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QPushButton, QVBoxLayout, QWidget
 
 from specviz.errors import SpecvizError
-from specviz.replay.costs import PassCosts
 from specviz.replay.frame import Frame
 from specviz.trace.claims import Claim, check_not_an_input
 from specviz.trace.comparisons import read_any
@@ -42,7 +41,7 @@ from specviz_app.shell.storage import Storage
 from specviz_app.shell.transport import Transport, add_action
 from specviz_app.shell.view_menu import ViewMenu
 from specviz_app.step.bookmarks import Bookmarks
-from specviz_app.step.costs import CostsDialog
+from specviz_app.step.notices import Notices
 from specviz_app.step.page import StepPage
 from specviz_app.step.source import RunSource
 from specviz_app.step.what_if import WhatIf
@@ -50,7 +49,6 @@ from specviz_app.views.theme import Theme
 from specviz_app.worker.collector import Collector
 from specviz_app.worker.dispatcher import Dispatcher
 from specviz_app.worker.feed import Feed
-from specviz_resources import FIRST_RECORDING
 
 _SIZE, _TITLE_BAR = QSize(1440, 900), QSize(0, 36)
 
@@ -63,14 +61,16 @@ class Window(QMainWindow):
         self._preferences, problem = self._stored.values, self._stored.problem
         self.theme = Theme()
         self.dispatcher = Dispatcher(storage, collector, self)
-        self.session = RunSource(self.dispatcher, self)
-        self.playback = self.session.playback
-        self.comparison = Comparison(self.dispatcher, storage, self)
-        self.what_if = WhatIf(self, self.session, self.comparison, self.dispatcher)
+        self.source = RunSource(self.dispatcher, self)
+        self.playback = self.source.playback
+        self.comparison, race = (Comparison(self.dispatcher, storage, self) for _ in range(2))
+        self.what_if = WhatIf(self, self.source, self.comparison, self.dispatcher)
         self.form, self.banner = SetupForm(), Banner()
-        self.step_page = StepPage(self, self.session, Bookmarks(self._preferences.bookmarks, self._remember))
+        self.step_page = StepPage(
+            self, self.source, Bookmarks(self._preferences.bookmarks, self._remember), race
+        )
         self.stepper = self.step_page.stepper
-        self.costs: CostsDialog | None = None
+        self.notices = Notices(self.step_page, self.source, self.form, self.banner)
         self.pages = Pages(
             {
                 STEP: lambda: self.step_page,
@@ -84,7 +84,6 @@ class Window(QMainWindow):
         self._lay_out()
         self._connect()
         self._restore()
-        self.files.open([FIRST_RECORDING])
         if problem:
             self.banner.show_warning(problem)
 
@@ -105,9 +104,10 @@ class Window(QMainWindow):
         self.dispatcher.perform(lanes, work, receive, finished)
 
     def step_through(self, settings: Settings, caveat: str | None = None) -> None:
-        self.attempt(partial(self.session.start, settings, caveat=caveat))
+        self.attempt(partial(self.source.start, settings, caveat=caveat))
 
     def attempt(self, action: Callable[[], object]) -> None:
+        self.banner.clear_error()
         try:
             action()
         except SpecvizError as error:
@@ -119,20 +119,13 @@ class Window(QMainWindow):
     def ask_to_open(self, title: str, filters: str) -> Path | None:
         return self.files.ask_to_open(title, filters)
 
-    def ask_to_save(self, title: str, name: str, filters: str) -> Path | None:
-        return self._ask_to_save(title, name, filters, None)
-
-    def _ask_to_save(self, title: str, name: str, filters: str, own: Path | None) -> Path | None:
+    def ask_to_save(self, title: str, name: str, filters: str, own: Path | None = None) -> Path | None:
         """`own` is the file that is being saved again, the one input that may be replaced."""
         from specviz.engine import input_files
 
         if path := self.files.ask_to_save(title, name, filters):
-            inputs = [
-                self.session.path,
-                self.comparison.path,
-                *input_files([self.form.settings(strict=False)]),
-            ]
-            inputs += [file for page in self.pages.built.values() for file in page.inputs()]
+            inputs = [file for page in self.pages.built.values() for file in page.inputs()]
+            inputs += input_files([self.form.settings(strict=False)])
             try:
                 check_not_an_input(path, (file for file in inputs if file != own))
                 Claim(path).release()
@@ -148,20 +141,22 @@ class Window(QMainWindow):
         self.exports = ExportMenu(
             file,
             self,
-            frame=self.frame,
+            frame=lambda: self.pages.current.frame(),
+            detail=lambda: self._preferences.detail,
             theme=lambda: self.theme,
             page=lambda: self.pages.current,
             ask_to_save=self.ask_to_save,
-            logits=self.stepper.probabilities.logits.isChecked,
+            logits=self.stepper.logits.isChecked,
         )
         file.addSeparator()
         add_action(file, "&Quit", QApplication.closeAllWindows, "Ctrl+Q")
+        add_action(run, "Set up a new r&un…", self._edit_settings, "Ctrl+L")
         add_action(run, "Start a &new run", self._start, "Ctrl+Return")
-        self._ask_what_if = add_action(run, "&What if…", lambda: self.what_if.ask(self.theme), "W")
         add_action(run, "&Measure the cost of a pass…", self.step_page.measure)
         add_action(run, "&Copy this run's settings to the form", self._reuse_settings)
         self.transport = Transport(run)
         self.view = ViewMenu(view, self, self.pages, self.stepper, self._preferences)
+        add_action(help_menu, "The opening &race", self._show_opening)
         add_action(help_menu, "&Lessons", partial(self.pages.open, LESSONS))
         add_action(help_menu, "&How to read this window", partial(show_guide, self), "F1")
         # A hidden menu bar's keys do nothing, and presenting hides it.
@@ -183,9 +178,13 @@ class Window(QMainWindow):
         column.addWidget(self.pages, 1)
 
     def _connect(self) -> None:
-        dispatcher, banner = self.dispatcher, self.banner
+        dispatcher, banner, opening = self.dispatcher, self.banner, self.step_page.opening
         self.form.submitted.connect(self._start)
-        self.stepper.what_if.clicked.connect(self._ask_what_if.trigger)
+        self.form.detail.clicked.connect(self.view.detail.trigger)
+        self.stepper.what_if.clicked.connect(lambda: self.what_if.ask(self.theme))
+        self.what_if.branched.connect(partial(self.notices.branched, partial(self.pages.open, LANES)))
+        opening.lessons.clicked.connect(partial(self.pages.open, LESSONS))
+        opening.own.clicked.connect(self._edit_settings)
         dispatcher.working.connect(banner.show_progress)
         dispatcher.download_needed.connect(banner.ask_download)
         dispatcher.settled.connect(banner.settle)
@@ -197,13 +196,14 @@ class Window(QMainWindow):
         for changed in (dispatcher.working, dispatcher.settled, self.pages.commands_changed):
             changed.connect(self._refresh)
         self.exports.exported.connect(lambda path: banner.show_note(f"Exported {path}."))
-        self.session.measured.connect(self._show_costs)
-        self.session.started.connect(partial(self.pages.open, STEP))
-        self.comparison.started.connect(partial(self.pages.open, LANES))
+        for started, name in ((self.source.started, STEP), (self.comparison.started, LANES)):
+            started.connect(partial(self.form.summary.setChecked, False))
+            started.connect(partial(self.pages.open, name))
         self.transport.pace.currentIndexChanged.connect(self._set_pace)
-        for button in self.transport.buttons.values():
+        self.transport.true_time.toggled.connect(self._set_pace)
+        for done in (self.form.folded, *(button.clicked for button in self.transport.buttons.values())):
             # A text field would take the arrow keys for itself.
-            button.clicked.connect(lambda: self.pages.current.setFocus())
+            done.connect(lambda: self.pages.current.setFocus())
         self.pages.switched.connect(self._arrange)
         self.view.changed.connect(self._arrange)
 
@@ -212,18 +212,32 @@ class Window(QMainWindow):
         self.form.show_settings(untrusting(preferences.settings or default_settings()))
         self.files.folder = preferences.folder
         pace.setCurrentIndex(index if (index := pace.findData(preferences.pace)) >= 0 else pace.findData(1.0))
+        self.transport.true_time.setChecked(preferences.true_time)
         self._set_pace()
-        self.stepper.probabilities.logits.setChecked(preferences.logits)
+        self.stepper.logits.setChecked(preferences.logits)
         if not self.restoreGeometry(preferences.geometry):
             self.resize((self.screen().availableSize() - _TITLE_BAR).boundedTo(_SIZE))
         self._arrange()
+        self.source.open_example()
+        self.step_page.show_opening(STEP not in preferences.left_off)
+        for name in dict.fromkeys([STEP, preferences.page]):
+            if name in self.pages.names:
+                page = self.pages.open(name)
+                # A file that has since gone is no reason for a message.
+                with contextlib.suppress(SpecvizError):
+                    if place := preferences.left_off.get(name):
+                        page.resume(place)
 
     def _remember(self) -> None:
         preferences = self._preferences
         preferences.settings = untrusting(self.form.settings(strict=False))
         preferences.folder = self.files.folder
         preferences.pace = self.transport.pace.currentData()
-        preferences.logits = self.stepper.probabilities.logits.isChecked()
+        preferences.true_time = self.transport.true_time.isChecked()
+        preferences.logits = self.stepper.logits.isChecked()
+        preferences.page = self.pages.names[self.pages.tabs.currentIndex()]
+        places = {name: page.left_off() for name, page in self.pages.built.items()}
+        preferences.left_off = {name: place for name, place in places.items() if place}
         if not self.view.presenting.on:
             preferences.geometry = bytes(self.saveGeometry().data())
         # An unwritable home folder must not stop a run or a close; autosave reports it.
@@ -236,56 +250,63 @@ class Window(QMainWindow):
         return page
 
     def _step_lane(self, feed: Feed, cursor: int) -> None:
-        self.session.show(feed)
+        self.source.show(feed)
         self.playback.jump(cursor)
         self.pages.open(STEP)
+
+    def _show_opening(self) -> None:
+        self.pages.open(STEP)
+        self.step_page.show_opening()
 
     def _show_file(self, path: Path) -> None:
         if path.suffix.lower() == ".toml":
             self.pages.open(LESSONS).open(path)
-            return
-        content = read_any(path)
-        if isinstance(content, Trace):
-            self.session.open(path, content)
+        elif isinstance(content := read_any(path), Trace):
+            self.source.open(path, content)
+            self.pages.open(STEP)
         else:
             self.comparison.open(path, content)
-        self.pages.open(STEP if isinstance(content, Trace) else LANES)
+            self.pages.open(LANES)
         if not self.dispatcher.starting:
             self.banner.hide()
 
     def _save(self) -> None:
-        noun, source = (
-            ("run", self.session) if self.pages.current is self.step_page else ("comparison", self.comparison)
-        )
-        if path := self._ask_to_save(
-            f"Save the {noun}", noun + SUFFIX, f"{RUNS};;All files (*)", source.path
+        page = self.pages.current
+        if path := self.ask_to_save(
+            f"Save the {page.noun}", page.noun + SUFFIX, f"{RUNS};;All files (*)", page.own_file()
         ):
-            source.save(path)
+            page.save(path)
+
+    def _edit_settings(self) -> None:
+        if "prompt" not in self.pages.current.form_fields:
+            self.pages.open(STEP)
+            self.step_page.show_opening(False)
+        self.form.unfold()
 
     def _start(self) -> None:
         self.dispatcher.cancel_start()
         self.attempt(self.pages.current.start)
 
     def _set_pace(self) -> None:
-        self.playback.set_pace(self.transport.pace.currentData())
-        self.comparison.set_pace(self.transport.pace.currentData())
-
-    def _show_costs(self, costs: PassCosts) -> None:
-        self.costs = self.costs or CostsDialog(self)
-        self.costs.show_costs(costs, self.theme)
-        self.costs.show()
+        for pacer in (self.playback, self.comparison):
+            pacer.pace, pacer.true_time = (
+                self.transport.pace.currentData(),
+                self.transport.true_time.isChecked(),
+            )
 
     def _reuse_settings(self) -> None:
-        if feed := self.session.feed:
+        if feed := self.source.feed:
             self.form.show_settings(feed.settings or feed.replay.header.settings)
+            self._edit_settings()
 
     def _arrange(self) -> None:
         presenting, page = self.view.presenting, self.pages.current
         self.menuBar().setVisible(not presenting.on)
         self.pages.tabs.setVisible(not presenting.on)
         self.form.show_fields(frozenset() if presenting.on else page.form_fields)
+        self.form.detail.setChecked(self._preferences.detail)
         self.pages.set_presenting(presenting.on)
-        self.step_page.show_views(presenting.shown)
+        self.step_page.show_views(presenting.shown, detail=self._preferences.detail)
         for button in self.findChildren(QPushButton):
             # Space is Play everywhere, so Enter presses the button that has the focus.
             button.setAutoDefault(button.autoDefault() or button.window() is self)
@@ -301,23 +322,17 @@ class Window(QMainWindow):
         if theme != self.theme:
             self.theme = theme
             self.pages.set_theme(theme)
-            if self.costs and self.costs.costs:
-                self.costs.show_costs(self.costs.costs, theme)
+            self.notices.set_theme(theme)
 
     def _refresh(self) -> None:
         page, commands = self.pages.current, dict(self.pages.current.commands())
+        live = self.dispatcher.starting or self.playback.live or self.comparison.live
         if self.dispatcher.starting:
             commands["stop"] = self.dispatcher.cancel_start
-        self.transport.offer(commands, moving=page.moving)
-        stepping, comparing = page is self.step_page, isinstance(page, LanesPage)
-        self._ask_what_if.setEnabled(stepping and self.stepper.what_if.isEnabled())
-        self.files.save.setEnabled(stepping or comparing)
-        name = self.pages.tabs.tabText(self.pages.tabs.currentIndex())
-        if path := self.session.path if stepping else self.comparison.path if comparing else None:
-            name = path.name
-        elif stepping and self.session.feed and self.session.feed.settings:
-            name = "Live run"
-        self.setWindowTitle(f"{name} – specviz")
+        self.transport.offer(commands, moving=page.moving, every=self._preferences.detail, live=live)
+        self.files.save.setEnabled(bool(page.noun))
+        self.form.show_summary(page.summary())
+        self.setWindowTitle(f"{page.title()} – specviz")
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

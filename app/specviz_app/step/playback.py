@@ -1,78 +1,65 @@
-"""The cursor, and every way of moving it."""
+"""The cursor in one run, and the selection."""
 
-from collections.abc import Callable
-
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from specviz.replay.frame import Frame, frame_at
 from specviz.replay.replay import Place, Replay
-from specviz.trace.events import Event, Judged, Rewound
+from specviz.trace.events import Drafted, Event, Judged, Rewound, Verified
+from specviz_app.shell.pacer import Appetite, Pacer, slowdown
 from specviz_app.worker.messages import UNPACED
 
 _LOOKAHEAD = 3
-_RUNNING_REPAINT_MS = 160
+_SLOWED_PASS, _OTHER_STEPS = 2.2, 0.9
+"""In true time: the seconds for a target pass, roughly; and for a step that is no pass of a round."""
 
 
-class Playback(QObject):
-    changed = Signal()
+class Playback(Pacer[int]):
     demanded = Signal(object)
     """How many events, in all, the live run should have computed."""
 
     def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
+        super().__init__(0, parent)
         self.replay: Replay | None = None
-        self.cursor = 0
-        self.live = False
-        """Whether more events may come."""
-        self.running = False
-        self._selection: Place | None = None
-        self._goal: Callable[[int], bool] | None = None
-        self._steps_to = 0
-        self._pace = QTimer(self, interval=1000)
-        self._pace.timeout.connect(self._tick)
-        # An unpaced run would otherwise spend the cores on repainting.
-        self._throttle = QTimer(self, interval=_RUNNING_REPAINT_MS, singleShot=True)
-        self._throttle.timeout.connect(self.changed)
+        self._selection: tuple[int, Place] | None = None
+        """With the cursor at which it was made: moving on clears it."""
+        self._one_round = False
 
     @property
-    def playing(self) -> bool:
-        return self._pace.isActive()
+    def cursor(self) -> int:
+        return self.at
 
     @property
-    def waiting(self) -> bool:
-        """Whether the cursor is held up by a pass that is still being computed."""
-        return self._goal is not None
+    def live(self) -> bool:
+        return self.replay is not None and self.replay.stopped is None
 
     @property
-    def can_advance(self) -> bool:
-        return self.live or self.cursor < len(self._events)
+    def slowed(self) -> float | None:
+        """How many times slower than it ran Play shows each pass. None if steps are evenly paced."""
+        if not (self.true_time and self.replay and self.replay.timed and self.replay.rounds):
+            return None
+        # A live run's first guesses come before any pass of the target has been timed.
+        first = self.replay.rounds[0]
+        passes = [event for event in self._events[first.start : first.end] if isinstance(event, Verified)]
+        seconds = passes[0].seconds if passes else 10 * self._events[first.start].seconds
+        return slowdown(seconds, _SLOWED_PASS) * self.pace
 
     @property
     def _events(self) -> list[Event]:
         return self.replay.events if self.replay else []
 
     def frame(self) -> Frame | None:
-        return frame_at(self.replay, self.cursor, self._selection) if self.replay else None
+        if self._selection and self._selection[0] != self.at:
+            self._selection = None
+        place = self._selection[1] if self._selection else None
+        return frame_at(self.replay, self.at, place) if self.replay else None
 
-    def load(self, replay: Replay, *, live: bool) -> None:
+    def load(self, replay: Replay) -> None:
         self._halt()
-        self.replay, self.live = replay, live
+        self.replay = replay
         self.jump(0)
 
-    def grew(self) -> None:
-        """The live run has one more event."""
-        assert self.replay
-        self.live = self.replay.stopped is None
-        if self._goal:
-            self._pursue()
-        elif not self.live:
-            self.changed.emit()
-
-    def set_pace(self, seconds: float) -> None:
-        self._pace.setInterval(round(seconds * 1000))
-
     def select(self, place: Place) -> None:
-        self._selection = place
+        self._selection = self.at, place
         self.changed.emit()
 
     def select_beside(self, offset: int) -> None:
@@ -80,35 +67,25 @@ class Playback(QObject):
         if frame and frame.place:
             self.select(Place(frame.place.round, (frame.selected + offset) % len(frame.round.columns)))
 
-    def jump(self, cursor: int) -> None:
-        self._halt()
-        self.cursor, self._selection = max(0, min(cursor, len(self._events))), None
-        self.changed.emit()
-
-    def step(self) -> None:
-        # Presses made while a pass is being computed all count.
-        self.go_to(max(self._steps_to, self.cursor) + 1)
+    def jump(self, at: int) -> None:
+        self._selection = None
+        super().jump(max(0, min(at, len(self._events))))
 
     def go_to(self, wanted: int) -> None:
-        """Forwards, computing the steps if need be."""
-        self._halt()
-        self._steps_to = wanted
-        self._seek(lambda cursor: cursor >= wanted)
+        self.seek(lambda cursor: cursor >= wanted)
 
     def back(self) -> None:
-        self.jump(self.cursor - 1)
+        self.jump(self.at - 1)
 
     def next_round(self) -> None:
-        self._halt()
-        self._seek(lambda cursor: isinstance(self._events[cursor - 1], Rewound))
+        self.seek(lambda cursor: isinstance(self._events[cursor - 1], Rewound))
 
     def previous_round(self) -> None:
-        ends = (c for c in range(self.cursor - 1, 0, -1) if isinstance(self._events[c - 1], Rewound))
+        ends = (c for c in range(self.at - 1, 0, -1) if isinstance(self._events[c - 1], Rewound))
         self.jump(next(ends, 0))
 
     def next_rejection(self) -> None:
-        self._halt()
-        self._seek(lambda cursor: isinstance(e := self._events[cursor - 1], Judged) and not e.accepted)
+        self.seek(lambda cursor: isinstance(e := self._events[cursor - 1], Judged) and not e.accepted)
 
     def to_start(self) -> None:
         self.jump(0)
@@ -116,54 +93,33 @@ class Playback(QObject):
     def to_end(self) -> None:
         self.jump(len(self._events))
 
-    def run(self) -> None:
+    def play_round(self, start: int) -> None:
+        """Play from a cursor that may still have to be computed, to the end of its round."""
         self._halt()
-        self.running = True
-        self._seek(lambda _: False)
-        self.changed.emit()
-
-    def toggle_play(self) -> None:
-        if self.playing or self.running:
-            self.pause()
-            return
-        if not self.can_advance:
-            self.jump(0)
-        self._halt()
-        self._pace.start()
-        self._tick()
-
-    def pause(self) -> None:
-        self._halt()
-        self.changed.emit()
-
-    def _tick(self) -> None:
-        if not self.waiting:
-            self._seek(lambda _: True)
-
-    def _halt(self) -> None:
-        self._pace.stop()
-        self._goal, self._steps_to, self.running = None, 0, False
-        self.demanded.emit(0)
-
-    def _seek(self, goal: Callable[[int], bool]) -> None:
-        self._goal, self._selection = goal, None
+        self.playing = self._one_round = True
+        self._goal = lambda cursor: cursor > start
         self._pursue()
 
-    def _pursue(self) -> None:
-        while self._goal and self.cursor < len(self._events):
-            self.cursor += 1
-            if self._goal(self.cursor):
-                self._goal, self._steps_to = None, 0
-                if self.playing:
-                    # Each step stays up for a whole beat, however long it took to compute.
-                    self._pace.start()
-        if not self.can_advance:
-            self._halt()
-        elif self.running:
-            self.demanded.emit(UNPACED)
-        elif self.playing or self.waiting:
-            self.demanded.emit(self.cursor + (_LOOKAHEAD if self.playing else 1))
-        if not self.running:
-            self.changed.emit()
-        elif not self._throttle.isActive():
-            self._throttle.start()
+    def _tick(self) -> None:
+        if self._one_round and isinstance(self._events[self.at - 1], Rewound):
+            self.pause()
+        else:
+            super()._tick()
+
+    def _halt(self) -> None:
+        self._one_round = False
+        super()._halt()
+
+    def _following(self) -> int | None:
+        return self.at + 1 if self.at < len(self._events) else None
+
+    def _seconds(self, before: int) -> float:
+        if (slowed := self.slowed) is None:
+            return 1
+        event = self._events[self.at - 1]
+        # The other steps take next to no time, and would flash by unread.
+        return event.seconds * slowed / self.pace if isinstance(event, Drafted | Verified) else _OTHER_STEPS
+
+    def _demand(self, appetite: Appetite) -> None:
+        wanted = {"nothing": 0, "next": self.at + 1, "ahead": self.at + _LOOKAHEAD, "all": UNPACED}
+        self.demanded.emit(wanted[appetite])

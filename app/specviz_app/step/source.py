@@ -19,6 +19,7 @@ from specviz_app.step.playback import Playback
 from specviz_app.worker.dispatcher import Dispatcher
 from specviz_app.worker.feed import Feed
 from specviz_app.worker.messages import Start
+from specviz_resources import FIRST_RECORDING
 
 
 def _pass_costs(casts: Sequence[Any], report: Report, cancel: Flag) -> Iterator[PassCosts]:
@@ -29,6 +30,9 @@ def _pass_costs(casts: Sequence[Any], report: Report, cancel: Flag) -> Iterator[
 
 class RunSource(QObject):
     started = Signal()
+    shown = Signal()
+    failed = Signal(str, str)
+    """Why the run failed, and the traceback if it has one."""
     measured = Signal(object)
     """A `PassCosts`."""
 
@@ -42,9 +46,15 @@ class RunSource(QObject):
         self._dispatcher = dispatcher
         self._start: Start | None = None
 
-    def open(self, path: Path, trace: Trace | None = None) -> None:
+    def open(self, path: Path, trace: Trace | None = None, lane: int | None = None) -> None:
+        """`lane` says that the file is a comparison, and which of its runs `trace` is."""
         trace = trace or read_trace(path)
-        self.show(Feed(Replay(trace.header, trace.events)), path)
+        feed = Feed(Replay(trace.header, trace.events))
+        feed.file = path.absolute(), lane or 0
+        self.show(feed, path if lane is None else None)
+
+    def open_example(self) -> None:
+        self.open(FIRST_RECORDING)
 
     def show(self, feed: Feed, path: Path | None = None) -> None:
         if self._start:
@@ -53,7 +63,8 @@ class RunSource(QObject):
             self.feed.leave(self)
         self.feed, self.path = feed, path
         feed.follow(self, self._grew)
-        self.playback.load(feed.replay, live=feed.live)
+        self.playback.load(feed.replay)
+        self.shown.emit()
 
     def save(self, path: Path) -> None:
         if replay := self.playback.replay:
@@ -90,5 +101,5 @@ class RunSource(QObject):
     def _grew(self) -> None:
         stopped = self.feed and self.feed.replay.stopped
         if stopped and stopped.reason == "error":
-            self._dispatcher.failed.emit(stopped.message)
+            self.failed.emit(stopped.message, stopped.details)
         self.playback.grew()

@@ -1,10 +1,10 @@
-"""Branches the stepper's run, and shows the branch beside it."""
+"""Branches the stepper's run. The changed round plays on the stage, and both runs go to Side by side."""
 
 from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from specviz.decoding.fork import Fork
@@ -22,24 +22,21 @@ from specviz_app.views.theme import Theme
 from specviz_app.worker.dispatcher import Dispatcher
 from specviz_app.worker.feed import Feed
 
-_TOKENS_SHOWN = 8
-"""After the branch, so that the user sees at once what came of it."""
-
 
 class WhatIf(QObject):
-    def __init__(
-        self, host: Host, session: RunSource, comparison: Comparison, dispatcher: Dispatcher
-    ) -> None:
-        super().__init__(session)
-        self._host, self._session, self._comparison, self._dispatcher = host, session, comparison, dispatcher
+    branched = Signal()
+
+    def __init__(self, host: Host, source: RunSource, comparison: Comparison, dispatcher: Dispatcher) -> None:
+        super().__init__(source)
+        self._host, self._source, self._comparison, self._dispatcher = host, source, comparison, dispatcher
         self.dialog: WhatIfDialog | None = None
 
     def ask(self, theme: Theme) -> None:
-        frame, original = self._host.frame(), self._session.feed
+        frame, original = self._host.frame(), self._source.feed
         if not (frame and original and frame.round.index is not None):
             return
         assert isinstance(self._host, QWidget)
-        self._session.playback.pause()
+        self._source.playback.pause()
         self.dialog = WhatIfDialog(frame, theme, self._host, recorded=original.settings is None)
         self.dialog.decided.connect(
             lambda fork, rule, k: self._host.attempt(partial(self._branch, original, fork, rule, k))
@@ -64,11 +61,14 @@ class WhatIf(QObject):
         )
         # Plain decoding stays last.
         place = len(feeds) - (len(feeds) > 1 and comparison.lanes()[-1].plain)
-        comparison.moment = Moment()
+        comparison.at = Moment()
         comparison.show([*feeds[:place], *branch, *feeds[place:]])
-        comparison.started.emit()
+        assert isinstance(branch[0], Feed)
+        self._source.show(branch[0])
+        self._source.playback.play_round(len(fork.events))
         shared = sum(len(event.tokens) for event in fork.events if isinstance(event, Committed))
-        comparison.seek(lambda moment: moment.at >= shared + _TOKENS_SHOWN)
+        comparison.seek(lambda moment: moment.at > shared)
+        self.branched.emit()
 
 
 def _located(header: Header, form: Settings) -> Settings:

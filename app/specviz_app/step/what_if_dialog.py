@@ -1,9 +1,12 @@
 """Asks what to change in one round: the guess, a random draw, the rule or k."""
 
+from unicodedata import east_asian_width
+
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPaintEvent
 from PySide6.QtWidgets import (
     QAbstractSlider,
+    QCheckBox,
     QComboBox,
     QDialog,
     QDialogButtonBox,
@@ -20,10 +23,11 @@ from specviz.replay.frame import Frame
 from specviz.replay.prose.evidence import reasoning
 from specviz.replay.prose.wording import quoted
 from specviz.replay.rounds import round_state
+from specviz.scene.colours import MARKS
 from specviz.trace.settings import MAX_K
 from specviz_app.form.rule_box import RuleBox
 from specviz_app.views.ink import LEFT, RIGHT, inset, painting
-from specviz_app.views.theme import MARKS, Theme
+from specviz_app.views.theme import Theme
 
 _STEPS = 1000
 
@@ -80,11 +84,19 @@ class WhatIfDialog(QDialog):
         columns = round_state(replay, frame.round.index, len(replay.events)).columns
         earlier = [note.intervention for index, note in replay.forks if index == frame.round.index]
         self._draws = dict(earlier[-1].draws) if earlier and earlier[-1] else {}
-        self._typed = "".join(replay.label(c.guess.id) for c in columns if c.typed and c.guess)
-
-        self.guess = QLineEdit(
-            self._typed, placeholderText="Empty: the draft guesses. Words start with a space."
+        self._typed = "".join(
+            replay.label(c.guess.id) for c in columns if c.lead and c.lead.typed and c.guess
         )
+        written = replay.rounds[frame.round.index].tokens_before
+        before = replay.label(replay.tokens[written - 1].id) if written else replay.header.settings.prompt
+        self._after_a_word = (
+            bool(before[-1:].strip()) and before[-1] not in "([{“‘/-" and (written or not replay.header.chat)
+        )
+
+        self.guess = QLineEdit(self._typed, placeholderText="Empty: the draft guesses")
+        self.spaced = QCheckBox()
+        self.spaced.setChecked(not self._typed or self._typed.startswith(" "))
+        self.spaced.setToolTip("A word's token holds the space before it, which shows as a dot")
         self.rule, self.k = RuleBox(), QSpinBox(minimum=1, maximum=MAX_K, value=replay.header.settings.k)
         self.rule.choose(replay.header.settings.rule)
         self.node, self.draw = QComboBox(), DrawSlider(theme)
@@ -99,22 +111,24 @@ class WhatIfDialog(QDialog):
         self.node.currentIndexChanged.connect(self._show_draw)
         self.draw.valueChanged.connect(self._dragged)
         self.guess.textChanged.connect(self._enable)
+        self.spaced.toggled.connect(self._enable)
         self.rule.currentIndexChanged.connect(self._enable)
         self.k.valueChanged.connect(self._enable)
 
     def _lay_out(self, prefix: str, recorded: bool) -> None:
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        text = "Load the models and continue" if recorded else "Continue as a new lane"
+        text = "Load the models and continue" if recorded else "Continue"
         self.go = buttons.addButton(text, QDialogButtonBox.ButtonRole.AcceptRole)
         self.go.setDefault(True)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
-        about = f"The text so far ends “{prefix}”. Change this round, and go on beside the original."
+        about = f"The text so far ends “{prefix}”. Change this round, and see what comes of it."
         about += " This is a recording, so its models have to be loaded first." * recorded
         form = QFormLayout(self)
         form.addRow(QLabel(about, wordWrap=True, textFormat=Qt.TextFormat.PlainText))
         if self._replay.header.draft:
             form.addRow("&Be the draft", self.guess)
+            form.addRow("", self.spaced)
         if self.node.count():
             form.addRow("Drag the &draw of", self.node)
             form.addRow("", self.draw)
@@ -136,15 +150,29 @@ class WhatIfDialog(QDialog):
     def _dragged(self, value: int) -> None:
         self._draws[self.node.currentData()] = value / _STEPS
 
+    @property
+    def _wants_a_space(self) -> bool:
+        """Chinese, Japanese and Thai put none between words."""
+        first = self.guess.text()[:1]
+        unspaced = first and (east_asian_width(first) in "WF" or "\u0e00" <= first <= "\u0eff")
+        return bool(self._after_a_word and first.isalnum() and not unspaced)
+
+    @property
+    def _text(self) -> str:
+        return " " * (self._wants_a_space and self.spaced.isChecked()) + self.guess.text()
+
     def _enable(self) -> None:
-        """A draw belongs to one guess under one rule."""
+        self.spaced.setEnabled(self._wants_a_space)
+        shown = f": {quoted(self._text[:40])}".replace("&", "&&") * bool(self._text)
+        self.spaced.setText(f"&Start a new word{shown}")
+        # A draw belongs to one guess under one rule.
         settings = self._replay.header.settings
-        same = (self.guess.text(), self.rule.name, self.k.value()) == (self._typed, settings.rule, settings.k)
+        same = (self._text, self.rule.name, self.k.value()) == (self._typed, settings.rule, settings.k)
         self.node.setEnabled(same)
         self.draw.setEnabled(same)
 
     def accept(self) -> None:
         replay, draws = self._replay, self._draws if self.draw.isEnabled() else {}
-        fork = Fork(replay.header, replay.events[: self._start], self.guess.text(), draws)
+        fork = Fork(replay.header, replay.events[: self._start], self._text, draws)
         self.decided.emit(fork, self.rule.name, self.k.value())
         super().accept()

@@ -53,8 +53,6 @@ def _work(
 
 
 class SweepPage(Page):
-    form_fields = frozenset({"target", "rule", "temperature"})
-
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self.results: Results | None = None
@@ -90,6 +88,10 @@ class SweepPage(Page):
         except SpecvizError:
             return LOOKUP
         return LOOKUP if draft == NO_DRAFT else draft
+
+    @property
+    def form_fields(self) -> frozenset[str]:
+        return frozenset({"target", "rule", "temperature"})
 
     @property
     def costs(self) -> Costs | None:

@@ -34,7 +34,7 @@ def text_width(text: str, theme: Theme, size: float) -> float:
 
 
 @lru_cache(maxsize=2048)
-def _laid_out(
+def laid_out(
     text: str, pixels: int, bold: bool, mono: bool, room: int | None, keep_end: bool
 ) -> tuple[QStaticText, QFont, float, float]:
     font = pixel_font(pixels, bold, mono)
@@ -109,7 +109,7 @@ class Ink:
             smallest or size
         ):
             pixels -= 1
-        static, font, width, height = _laid_out(
+        static, font, width, height = laid_out(
             text, pixels, bold, mono, int(room) if crowded else None, keep_end
         )
         x, y = round(rect.x() + (room - width) * align), round(rect.y() + (rect.height() - height) / 2)

@@ -21,8 +21,9 @@ from specviz.replay.copies import copied_tokens
 from specviz.replay.frame import Frame, token_texts
 from specviz.replay.prose.wording import isolated, undirected, visible
 from specviz.replay.replay import Place, Replay, Token
+from specviz.scene.colours import FATE_NAMES, MARKS
 from specviz_app.views.ink import Ink, painting
-from specviz_app.views.theme import FATE_NAMES, MARKS, Theme
+from specviz_app.views.theme import Theme
 from specviz_app.views.widgets import Legend, Line, Panel, panel_title
 
 _SIZE, _LINE = 17, 34

@@ -1,43 +1,11 @@
-"""Colours, marks and type sizes. Each role has one colour in every view, and a mark beside it."""
+"""The scenes' colours and type sizes, in Qt's terms."""
 
 from dataclasses import dataclass
 from functools import cache
 
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QPalette
 
-MARKS = {
-    "pending": "?",
-    "accepted": "✓",
-    "rejected": "✕",
-    "unjudged": "–",
-    "correction": "↻",
-    "bonus": "+",
-    "plain": "•",
-}
-FATE_NAMES = {**{fate: fate for fate in MARKS}, "pending": "drafted", "unjudged": "never judged"}
-_ALIASES = {
-    "pending": "draft",
-    "bonus": "target",
-    "shift": "rejected",
-    "plain": "target",
-    "residual": "correction",
-    "unjudged": "muted",
-}
-
-# The hues are Okabe and Ito's, for colour-blind viewers. Each pair is (light theme, dark theme).
-_COLOURS = {
-    "window": ("#eff1f5", "#14171d"),
-    "panel": ("#ffffff", "#1e222b"),
-    "line": ("#d3d8e2", "#3b4252"),
-    "text": ("#1b1f2a", "#eceff4"),
-    "muted": ("#5a6478", "#a5aec0"),
-    "target": ("#0072b2", "#56b4e9"),
-    "draft": ("#e69f00", "#f0b429"),
-    "accepted": ("#009e73", "#35cc9f"),
-    "rejected": ("#d55e00", "#ff8552"),
-    "correction": ("#9552ad", "#d29be8"),
-}
-_DARKER_AS_TEXT = {"draft": "#8f5f00", "accepted": "#007455", "rejected": "#b34700", "correction": "#823f9b"}
+from specviz.scene.colours import colour
 
 
 @dataclass(frozen=True)
@@ -49,15 +17,15 @@ class Theme:
     """When off, an animation shows its end at once."""
 
     def colour(self, role: str) -> QColor:
-        return _tint(self.dark, role, 1)
+        return named_colour(role, self.dark)
 
     def ink(self, role: str) -> QColor:
         """The role's colour, with the contrast that text needs."""
-        return _ink(self.dark, role)
+        return named_colour(f"{role}/ink", self.dark)
 
     def tint(self, role: str, strength: float = 0.18) -> QColor:
         """The role's colour, washed towards the panel's."""
-        return _tint(self.dark, role, strength)
+        return named_colour(f"{role}/{100 * strength:g}", self.dark)
 
     def px(self, length: float) -> int:
         return round(length * self.scale)
@@ -94,6 +62,9 @@ class Theme:
             QPushButton:pressed {{ background: {line}; }}
             QPushButton[primary="true"] {{ font-weight: bold; }}
             QPushButton[primary="true"]:enabled {{ background: {text}; color: {panel}; }}
+            QPushButton:checked {{ background: {line}; border-color: {text}; }}
+            QPushButton[large="true"] {{ font-size: 19px; padding: 11px 28px; border-radius: 9px; }}
+            #summary {{ text-align: left; }}
             QPushButton[small="true"] {{ padding: 1px 8px; }}
             QCheckBox::indicator:unchecked {{ background: {panel}; border: 1px solid {muted}; }}
             #tabs {{ font-weight: bold; }}
@@ -117,14 +88,5 @@ def pixel_font(pixels: int, bold: bool, mono: bool) -> QFont:
 
 
 @cache
-def _tint(dark: bool, role: str, strength: float) -> QColor:
-    colour, panel = QColor(_COLOURS[_ALIASES.get(role, role)][dark]), QColor(_COLOURS["panel"][dark])
-    pairs = (colour.red(), panel.red()), (colour.green(), panel.green()), (colour.blue(), panel.blue())
-    red, green, blue = (round(mine * strength + back * (1 - strength)) for mine, back in pairs)
-    return QColor(red, green, blue)
-
-
-@cache
-def _ink(dark: bool, role: str) -> QColor:
-    darker = None if dark else _DARKER_AS_TEXT.get(_ALIASES.get(role, role))
-    return QColor(darker) if darker else _tint(dark, role, 1)
+def named_colour(name: str, dark: bool) -> QColor:
+    return QColor(colour(name, dark))

@@ -18,8 +18,9 @@ from PySide6.QtWidgets import (
 )
 
 from specviz.replay.frame import Frame
+from specviz.scene.colours import MARKS
 from specviz_app.views.ink import LEFT, Ink, literal, painting
-from specviz_app.views.theme import MARKS, Theme
+from specviz_app.views.theme import Theme
 
 
 def panel_title(name: str, frame: Frame) -> str:

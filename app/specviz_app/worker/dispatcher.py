@@ -140,6 +140,8 @@ class Dispatcher(QObject):
 
     def _settle(self, pending: _Pending, reply: Settled, current: bool) -> None:
         lanes = [self._lane(pending.start, number, lane) for number, lane in enumerate(reply.lanes)]
+        if reply.autosave and isinstance(lanes[0], Feed):
+            lanes[0].file = reply.autosave, 0
         if current:
             self._current = None
             self.settled.emit()

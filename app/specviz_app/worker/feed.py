@@ -1,6 +1,7 @@
 """One run as the window knows it. The stepper and a lane may follow the same one."""
 
 from collections.abc import Callable
+from pathlib import Path
 from threading import Event as Flag
 
 from specviz.replay.replay import Replay
@@ -19,6 +20,8 @@ class Feed:
         self.replay = replay
         self.settings = settings
         """As the user gave them, with whole paths. None for a recording."""
+        self.file: tuple[Path, int] | None = None
+        """Where it can be opened again, and which of that file's runs it is."""
         self._ask, self._cancel = ask, cancel or Flag()
         self._followers: dict[object, Callable[[], None]] = {}
         self._wants: dict[object, int] = {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from threading import Event as Flag
 
 from specviz.decoding.fork import Fork
@@ -67,6 +68,8 @@ class Settled:
     lanes: Sequence[Begun | str] = ()
     """Each run, or the reason that it could not begin."""
     failure: str | None = None
+    autosave: Path | None = None
+    """Of a run that is alone."""
 
 
 @dataclass(frozen=True)

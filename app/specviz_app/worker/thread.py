@@ -131,16 +131,15 @@ class Worker(QThread):
         ]
         jobs = for_each(numbered, lambda pair: self._begin(start, *pair))
         self._jobs |= {(job.request, job.lane): job for job in sound(jobs)}
-        self.replied.emit(
-            Settled(start.request, [job.begun if isinstance(job, _Job) else str(job) for job in jobs])
-        )
+        # A comparison is autosaved as a whole, by its page.
+        path, claim = self._storage.new_run() if len(jobs) == 1 else (None, None)
+        begun = [job.begun if isinstance(job, _Job) else str(job) for job in jobs]
+        self.replied.emit(Settled(start.request, begun, autosave=path))
         if warnings := warnings_of(casts):
             self.replied.emit(Warned(start.request, " ".join(warnings)))
-        # A comparison is autosaved as a whole, by its page.
-        if len(jobs) == 1:
+        if path:
             (job,) = sound(jobs)
             try:
-                path, claim = self._storage.new_run()
                 job.autosave = TraceWriter(path, job.begun.header, claim)
             except SpecvizError as error:
                 self._autosave_failed(job, error)

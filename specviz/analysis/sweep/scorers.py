@@ -164,7 +164,7 @@ class LiveScorer(Scorer):
         tally, drafter = Tally.empty(loop.settings.k), _TimedDrafter(loop.drafter)
         guesses = judged = 0
         for step in replace(loop, drafter=drafter).steps():
-            if isinstance(step, TargetPass):
+            if isinstance(step, TargetPass) and step.ruling:
                 guesses, judged = len(step.proposals), len(step.ruling.verdicts)
             elif isinstance(step, Committed):
                 tally.rounds[...] += 1

@@ -22,6 +22,7 @@ def report(replay: Replay) -> dict[str, Any]:
         rounds.append(
             {
                 "drafted": [guess.id for guess in state.guesses],
+                "parents": [guess.follows - 1 if guess.follows else None for guess in state.nodes],
                 "accepted": sum(token.fate == "accepted" for token in state.committed),
                 "committed": [token.id for token in state.committed],
                 "target_cache": lengths["target"],
@@ -34,6 +35,7 @@ def report(replay: Replay) -> dict[str, Any]:
         "text": stopped.text,
         "stop_reason": stopped.reason,
         "stop_message": stopped.message,
+        "stop_details": stopped.details,
         "notes": [event.message for event in replay.events if isinstance(event, Noted)],
         "prefill_seconds": round(prefill, 7),
         "decode_seconds": round(replay.clock[-1] - prefill, 7),

@@ -11,7 +11,7 @@ from specviz.trace.header import Header
 MOST_STEPS = 3000
 """In one file of pictures: a few minutes of drawing, and more than a class would step through."""
 VIEWS = {
-    "all": "All four views",
+    "all": "All views",
     "text": "Text",
     "round": "Round",
     "probabilities": "Probabilities",
@@ -49,6 +49,7 @@ class Request:
     """How long a GIF shows each step."""
     scale: float | None = None
     """Pixels in a PNG or a GIF for each pixel on a projector: 2 and 1 if None."""
+    detail: bool = False
     logits: bool = False
     selection: Place | None = None
 

@@ -32,9 +32,50 @@ def narrate_lanes(lanes: Sequence[Lane], text: SharedText, moment: Moment, selec
         return " ".join(here[:2])
     if selected is not None:
         return _position(lanes, text, position)
-    return (
-        f"{_standings(lanes, moment)} {differences[-1].why if differences else _agreement(lanes)}{failures}"
-    )
+    standing = _result(lanes) or _standings(lanes, moment)
+    return f"{standing} {differences[-1].why if differences else _agreement(lanes)}{failures}"
+
+
+def finished(lane: Lane) -> bool:
+    return bool(lane.replay and lane.replay.stopped and lane.length == len(lane.replay.tokens))
+
+
+def _pace(lane: Lane) -> float:
+    """Seconds a token, since lanes may write texts of different lengths."""
+    return lane.metrics.seconds / lane.metrics.tokens
+
+
+def _racers(lanes: Sequence[Lane]) -> list[Lane]:
+    """From the fastest down, once all have finished."""
+    going = [lane for lane in lanes if lane.replay and lane.replay.timed and not lane.failure]
+    over = len(going) > 1 and all(finished(lane) and lane.metrics.seconds for lane in going)
+    return sorted(going, key=_pace) if over else []
+
+
+def winner(lanes: Sequence[Lane]) -> Lane | None:
+    return next(iter(_racers(lanes)), None)
+
+
+def _result(lanes: Sequence[Lane]) -> str:
+    if not (racers := _racers(lanes)):
+        return ""
+    first, *others = racers
+    plain = next((lane for lane in others if lane.plain), None)
+    lossy = " (LOSSY)" * bool(first.replay and not first.replay.header.rule.lossless)
+    result = f"{first.name}{lossy} wins, at {1 / _pace(first):.1f} tokens a second"
+    result += f": {_pace(plain) / _pace(first):.2f}× plain decoding." if plain else "."
+    thrifty = max(others, key=lambda lane: lane.metrics.tokens_per_pass or 0)
+    theirs, ours = thrifty.metrics, first.metrics
+    if (theirs.tokens_per_pass or 0) <= (ours.tokens_per_pass or 0):
+        return result
+    drafting = [each.draft_seconds / each.rounds for each in (theirs, ours)]
+    checking = [each.verify_seconds / each.rounds for each in (theirs, ours)]
+    if drafting[0] - drafting[1] >= checking[0] - checking[1]:
+        cause = f"its draft took {duration_text(theirs.draft_seconds)} of its {duration_text(theirs.seconds)}"
+    else:
+        cause = f"each of them took {duration_text(checking[0])}, against {duration_text(checking[1])}"
+    counts = f"({theirs.rounds} against {ours.rounds})" if theirs.tokens == ours.tokens else "for each token"
+    return f"{result} {thrifty.name} needs fewer target passes {counts}, yet loses: {cause}."
 
 
 def _names(lanes: Sequence[Lane]) -> str:
@@ -54,6 +95,9 @@ def _standings(lanes: Sequence[Lane], moment: Moment) -> str:
         ahead = sorted(going, key=lambda lane: (-lane.length, lane.metrics.seconds))
         counts = ", ".join(f"{lane.name} {lane.length}" for lane in ahead)
         return f"Tokens after {duration_text(moment.at)} of compute each: {counts}."
+    if len({lane.length for lane in going}) > 1:
+        each = (f"{n.name} {n.metrics.rounds} for {counted(n.length, 'token')}" for n in going)
+        return f"Target passes: {', '.join(each)}."
     passes = ", ".join(f"{lane.name} {lane.metrics.rounds}" for lane in going)
     return f"Target passes for {counted(max(lane.length for lane in going), 'token')}: {passes}."
 
@@ -71,3 +115,15 @@ def _position(lanes: Sequence[Lane], text: SharedText, position: int) -> str:
     if free := [lane for lane, column in columns if column and column.extra and column.extra.fate == "bonus"]:
         sentence += f" {_names(free)} got it as a bonus."
     return f"{sentence} Click a lane's name to step through its round."
+
+
+def narrate_opening(plain: Lane, drafted: Lane) -> str:
+    """The whole race, for a screen reader."""
+    assert plain.replay
+    assert drafted.replay
+    alone, helped = plain.replay.metrics, drafted.replay.metrics
+    return (
+        f"Alone, the large model writes {counted(alone.tokens, 'token')} in {alone.seconds:.1f} seconds. "
+        f"When a small model guesses ahead, it writes the same text in {helped.seconds:.1f} seconds, with "
+        f"{counted(helped.rounds, 'pass')}."
+    )

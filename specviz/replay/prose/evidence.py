@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from specviz.replay.prose.wording import counted, quoted, ratio_texts, visible
+from specviz.replay.prose.wording import counted, decimal_text, quoted, ratio_texts, visible
 from specviz.replay.replay import Fate, Replay
 from specviz.replay.rounds import Column
 from specviz.trace.events import (
@@ -48,13 +48,8 @@ class Reasoning:
 def told_apart(first: float, second: float) -> tuple[str, str]:
     """Two probabilities, with enough digits to see which is larger."""
 
-    def spelt(value: float, digits: int) -> str:
-        return "0" if value == 0 else f"{value:#.{digits}g}" if value < 0.1 else f"{value:.{digits}f}"
-
-    for digits in range(2, 9):
-        if spelt(first, digits) != spelt(second, digits):
-            return spelt(first, digits), spelt(second, digits)
-    return spelt(first, 2), spelt(second, 2)
+    digits = next((n for n in range(2, 9) if decimal_text(first, n) != decimal_text(second, n)), 2)
+    return decimal_text(first, digits), decimal_text(second, digits)
 
 
 def ordinal(number: int) -> str:
@@ -86,7 +81,7 @@ def reasoning(replay: Replay, column: Column) -> Reasoning:
     if column.position.target is None:
         return Reasoning("No verdict yet", "The target has not scored this prefix.")
     if column.guess:
-        return Reasoning("No verdict yet", "Verdicts are shown from left to right.")
+        return Reasoning("No verdict yet")
     return Reasoning("No guess to judge here", "If the text gets this far, the target adds a token.")
 
 
@@ -114,7 +109,7 @@ def _judged(replay: Replay, column: Column, evidence: Evidence) -> Reasoning:
                 fate=fate,
             )
         case BlockEvidence():
-            return _block(column.guess.place.column + 1, evidence.chance, evidence.draw, evidence.kept, fate)
+            return _block(column.depth + 1, evidence.chance, evidence.draw, evidence.kept, fate)
         case RankEvidence():
             standing = f"is the target's {ordinal(evidence.rank)} choice."
             return Reasoning(

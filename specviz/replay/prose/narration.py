@@ -2,7 +2,7 @@
 
 from specviz.replay.prose.sentences import DRAFT, TARGET, Phrase, Sentence, token_phrase
 from specviz.replay.prose.verdicts import narrate_commit, narrate_verdict
-from specviz.replay.prose.wording import counted, duration_text, quoted, short_name
+from specviz.replay.prose.wording import counted, short_name, spoken
 from specviz.replay.replay import PROMPT, Replay
 from specviz.replay.rounds import RoundState
 from specviz.trace.events import (
@@ -22,22 +22,18 @@ from specviz.trace.settings import LAYERS
 def narrate(replay: Replay, event: Event | None, state: RoundState) -> Sentence:
     match event:
         case Prefilled():
-            return (
-                "The ",
-                Phrase(event.model, event.model),
-                f" reads the prompt but for its last token, and keeps {counted(event.cache, 'position')} "
-                f"in its cache so that it need not read them again{_took(replay, event)}.",
-            )
+            notes = " reads the prompt and keeps notes on it in its cache, so that it need not read it again."
+            return ("First the ", Phrase(event.model, event.model), notes)
         case Drafted():
             return _drafted(replay, event, state)
         case Verified():
-            return _verified(replay, event)
+            return _verified(state)
         case Judged():
-            return narrate_verdict(replay, state.columns[event.node])
+            return narrate_verdict(replay, state.columns[state.focus])
         case Committed():
             return narrate_commit(replay, state)
         case Rewound():
-            return _rewound(state)
+            return _rewound(replay, state)
         case Noted():
             return (event.message,)
         case Stopped():
@@ -66,7 +62,7 @@ def _introduction(replay: Replay) -> Sentence:
     header = replay.header
     if header.draft is None:
         name = short_name(header.target.name)
-        return ("Plain decoding: the ", TARGET, f", {name}, writes one token a pass. Press Step.")
+        return ("Plain decoding: the ", TARGET, f", {name}, writes one token a pass. Press → to watch.")
     guesses, who = counted(header.settings.k, "token"), _drafter(replay)
     how = f"guesses {guesses} ahead" if replay.steady_k else f"guesses up to {guesses} ahead"
     if header.draft.kind == "lookup":
@@ -75,7 +71,7 @@ def _introduction(replay: Replay) -> Sentence:
         *who,
         f" {how}, and the large ",
         TARGET,
-        " model checks the guesses in one pass. Press Step, or the → key, to watch.",
+        " model checks them all in one pass. Press → to watch.",
     )
 
 
@@ -89,31 +85,23 @@ def _drafter(replay: Replay) -> Sentence:
     return ("A small ", DRAFT, " model") if draft.kind == "model" else ("The ", DRAFT, f", {draft.name},")
 
 
-def _took(replay: Replay, event: Event) -> str:
-    return f" ({duration_text(event.seconds)})" if replay.timed else ""
-
-
 def _drafted(replay: Replay, event: Drafted, state: RoundState) -> Sentence:
-    node, context = event.nodes[-1], state.columns[event.nodes[-1].id].context
-    last = "the prompt" if context[-1] == PROMPT else quoted(replay.label(context[-1]))
-    guess = Phrase(quoted(replay.label(node.token)), "draft")
+    node, context = event.nodes[-1], state.columns[state.focus].context
+    guess, count = Phrase(spoken(replay.label(node.token)), "draft"), f"Guess {node.id + 1} of {event.limit}"
     sentence: Sentence
     if event.typed:
-        return (
-            f"Guess {node.id + 1} of {event.limit}: after {last}, you are the ",
-            DRAFT,
-            ", and guess ",
-            guess,
-            ".",
-        )
+        return (f"{count}: you are the ", DRAFT, ", and guess ", guess, ".")
     if event.copied:
         matched = "".join(map(replay.label, context[-min(3, event.copied.matched) :]))
-        seen = "The prompt's ending" if PROMPT in context[-event.copied.matched :] else quoted(matched)
-        sentence = (f"{seen} came up before, followed by ", guess, ", so the ", DRAFT, " copies that.")
+        seen = "the prompt's ending" if PROMPT in context[-event.copied.matched :] else spoken(matched)
+        sentence = (f"{count}: {seen} came up before, followed by ", guess, ". The ", DRAFT, " copies that.")
+    elif len(event.nodes) > 1:
+        sentence = ("In one pass, the ", DRAFT, f" adds {len(event.nodes)} guesses to its tree.")
+    elif event.fed:
+        runs = f" model runs {'again' if node.id else 'once'}, and guesses "
+        sentence = (f"{count}: the small ", DRAFT, runs, guess, ".")
     else:
-        step = "Pass" if event.fed else "Guess"
-        opening = f"{step} {node.id + 1} of {event.limit}: after {last}, the "
-        sentence = (opening, DRAFT, " guesses ", guess, f"{_took(replay, event)}.")
+        sentence = (f"{count}: the ", DRAFT, " guesses ", guess, ".")
     return (*sentence, *_confidence(replay, event))
 
 
@@ -126,34 +114,24 @@ def _confidence(replay: Replay, event: Drafted) -> Sentence:
     return (f" Its confidence is {sure:.{digits}f}{stops}.",)
 
 
-def _verified(replay: Replay, event: Verified) -> Sentence:
-    took = _took(replay, event)
-    if len(event.positions) == 1:
-        return ("With no guess to check, one ", TARGET, f" pass scores the next token alone{took}.")
-    return (
-        "One ",
-        TARGET,
-        f" pass scores all {len(event.positions)} prefixes at once{took}: a pass predicts the next "
-        "token at every position that it reads, not only at the last.",
-    )
+def _verified(state: RoundState) -> Sentence:
+    if not state.nodes:
+        return ("With no guess to check, one pass of the ", TARGET, " predicts just the next token.")
+    guesses = "the guess" if len(state.nodes) == 1 else f"all {len(state.nodes)} guesses"
+    reason = "A model predicts what follows every token that it reads, not only the last."
+    if state.branches:
+        reason = "Each guess sees only its own branch, and gets its own prediction."
+    return (f"{reason} So one pass of the large ", TARGET, f" checks {guesses}.")
 
 
-def _rewound(state: RoundState) -> Sentence:
-    drafted = len(state.guesses)
-    by_model = any(cache.model == "draft" for cache in state.caches) and not state.columns[0].typed
-    chain = by_model and not any(column.branches for column in state.columns)
-    drafting = counted(drafted, "draft pass" if chain else "guess")
-    passes = f"{drafting} and 1 target pass" if drafted else "1 target pass"
-    tally = f" {passes} gave {counted(len(state.committed), 'token')}."
-    cuts = {cache.model: cache.dropped for cache in state.caches}
-    if not any(cuts.values()):
-        return (f"Nothing to rewind: all that is cached is in the text.{tally}",)
-    sentence: Sentence = ("The ", TARGET, f"'s cache drops {counted(cuts['target'], 'position')}")
-    if "draft" in cuts:
-        why = (
-            ", since it was never fed its own last guess"
-            if chain and cuts["draft"] == cuts["target"] - 1
-            else ""
-        )
-        sentence += (" and the ", DRAFT, f"'s {cuts['draft'] or 'none'}{why}")
-    return (*sentence, f".{tally}")
+def _rewound(replay: Replay, state: RoundState) -> Sentence:
+    tally = f" One pass of the target gave {counted(len(state.committed), 'token')}."
+    cut = [cache.model for cache in state.caches if cache.dropped]
+    if not cut:
+        return (f"Nothing to rewind: all that is in a cache is in the text.{tally}",)
+    who = "Both caches forget" if len(cut) > 1 else f"The {cut[0]}'s cache forgets"
+    wrong = [guess for guess in state.guesses if guess.fate == "rejected"]
+    if state.branches or not wrong:
+        return (f"{who} {'every other branch' if state.branches else 'the rest'}.{tally}",)
+    rest = " and all after it" * (state.guesses[-1] is not wrong[0])
+    return (f"{who} ", token_phrase(replay, wrong[0]), f"{rest}.{tally}")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from specviz.replay.prose.wording import quoted
+from specviz.replay.prose.wording import spoken
 from specviz.replay.replay import Fate, Replay, Token
 from specviz.trace.events import Model
 
@@ -20,4 +20,8 @@ TARGET, DRAFT = Phrase("target", "target"), Phrase("draft", "draft")
 
 
 def token_phrase(replay: Replay, token: Token) -> Phrase:
-    return Phrase(quoted(replay.label(token.id)), token.fate)
+    return Phrase(spoken(replay.label(token.id)), token.fate)
+
+
+def plain_text(sentence: Sentence) -> str:
+    return "".join(part if isinstance(part, str) else part.text for part in sentence)

@@ -3,7 +3,7 @@
 from specviz.replay.chart import shift_text
 from specviz.replay.prose.evidence import block_name, note_text, ordinal, told_apart
 from specviz.replay.prose.sentences import DRAFT, TARGET, Phrase, Sentence, token_phrase
-from specviz.replay.prose.wording import counted, quoted, ratio_texts
+from specviz.replay.prose.wording import as_percent, ratio_texts, spoken
 from specviz.replay.replay import Replay
 from specviz.replay.rounds import Column, RoundState
 from specviz.trace.events import (
@@ -15,20 +15,27 @@ from specviz.trace.events import (
     TokenEvidence,
 )
 
+NEXT_TO_NOTHING = 0.001
+"""A chance to stay that is too small to read aloud."""
+
 
 def narrate_verdict(replay: Replay, column: Column) -> Sentence:
     assert column.guess
     assert column.evidence
     guess, evidence = column.guess, column.evidence
     accepted = guess.fate == "accepted"
-    opening = Phrase(f"{quoted(replay.label(guess.id))} is {guess.fate}", guess.fate)
+    label = replay.label(guess.id)
+    own = replay.label(evidence.target_token) if isinstance(evidence, TokenEvidence) else label
+    name = spoken(label, own)
+    opening = Phrase(f"{name[0].upper()}{name[1:]} is {guess.fate}", guess.fate)
     match evidence:
         case TokenEvidence():
-            reason = _token(replay, evidence, accepted)
+            wanted = "it too" if accepted else Phrase(spoken(own, label), "target")
+            reason: Sentence = ("the ", TARGET, " would have written ", wanted, ".")
         case RatioEvidence():
             reason = _ratio(evidence, accepted)
         case BlockEvidence():
-            reason = _block(evidence, guess.place.column + 1)
+            reason = _block(evidence, column.depth + 1)
         case RankEvidence():
             reason = _rank(evidence)
         case ThresholdEvidence():
@@ -39,26 +46,14 @@ def narrate_verdict(replay: Replay, column: Column) -> Sentence:
     return (opening, ": ", *reason, *_shift(replay, column))
 
 
-def _token(replay: Replay, evidence: TokenEvidence, accepted: bool) -> Sentence:
-    pick = "top choice" if replay.header.settings.temperature == 0 else "own sample"
-    if accepted:
-        return ("it is the ", TARGET, f"'s {pick} too.")
-    own = Phrase(quoted(replay.label(evidence.target_token)), "target")
-    return ("the ", TARGET, f"'s {pick} here is ", own, ".")
-
-
 def _ratio(evidence: RatioEvidence, accepted: bool) -> Sentence:
-    p, q, chance, draw = ratio_texts(evidence)
+    p, q, chance, _ = map(as_percent, ratio_texts(evidence))
     if evidence.target_prob >= evidence.draft_prob:
         return ("the ", TARGET, f" finds it at least as likely ({p}) as the ", DRAFT, f" ({q}).")
-    side = "below" if accepted else "not below"
-    return (
-        "the ",
-        TARGET,
-        f" gives it {p} and the ",
-        DRAFT,
-        f" {q}, so its chance to stay is {chance}. The random draw, {draw}, is {side} that.",
-    )
+    ending = f" only {p}, so it stays {chance} of the time. This time it {'stays' if accepted else 'goes'}."
+    if evidence.target_prob < NEXT_TO_NOTHING * evidence.draft_prob and not accepted:
+        ending = f" {'next to nothing' if evidence.target_prob else 'no chance at all'}."
+    return ("the ", DRAFT, f" gave it {q}, but the ", TARGET, ending)
 
 
 def _block(evidence: BlockEvidence, length: int) -> Sentence:
@@ -101,7 +96,7 @@ def _shift(replay: Replay, column: Column) -> Sentence:
         return ()
     own = position.target.greedy_token
     if own is not None and own != guess.id and guess.fate == "accepted":
-        return (" Lossy: alone, the ", TARGET, " writes ", Phrase(quoted(replay.label(own)), "target"), ".")
+        return (" Lossy: alone, the ", TARGET, " writes ", Phrase(spoken(replay.label(own)), "target"), ".")
     return (
         (f" Lossy: the rule moves this position by {shift_text(position.shift)} from p.",)
         if position.shift
@@ -111,32 +106,27 @@ def _shift(replay: Replay, column: Column) -> Sentence:
 
 def narrate_commit(replay: Replay, state: RoundState) -> Sentence:
     last = state.committed[-1]
-    token = token_phrase(replay, last)
+    token, kept = token_phrase(replay, last), len(state.committed) - 1
     if last.fate == "plain":
         return ("The ", TARGET, " adds ", token, ": one pass, one token.")
-    if last.fate == "bonus":
-        return (
-            "Every guess was accepted, and the same ",
-            TARGET,
-            " pass has already scored what comes next, so ",
-            token,
-            " is a free bonus.",
-        )
     if last.fate == "accepted":
-        return (token, " ends the text, so nothing after it is kept.")
-    column = state.columns[last.place.column]
-    source = "The target's own token, "
+        return ("The text ends with ", token, ", so nothing after it is kept.")
+    joins = "No guess joins" if not kept else "One guess joins" if kept == 1 else f"{kept} guesses join"
+    if last.fate == "bonus":
+        opening = "One branch matched to its end" if state.branches else "Every guess joins the text"
+        return (f"{opening}. The same pass has already predicted what comes next, so ", token, " is a bonus.")
+    column, opening = state.columns[last.place.column], f"{joins} the text. "
     if column.position and column.position.residual:
-        source = "A draw from the residual (where the target wants more than the draft gave), "
-    elif isinstance(column.evidence, NoteEvidence):
-        source = "The rule's choice, "
-    elif column.guess and column.guess.id == last.id:
-        source = "The target samples for itself, and by chance draws the same token. So "
-    rest = sum(guess.fate == "unjudged" for guess in state.guesses)
-    dropped = f" The {counted(rest, 'guess')} after it built on the wrong token and {_be(rest)} dropped."
-    comma = "," * source.endswith(", ")
-    return (source, token, f"{comma} replaces the rejected guess.", dropped if rest else "")
-
-
-def _be(count: int) -> str:
-    return "is" if count == 1 else "are"
+        return (opening, "The correction, ", token, ", is drawn from the residual, with no further pass.")
+    if isinstance(column.evidence, NoteEvidence):
+        return (opening, "The rule chooses the correction, ", token, ".")
+    if column.guess and column.guess.id == last.id:
+        return (
+            opening,
+            "The ",
+            TARGET,
+            " samples for itself, and by chance draws the same token, ",
+            token,
+            ".",
+        )
+    return (opening, "The ", TARGET, "'s own ", token, " is the correction: the same pass has computed it.")

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from decimal import Decimal
 from functools import lru_cache
 from itertools import takewhile
 
@@ -54,8 +55,17 @@ def quoted(label: str) -> str:
     return f"“{isolated(visible(label))}”"
 
 
+def spoken(label: str, beside: str = "") -> str:
+    """A token as one reads it aloud. Its space shows only if that is all that tells it from `beside`."""
+    if label == "\n":
+        return "a line break"
+    word = label.removeprefix(" ")
+    plain = word.strip() == word != "" and (label == beside or word != beside.removeprefix(" "))
+    return quoted(word if plain else label)
+
+
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}{'es' if noun.endswith('s') else 's'}"
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}{'es' if noun.endswith(('s', 'ch')) else 's'}"
 
 
 def probability_text(probability: float) -> str:
@@ -65,6 +75,36 @@ def probability_text(probability: float) -> str:
     return "<.01" if probability < 0.005 else f"{probability:.2f}"
 
 
+def percent_text(probability: float) -> str:
+    """Only an impossible token reads 0%, and only a certain one 100%."""
+    if 0 < probability < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= probability < 1 else f"{probability:.0%}"
+
+
+def as_percent(decimal: str) -> str:
+    """The same digits, so that a sum still works out as shown."""
+    return f"{Decimal(decimal).scaleb(2):f}%" if float(decimal) else "0%"
+
+
+def decimal_text(value: float, digits: int) -> str:
+    """Under 0.1 the digits are significant ones, and never take an exponent."""
+    if value == 0:
+        return "0"
+    return f"{Decimal(f'{value:#.{digits}g}'):f}" if value < 0.1 else f"{value:.{digits}f}"
+
+
+def count_text(count: int) -> str:
+    """A number of weights, as models are named: 135M, 1.7B."""
+    if count >= 999.5e6:
+        return f"{count / 1e9:.1f}B"
+    return f"{count / 1e6:.0f}M" if count >= 1e6 else f"{count:,}"
+
+
+def bytes_text(count: int) -> str:
+    return f"{count / 1e9:.1f} GB" if count >= 999.5e6 else f"{count / 1e6:.3g} MB"
+
+
 def duration_text(seconds: float) -> str:
     if seconds >= 1:
         return f"{seconds:.2f} s"
@@ -72,18 +112,18 @@ def duration_text(seconds: float) -> str:
 
 
 def ratio_texts(evidence: RatioEvidence) -> tuple[str, str, str, str]:
-    """p, q, the chance to keep and the draw, with enough digits to tell each pair apart."""
+    """p, q, the chance to keep and the draw, with enough digits to tell each pair apart and to divide."""
     p, q = evidence.target_prob, evidence.draft_prob
     chance = min(1.0, p / q)
 
-    def spelt(value: float, digits: int) -> str:
-        return "0" if value == 0 else f"{value:#.{digits}g}" if value < 0.1 else f"{value:.{digits}f}"
-
-    for digits in range(2, 9):
-        texts = (spelt(p, digits), spelt(q, digits), spelt(chance, digits), spelt(evidence.draw, digits))
-        if chance == 1 or (texts[0] != texts[1] and texts[2] != texts[3]):
+    places = next((n for n in range(2, 8) if decimal_text(chance, n) != decimal_text(evidence.draw, n)), 8)
+    shown = decimal_text(chance, places)
+    for digits in range(2, 18):
+        top, bottom = decimal_text(p, digits), decimal_text(q, digits)
+        works_out = decimal_text(float(top) / float(bottom), places) == shown
+        if chance == 1 or (top != bottom and works_out):
             break
-    return texts
+    return top, bottom, shown, decimal_text(evidence.draw, places)
 
 
 def short_name(model: str) -> str:

@@ -1,7 +1,9 @@
 import base64
 import gzip
+import html
 import io
 import json
+import re
 import shutil
 import subprocess
 from html.parser import HTMLParser
@@ -15,11 +17,14 @@ from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
 from specviz.replay.export.request import Request
+from specviz.replay.frame import frame_at
+from specviz.scene.motion import between
+from specviz.scene.sheet import PHONE, Sheet
 from specviz_app.export.job import export_job
-from specviz_app.export.sheet import Sheet
-from specviz_app.export.svg import svg_pieces
+from specviz_app.views.painter import measure_at
 from specviz_app.views.theme import Theme
 from support.tables import constant, hashed, replayed, scripted, weather
+from support.trees import full_tree, tree_round
 
 MARKUP = ["</script>", "<s>", "<br>", "&lt;", "<!--", "$title", "]]>", "שלום"]
 needs_poppler = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs poppler-utils")
@@ -66,14 +71,14 @@ class Page(HTMLParser):
     def handle_data(self, data):
         self.texts.setdefault(self._id, data)
 
-    def pictures(self):
+    def words(self):
         drawings = json.loads(gzip.decompress(base64.b64decode(self.texts["drawings"])))
-        return ["".join(drawings["pieces"][piece] for piece in picture) for picture in drawings["pictures"]]
+        return {look[drawings["fields"].index("text")] for look in drawings["looks"]}
 
 
 def test_svg_is_vector_with_the_steps_own_text(export):
     svg = export(".svg", weather(), 10).read_bytes()
-    expected = {"·nice", "✓ accepted", "✕ rejected", "– never judged", "↻ ·not", "5 → 3 (−2)"}
+    expected = {"·nice", "✓ same", "✕ differs", "·not", "5 → 3 tokens"}
     assert expected <= set(strings(svg))
     root = ElementTree.fromstring(svg)
     ids = [element.get("id") for element in root.iterfind(".//*[@id]")]
@@ -106,31 +111,37 @@ def test_the_bars_of_a_png_have_the_lengths_of_their_probabilities(export, dark)
 def test_a_pdf_is_vector_with_a_page_of_real_text_for_each_step(export):
     path = export(".pdf", weather(), 9, 10)
     pages = pdf_text(path).split("\f")[:-1]
-    assert ["(−2)" in page for page in pages] == [False, True]
-    assert all("never judged" in page for page in pages)
+    assert ["5 → 3" in page for page in pages] == [False, True]
+    assert all("differs" in page for page in pages)
     assert b"/Image\n" not in path.read_bytes()
 
 
-def test_a_gif_has_a_frame_like_the_png_for_each_step(export):
+def test_a_gif_moves_and_then_rests_on_each_step_as_the_png_shows_it(export):
     replay = weather()
-    gif = Image.open(io.BytesIO(export(".gif", replay, 7, 10, seconds=0.5, view="round").read_bytes()))
-    frames = [(np.asarray(frame.convert("RGB")), dict(frame.info)) for frame in ImageSequence.Iterator(gif)]
-    assert [info["duration"] for _, info in frames] == [500, 500, 500, 1000]
-    for step, (frame, _) in enumerate(frames, 7):
+    gif = Image.open(io.BytesIO(export(".gif", replay, 5, 7, seconds=1, view="round").read_bytes()))
+    frames = [
+        (np.asarray(frame.convert("RGB")), frame.info["duration"]) for frame in ImageSequence.Iterator(gif)
+    ]
+    stills = [frame for frame, duration in frames if duration > 50]
+    assert (sum(duration for _, duration in frames), len(stills)) == (4000, 3)
+    assert len({frame.tobytes() for frame, _ in frames}) > 15
+    for step, frame in enumerate(stills, 5):
         error = np.abs(frame - pixels(export(".png", replay, step, view="round", scale=1))).max(axis=2)
-        assert (error.max() < 40, (error == 0).mean() > 0.9) == (True, True)
+        assert ((error > 40).mean() < 0.001, (error <= 6).mean() > 0.95) == (True, True)
 
 
 def test_tokens_stay_text_in_svg(export):
     replay = saying([*MARKUP, "\x00\x1b", "\n", "\t"], k=10)
-    shown = strings(export(".svg", replay, replay.rounds[0].end).read_bytes())
-    assert set(MARKUP) | {"↵"} <= set(shown)
+    shown = strings(export(".svg", replay, replay.rounds[0].end, view="text").read_bytes())
+    assert all(word in "".join(shown) for word in [*MARKUP, "⟨U+0000⟩"])
 
 
 @needs_poppler
 def test_tokens_stay_text_in_pdf(export):
     replay = saying(MARKUP[:-1])
-    assert "".join(MARKUP[:-1]) in pdf_text(export(".pdf", replay, len(replay.events), view="text"))
+    assert "".join(MARKUP[:-1]) in re.sub(
+        r"[\s✓+]", "", pdf_text(export(".pdf", replay, len(replay.events), view="text"))
+    )
 
 
 def test_tokens_stay_text_in_a_web_page_that_fetches_nothing(export):
@@ -141,32 +152,60 @@ def test_tokens_stay_text_in_a_web_page_that_fetches_nothing(export):
     assert not any({"src", "href"} & set(attributes) for _, attributes in page.tags)
     assert page.texts["answer"] == "".join(MARKUP)
     assert [each["step"] for each in json.loads(page.texts["steps"])] == [8, 9, 10, 11]
-    assert set(MARKUP) <= set(strings(page.pictures()[-1]))
+    assert set(MARKUP) <= page.words()
 
 
-def test_a_web_page_holds_what_drawing_every_widget_afresh_gives(export, tmp_path):
-    replay = replayed(hashed(), hashed(1), k=2, temperature=1, max_new_tokens=4)
-    request = Request(path=tmp_path, steps=range(len(replay.events) + 1))
-    pictures = Page(export(".html", replay, 0, len(replay.events)).read_text(encoding="utf-8")).pictures()
-    sheet = Sheet(replay, request)
-    for step, picture in zip(request.steps, pictures, strict=True):
-        sheet.advance(step)
-        fresh = "".join(svg_pieces(sheet, sheet.theme.colour("window"), ""))
-        assert picture.partition("</title>")[2] == fresh.partition("</title>")[2], step
-    sheet.deleteLater()
+@pytest.fixture
+def browse(tmp_path):
+    """Runs a script at the end of a page, once its scenes are unpacked, and returns what that reports."""
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium")
+
+    def run(path, script, width=1280):
+        waiting = f"""<pre id="report"></pre><script>(async () => {{
+            while (!drawings) await new Promise((done) => requestAnimationFrame(done));
+            const press = (key) => dispatchEvent(new KeyboardEvent("keydown", {{key}}));
+            const texts = () => [...document.querySelectorAll("#picture text")];
+            const words = () => texts().map((each) => each.firstChild.data);
+            part("report").textContent = JSON.stringify(await (async () => {{ {script} }})());
+        }})()</script>"""
+        path.write_bytes(path.read_bytes() + waiting.encode())
+        # Chromium cannot start its sandbox as root, or in most containers.
+        options = ["--headless", "--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom"]
+        options += [
+            "--virtual-time-budget=20000",
+            f"--user-data-dir={tmp_path / 'browser'}",
+            f"--window-size={width},800",
+        ]
+        shown = subprocess.run(["chromium", *options, path.as_uri()], capture_output=True, timeout=120).stdout
+        return json.loads(html.unescape(re.search(r'<pre id="report">(.*?)</pre>', shown.decode(), re.S)[1]))
+
+    return run
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
-def test_the_arrow_keys_step_through_a_web_page_in_a_browser(export, tmp_path):
-    path = export(".html", weather(), 7, 10)
-    keys = """<script>for (const key of ["End", "ArrowLeft", "ArrowLeft", "ArrowRight"])
-        dispatchEvent(new KeyboardEvent("keydown", {key}));</script>"""
-    path.write_bytes(path.read_bytes() + keys.encode())
-    # Chromium cannot start its sandbox as root, or in most containers.
-    options = ["--headless", "--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom"]
-    options += ["--virtual-time-budget=5000", f"--user-data-dir={tmp_path / 'browser'}"]
-    shown = subprocess.run(["chromium", *options, path.as_uri()], capture_output=True, timeout=120).stdout
-    assert b">step 9 of 19</text>" in shown
+def test_the_arrow_keys_step_through_a_web_page_in_a_browser(export, browse):
+    script = """["End", "ArrowLeft", "ArrowLeft", "ArrowRight"].forEach(press);
+        const moving = words(); show(at); return [moving, words()];"""
+    moving, resting = browse(export(".html", weather(), 7, 10), script)
+    assert ("step 9 of 19" in resting, "↻ correction" in resting, "↻ correction" in moving) == (
+        True,
+        True,
+        False,
+    )
+
+
+@pytest.mark.parametrize("width", [1280, PHONE])
+def test_the_pages_script_moves_a_scene_as_the_window_does(export, browse, tmp_path, width):
+    replay, shares = weather(), [0.1, 0.3, 0.6, 0.9]
+    script = f"""return [1, 2, 3, 4, 5].map((step) => {shares}.map((share) =>
+        between(scene(step - 1), scene(step), share).map(([, rect, opacity]) => [...rect, opacity * 10])));"""
+    theirs = browse(export(".html", replay, 5, 10), script, width)
+    sheet = Sheet(replay, Request(path=tmp_path, steps=range(5, 11)), measure_at(1), width)
+    scenes = [sheet.scene(frame_at(replay, step)) for step in range(5, 11)]
+    for earlier, later, moments in zip(scenes, scenes[1:], theirs, strict=False):
+        for share, drawn in zip(shares, moments, strict=True):
+            ours = [[*each.rect, each.opacity] for each in between(earlier, later, share)]
+            np.testing.assert_allclose(np.array(drawn) / 10, ours, atol=0.11)
 
 
 @pytest.mark.parametrize("rule", ["top-n", "rejection"])
@@ -185,11 +224,19 @@ def test_every_format_says_table_driven_and_only_a_lossy_run_says_lossy(export, 
         assert (text.count("table-driven"), "LOSSY" in text) == (1, rule == "top-n"), text
 
 
-def test_a_picture_grows_to_hold_the_whole_text_and_a_long_round(qapp, tmp_path):
-    replay = replayed(hashed(), hashed(1), k=40, max_new_tokens=50)
-    end = replay.rounds[3].end
-    sheet = Sheet(replay, Request(path=tmp_path, steps=range(end, end + 1)))
-    sheet.advance(end)
-    bars = [child for child in sheet.findChildren(object) if child.inherits("QScrollBar")]
-    assert {bar.maximum() for bar in bars if bar.orientation().name == "Vertical"} == {0}
-    sheet.deleteLater()
+@pytest.mark.parametrize("width", [None, PHONE])
+@pytest.mark.parametrize("detail", [False, True])
+@pytest.mark.parametrize("tree", [False, True])
+def test_a_picture_grows_to_hold_all_its_words(qapp, tmp_path, width, detail, tree):
+    replay = (
+        tree_round(full_tree(4, 3, 2, 1), [1, 7])
+        if tree
+        else replayed(hashed(), hashed(1), k=40, max_new_tokens=20)
+    )
+    steps = range(replay.rounds[0].end + 1)
+    sheet = Sheet(replay, Request(path=tmp_path, steps=steps, detail=detail), measure_at(1), width)
+    for step in steps:
+        for key, item in sheet.scene(frame_at(replay, step)).items():
+            right = item.rect.x + (item.rect.w - item.span) * item.align + item.span
+            assert not item.text or (right <= sheet.width and item.rect.bottom <= sheet.height), key
+            assert not item.text or item.size >= 9

@@ -4,14 +4,13 @@ import pyqtgraph as pg
 import pytest
 from PIL import Image
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QApplication, QMenu, QPushButton
+from PySide6.QtWidgets import QMenu, QPushButton
 
 from specviz.replay.export.request import Request
 from specviz.replay.frame import frame_at
 from specviz.replay.replay import Place
 from specviz_app.export import drawing
 from specviz_app.export.menu import ExportMenu
-from specviz_app.export.sheet import Sheet
 from specviz_app.views.theme import Theme
 from support.tables import weather
 
@@ -34,8 +33,7 @@ def desk(qtbot, tmp_path):
         ask_to_save=lambda _title, name, _filters: tmp_path / (desk.name or name),
     )
     desk.menu.failed.connect(desk.errors.append)
-    yield desk
-    qtbot.waitUntil(lambda: not any(isinstance(each, Sheet) for each in QApplication.topLevelWidgets()))
+    return desk
 
 
 def choose(desk, suffix):
@@ -51,8 +49,8 @@ def test_the_step_on_show_is_exported_with_its_selection_and_theme(qtbot, desk, 
     with qtbot.waitSignal(desk.menu.exported, timeout=30_000):
         dialog.confirm.click()
     svg = (tmp_path / "step-10.svg").read_text(encoding="utf-8")
-    assert all(part in svg for part in ("step 10 of 19", "is nice<", Theme(dark=True).colour("panel").name()))
-    assert "TIMELINE" not in svg
+    assert all(part in svg for part in ("step 10 of 19", "is nice”<", Theme(dark=True).colour("panel").name()))
+    assert "With the draft" not in svg
 
 
 def test_each_format_starts_from_the_steps_that_suit_it_and_a_backward_range_is_refused(desk):
@@ -85,14 +83,12 @@ def test_the_window_runs_between_steps_and_cancel_keeps_the_old_file(qtbot, desk
 
 
 def test_a_crash_while_drawing_ends_the_export_and_keeps_the_old_file(qtbot, desk, tmp_path, monkeypatch):
-    monkeypatch.setattr(drawing.Gif, "frame", lambda *_: 1 / 0)
+    monkeypatch.setattr(drawing, "paint_scene", lambda *_: 1 / 0)
     (path := tmp_path / "run.gif").write_bytes(b"old")
     with qtbot.captureExceptions() as crashes:
         desk.menu.start(desk.frame.replay, Request(path=path, steps=range(12), view="text"))
         qtbot.waitUntil(lambda: desk.menu.progress is None, timeout=30_000)
     assert ([kind for kind, *_ in crashes], path.read_bytes()) == ([ZeroDivisionError], b"old")
-    # The traceback holds the sheet.
-    crashes.clear()
 
 
 def test_a_place_that_cannot_be_written_is_reported(qtbot, desk):

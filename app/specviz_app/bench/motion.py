@@ -1,0 +1,84 @@
+"""Times the frames of transitions among 100 and 10,000 tokens, and prints the figures as JSON."""
+
+import os
+import tempfile
+from pathlib import Path
+from statistics import quantiles
+from time import perf_counter
+
+from PySide6.QtCore import QEvent, QEventLoop, QObject, QTimer, QVariantAnimation
+from PySide6.QtWidgets import QApplication, QWidget
+
+from specviz.bench.figures import Figure, print_for_parent
+from specviz_app.bench.long_trace import write_long_trace
+from specviz_app.shell.startup import Desktop
+from specviz_app.shell.window import Window
+
+_STEPS, _FRAME_MS, _IDLE_MS = 30, 16, 2000
+
+
+class _Paints(QObject):
+    count = 0
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        self.count += event.type() == QEvent.Type.Paint
+        return False
+
+
+def _wait(milliseconds: int) -> None:
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
+def _frames(window: Window) -> list[float]:
+    """One step. Each frame is timed from its layout to the screen, and the first includes the key press."""
+    started, times = perf_counter(), []
+    window.playback.step()
+    moving = [each for each in window.findChildren(QVariantAnimation) if each.state() == each.State.Running]
+    for animation in moving:
+        animation.pause()
+    longest = max((animation.duration() for animation in moving), default=0)
+    for at in range(0, longest + _FRAME_MS, _FRAME_MS):
+        for animation in moving:
+            animation.setCurrentTime(at)
+        QApplication.processEvents()
+        times.append(1000 * (perf_counter() - started))
+        started = perf_counter()
+    return times
+
+
+def main() -> None:
+    desktop = Desktop()
+    window = desktop.open([])
+    frames: dict[int, list[float]] = {100: [], 10_000: []}
+    with tempfile.TemporaryDirectory() as folder:
+        for tokens in frames:
+            write_long_trace(Path(folder, str(tokens)), tokens)
+        for tokens in [*frames] * 3:
+            window.source.open(Path(folder, str(tokens)))
+            window.playback.to_end()
+            window.playback.jump(window.playback.cursor - _STEPS - 1)
+            _wait(500)
+            for _ in range(_STEPS):
+                frames[tokens] += _frames(window)
+    paints = _Paints()
+    _wait(200)
+    for widget in window.findChildren(QWidget):
+        widget.installEventFilter(paints)
+    _wait(_IDLE_MS)
+    short, long = (quantiles(times, n=20)[-1] for times in frames.values())
+    detail = f"{window.width()}×{window.height()}, {len(frames[10_000])} frames"
+    figures = [
+        Figure("frame", "A transition's frame among 100 tokens, p95", short, "ms", ("at most", 16), detail),
+        Figure("long_frame", "That frame among 10,000 tokens", long, "ms", ("at most", 16)),
+        Figure(
+            "idle_paints", "Paints while idle", paints.count, "", ("at most", 0), f"in {_IDLE_MS // 1000} s"
+        ),
+    ]
+    print_for_parent(figures)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

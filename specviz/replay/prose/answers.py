@@ -1,0 +1,159 @@
+"""The question that a step raises, answered with the run's own numbers."""
+
+from dataclasses import dataclass
+
+from specviz.replay.frame import Frame
+from specviz.replay.prose.verdicts import NEXT_TO_NOTHING
+from specviz.replay.prose.wording import (
+    as_percent,
+    bytes_text,
+    count_text,
+    counted,
+    duration_text,
+    ratio_texts,
+    spoken,
+)
+from specviz.trace.events import BlockEvidence, NoteEvidence, RatioEvidence, Stopped
+from specviz.trace.header import Header
+
+_QUALITY = "Does quality drop?"
+_LITTLE_GAIN = 0.8
+
+
+@dataclass(frozen=True)
+class Amount:
+    """A bar, made of parts that each have a role and a length."""
+
+    name: str
+    value: str
+    parts: tuple[tuple[str, float], ...]
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    text: str
+    amounts: tuple[Amount, ...] = ()
+
+
+def answer(frame: Frame) -> Answer:
+    state, header = frame.round, frame.replay.header
+    if header.draft is None:
+        return Answer(
+            "Why is this slow?", "Each token takes a whole pass, which reads all the model's weights."
+        )
+    if frame.chosen and state.scored and (frame.column.evidence or frame.column.extra):
+        return _quality(frame)
+    if isinstance(frame.event, Stopped) and frame.metrics.rounds:
+        totals, speed = frame.metrics, frame.speed
+        times = totals.draft_seconds, totals.seconds, speed.plain_pass if speed else None
+        return _payoff("Did the draft pay off?", totals.tokens, totals.rounds, *times)
+    match state.phase:
+        case "verify":
+            return _cost(frame)
+        case "judge" | "commit":
+            return _quality(frame)
+        case "rewind":
+            times = state.times.drafting, state.times.whole, state.times.plain_pass
+            return _payoff("Did this round pay off?", len(state.committed), 1, *times)
+    return _two_models(header)
+
+
+def _two_models(header: Header) -> Answer:
+    assert header.draft
+    text = "The target writes well, but slowly. The draft only suggests tokens for it to check."
+    sizes = (("Draft", header.draft.parameters), ("Target", header.target.parameters))
+    amounts = tuple(
+        Amount(name, f"{count_text(size)} weights", ((name.lower(), size),)) for name, size in sizes if size
+    )
+    return Answer("Why guess?", text, amounts if len(amounts) == 2 else ())
+
+
+def _cost(frame: Frame) -> Answer:
+    times, count, size = (
+        frame.round.times,
+        len(frame.round.nodes) + 1,
+        frame.replay.header.target.weight_bytes,
+    )
+    reads = f"Each pass reads all {f'{bytes_text(size)} ' if size else ''}of the target's weights."
+    if count == 1:
+        return Answer("Is this faster?", f"Not in this round. {reads} With no guess, that gives one token.")
+    text = f"{reads} Here {count} tokens share one read."
+    if not (times.plain_pass and frame.replay.timed):
+        together = Amount(f"{count} tokens together", "1 pass", (("target", 1),))
+        in_turn = Amount(f"{count} tokens one by one", f"{count} passes", (("muted", 1),) * count)
+        return Answer("Why is this faster?", text, (together, in_turn))
+    one = times.plain_pass
+    amounts = (
+        Amount("1 token", duration_text(one), (("muted", one),)),
+        Amount(f"{count} tokens together", duration_text(times.verifying), (("target", times.verifying),)),
+        Amount(f"{count} tokens one by one", f"{count} × {duration_text(one)}", (("muted", one),) * count),
+    )
+    if times.verifying > _LITTLE_GAIN * count * one:
+        text = (
+            f"Not by much, if at all. {count} tokens share one read of the weights, but not the arithmetic."
+        )
+        return Answer("Is this faster?", text, amounts)
+    return Answer("Why is this faster?", text, amounts)
+
+
+def _payoff(
+    question: str, tokens: int, passes: int, drafting: float, whole: float, plain: float | None
+) -> Answer:
+    gave = f"{counted(tokens, 'token')} took {counted(passes, 'pass')} of the target"
+    if not (plain and whole):
+        return Answer(question, f"{gave}. Alone, it would need {tokens}.")
+    gain = tokens * plain / whole
+    text = f"Yes: {gain:.1f}× as fast as the target alone. {gave}, not {tokens}."
+    if gain < 1.05:
+        text = f"No: {gain:.2f}× the speed of the target alone. Wrong guesses cost time, never quality."
+    amounts = (
+        Amount("With the draft", duration_text(whole), (("draft", drafting), ("target", whole - drafting))),
+        Amount("The target alone", duration_text(tokens * plain), (("muted", tokens * plain),)),
+    )
+    return Answer(question, text, amounts)
+
+
+def _quality(frame: Frame) -> Answer:
+    header, column = frame.replay.header, frame.column
+    evidence = column.evidence
+    if not header.rule.lossless:
+        return Answer(_QUALITY, f"It can: this run is LOSSY. {header.rule.promise}")
+    if isinstance(evidence, NoteEvidence):
+        return Answer(_QUALITY, "This plugin's rule says that it does not. The Audit tab measures that.")
+    if column.extra and column.position and column.position.residual:
+        text = (
+            "No. The residual holds the tokens that the draft offers too seldom. Drawing the correction "
+            "from it gives each of them exactly the target's own odds."
+        )
+    elif isinstance(evidence, RatioEvidence):
+        text = _odds(frame, evidence)
+    elif isinstance(evidence, BlockEvidence):
+        text = "No. Each block's chance is set so that every text is exactly as likely as with no draft."
+    elif evidence is None:
+        text = "No. This token is the target's own choice, made just as it would be with no draft."
+    else:
+        text = (
+            "No. A guess stays only if it is the very token that the target would write. So the text is the "
+            "same as with no draft, and a wrong guess costs only time."
+        )
+        if header.dtype in ("float16", "bfloat16"):
+            text += f" (In {header.dtype}, rounding can flip a near-tie.)"
+    return Answer(_QUALITY, text)
+
+
+def _odds(frame: Frame, evidence: RatioEvidence) -> str:
+    column = frame.column
+    assert column.guess
+    assert column.position
+    assert column.position.target
+    p, q, chance, _ = map(as_percent, ratio_texts(evidence))
+    token, probs = spoken(frame.replay.label(column.guess.id)), column.position.target.probs
+    own = dict(zip(column.position.tokens, probs, strict=True)).get(column.guess.id, 0)
+    if evidence.target_prob < NEXT_TO_NOTHING * evidence.draft_prob:
+        return f"No. The target all but never writes {token} here, so the rule all but never keeps it."
+    opening = f"No. Alone, the target writes {token} {p} of the time"
+    opening += ", though it is not its first choice." if own < max(probs) else "."
+    if evidence.target_prob >= evidence.draft_prob:
+        return f"{opening} The draft offers it no more often ({q}), so keeping it adds nothing extra."
+    return f"{opening} The draft offers it {q} of the time, and {chance} of those stay: {p} again."

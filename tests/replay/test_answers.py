@@ -1,0 +1,128 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from specviz import Judged, Rewound, Verified
+from specviz.replay.chart import chart_rows
+from specviz.replay.export.report import report
+from specviz.replay.frame import frame_at
+from specviz.replay.prose.answers import answer
+from specviz.replay.prose.sentences import plain_text
+from specviz.replay.prose.wording import as_percent, ratio_texts, spoken
+from specviz.replay.replay import Replay
+from specviz.trace.events import RatioEvidence
+from specviz_resources import FIRST_PLAIN, FIRST_RECORDING, SAMPLED_RECORDING
+from support.scenes import cursor_after, recorded
+from support.tables import constant, replayed, weather
+from support.trees import tree_round
+
+
+def timed(verifying):
+    """The weather run, as if a plain pass took 100 ms."""
+    base = weather()
+    events = [
+        replace(e, seconds=verifying, plain_seconds=0.1) if isinstance(e, Verified) else replace(e, seconds=0)
+        for e in base.events
+    ]
+    target = replace(base.header.target, table_driven=False, weight_bytes=3_400_000_000)
+    return Replay(replace(base.header, target=target), events)
+
+
+def at(replay, kind):
+    return answer(frame_at(replay, cursor_after(replay, kind)))
+
+
+def test_the_pass_is_set_against_one_token_and_the_same_tokens_in_turn():
+    found = at(timed(0.13), Verified)
+    assert [(each.name, each.value) for each in found.amounts] == [
+        ("1 token", "100 ms"),
+        ("4 tokens together", "130 ms"),
+        ("4 tokens one by one", "4 × 100 ms"),
+    ]
+    assert [sum(length for _, length in each.parts) for each in found.amounts] == pytest.approx(
+        [0.1, 0.13, 0.4]
+    )
+    assert "3.4 GB" in found.text
+
+
+def test_a_pass_or_a_round_that_gained_nothing_is_not_said_to():
+    assert at(timed(0.39), Verified).text.startswith("Not by much")
+    assert at(timed(0.39), Rewound).text.startswith("No: 0.51×")
+    assert at(timed(0.1), Rewound).text.startswith("Yes: 2.0×")
+
+
+def test_a_table_driven_run_claims_no_times():
+    assert [each.value for each in at(weather(), Verified).amounts] == ["1 pass", "4 passes"]
+
+
+def test_a_kept_token_that_was_not_the_first_choice_is_explained_by_its_odds():
+    replay = replayed(
+        constant([0.6, 0.4]), constant([0.2, 0.8]), words=["A", "B"], temperature=1, max_new_tokens=40
+    )
+    frames = (
+        frame_at(replay, i) for i, e in enumerate(replay.events, 1) if isinstance(e, Judged) and e.accepted
+    )
+    said = {frame.column.guess.id: answer(frame).text for frame in frames}
+    assert "writes “B” 40% of the time, though it is not its first choice" in said[1]
+    assert "offers it 80% of the time, and 50% of those stay: 40% again" in said[1]
+    assert "first choice" not in said[0]
+
+
+def test_a_lossy_rule_is_never_said_to_keep_quality():
+    assert at(weather(rule="top-n"), Judged).text.startswith("It can: this run is LOSSY")
+
+
+@given(st.floats(1e-12, 1), st.floats(1e-12, 1), st.floats(0, 1))
+def test_a_ratio_works_out_as_shown(p, q, draw):
+    top, bottom, chance, _ = texts = ratio_texts(RatioEvidence(target_prob=p, draft_prob=q, draw=draw))
+    assert "e" not in "".join(texts).lower()
+    if p < q:
+        assert abs(float(top) / float(bottom) - float(chance)) <= 0.5001 * 10 ** -len(
+            chance.partition(".")[2]
+        )
+        assert float(as_percent(chance)[:-1]) == pytest.approx(100 * float(chance))
+
+
+def test_no_sentence_of_the_sampled_recording_has_an_exponent():
+    replay = recorded(SAMPLED_RECORDING)
+    frames = [frame_at(replay, cursor) for cursor in range(len(replay.events) + 1)]
+    assert not any(re.search(r"\d[eE][-+]\d|0{4}", plain_text(f.narration) + answer(f).text) for f in frames)
+
+
+def test_a_tokens_space_is_spoken_only_where_it_makes_the_difference():
+    assert [spoken(" is", " was"), spoken(" is", "is"), spoken("\n"), spoken(" ")] == [
+        "“is”",
+        "“·is”",
+        "a line break",
+        "“·”",
+    ]
+
+
+def test_unlikely_tokens_fold_into_others_and_the_residual_waits_for_a_rejection():
+    replay = replayed(
+        constant([0.9, 0.094, 0.003, 0.003]), constant([0.3, 0.694, 0.003, 0.003]), temperature=1
+    )
+    for cursor, event in enumerate(replay.events, 1):
+        if isinstance(event, Judged):
+            column = frame_at(replay, cursor).column
+            rows = chart_rows(replay, column, 9, detail=False)
+            assert ([row.token for row in rows], rows[-1].target) == ([0, 1, None], pytest.approx(0.006))
+            assert (rows[0].residual is None) == event.accepted
+            assert len(chart_rows(replay, column, 9)) == 5
+
+
+@pytest.mark.parametrize(("path", "alpha"), [([1, 3], 1), ([0], 1), ([1], 0.5), ([], 0)])
+def test_siblings_count_as_one_judgement(path, alpha):
+    found = report(tree_round([None, None, 1, 1], path))
+    assert (found["alpha"], found["rounds"][0]["parents"]) == (alpha, [None, None, 1, 1])
+
+
+def test_the_opening_race_is_two_real_runs_of_one_text():
+    drafted, plain = recorded(FIRST_RECORDING), recorded(FIRST_PLAIN)
+    assert [token.id for token in drafted.tokens] == [token.id for token in plain.tokens]
+    assert (drafted.header.target, drafted.timed, plain.header.draft) == (plain.header.target, True, None)
+    assert replace(drafted.header.settings, draft="none") == plain.header.settings
+    assert drafted.header.settings.temperature == 0
