@@ -22,8 +22,8 @@ RUN = Settings(
     max_new_tokens=64,
     dtype="float32",
 )
-EASY = "What are the colours of the rainbow, and the days of the week? Answer in two sentences."
-"""The gain is plain to see, and the first round has both an accepted guess and a rejected one."""
+EASY = "Name the days of the week and the months of the year, in two sentences."
+"""The gain is plain to see. The first round ends in a bonus, and the second in a correction."""
 RACE = replace(RUN, prompt=EASY, temperature=0.0)
 QUESTION = "Quote this saying, then explain it: A bird in the hand is worth two in the bush."
 LANE = replace(RUN, prompt=QUESTION, rule="coupled", max_new_tokens=56)

@@ -78,10 +78,8 @@ def chart_rows(replay: Replay, column: Column, count: int, *, detail: bool = Tru
         )
         for i in shown
     ]
-    return [
-        *rows,
-        Row(None, "others", None, rest(target), rest(draft), rest(residual), emitted=rest(emitted)),
-    ]
+    others = Row(None, "others", None, rest(target), rest(draft), rest(residual), emitted=rest(emitted))
+    return [*rows, others] if detail or any(map(rest, series)) else rows
 
 
 def shift_text(shift: float) -> str:

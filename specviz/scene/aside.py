@@ -30,7 +30,13 @@ def answer_scene(canvas: Canvas, rect: Rect, frame: Frame, detail: bool) -> None
     )
     step = min(_AMOUNT + 6, max(30, (rect.h - 90) / 3))
     needed = EVIDENCE_HEIGHT + 4 if evidence else step * len(found.amounts)
-    end = paragraph(canvas, "answer/text", rect.row(27, rect.h - 29 - needed), (found.text,), 15 if found.amounts or evidence else 18)
+    end = paragraph(
+        canvas,
+        "answer/text",
+        rect.row(27, rect.h - 29 - needed),
+        (found.text,),
+        15 if found.amounts or evidence else 18,
+    )
     if evidence:
         evidence_scene(canvas, rect.below(rect.bottom - EVIDENCE_HEIGHT), reasons)
     longest = max((sum(length for _, length in amount.parts) for amount in found.amounts), default=0)

@@ -2,7 +2,7 @@
 
 from specviz.replay.copies import excerpt
 from specviz.replay.frame import Frame
-from specviz.replay.prose.wording import count_text, counted, visible
+from specviz.replay.prose.wording import count_text, visible
 from specviz.replay.replay import PROMPT, Place, prefix_after
 from specviz.replay.rounds import Guess
 from specviz.scene.colours import FATE_NAMES, MARKS
@@ -20,10 +20,14 @@ def drafting_scene(canvas: Canvas, grid: Grid, frame: Frame) -> dict[int, Rect]:
     if draft is None:
         return {}
     lit = current_phase(frame) == "draft"
-    size = count_text(draft.parameters) if draft.parameters else "no model" if draft.kind == "lookup" else ""
+    size = (
+        f"small: {count_text(draft.parameters)}"
+        if draft.parameters
+        else "no model" * (draft.kind == "lookup")
+    )
     band = grid.rows["drafting"]
     both = Rect(band.x, band.y, band.w, min(band.h + grid.rows["guesses"].h, 90))
-    row_name(canvas, grid, "guesses/name", both, "Draft", "draft", lit, size and f"small: {size}")
+    row_name(canvas, grid, "guesses/name", both, "Draft", "draft", lit, size)
     if not (state.branches or grid.narrow):
         k = Rect(both.x, both.y + both.h / 2 + 18, 120, 16)
         canvas.text(
@@ -158,6 +162,6 @@ def _folds(canvas: Canvas, grid: Grid, frame: Frame) -> None:
         ("up", "down"), grid.folded, (band.y - 15, band.bottom - 1), "↑↓", strict=True
     ):
         if leaves:
-            text, nearest = f"{arrow} {counted(len(leaves), 'more branch')}", leaves[-(side == "up")]
-            rect = Rect(grid.cell("guesses", grid.shown[-1]).right - 130, y, 130, 15)
+            text, nearest = f"{arrow} {len(leaves)} more", leaves[-(side == "up")]
+            rect = Rect(grid.cell("guesses", grid.shown[-1]).right - 80, y, 80, 15)
             fold(side, rect, text, prefix_after(nearest.node))

@@ -8,13 +8,14 @@ from specviz.replay.frame import Frame
 from specviz.replay.replay import prefix_after
 from specviz.replay.rounds import PHASES
 from specviz.scene.caches import caches_scene
+from specviz.scene.colours import MARKS
 from specviz.scene.drafting import drafting_scene, guesses_scene
 from specviz.scene.grid import NARROW, Grid, grid, height_range
 from specviz.scene.items import LEFT, Canvas, Rect
 from specviz.scene.mask import mask_scene
 from specviz.scene.paragraphs import paragraph
 from specviz.scene.parts import current_phase
-from specviz.scene.text import text_scene
+from specviz.scene.text import lines_needed, text_scene, written
 from specviz.scene.verifying import answers_scene, extra_scene, target_scene, verdicts_scene
 from specviz.trace.events import Prefilled, Stopped
 
@@ -69,7 +70,10 @@ def stage_scene(canvas: Canvas, rect: Rect, frame: Frame, options: StageOptions)
         # The run is over, so its text takes the round's place.
         said = bands.narration._replace(y=bands.text.y + 4)
         paragraph(canvas, "narration", said, frame.narration, size, bold=True)
-        text_scene(canvas, rect.below(said.bottom), frame, _TEXT_SIZE - 2, 34, marked=True)
+        _key(canvas, foot := rect.below(rect.bottom - 22), frame)
+        room = Rect(rect.x, said.bottom + _GAP, rect.w, foot.y - said.bottom - 2 * _GAP)
+        roomy = lines_needed(frame.replay, written(frame), room.w, 26, 40, canvas.measure) * 50 <= room.h
+        text_scene(canvas, room, frame, *((26, 50) if roomy else (_TEXT_SIZE - 2, 34)), marked=True)
         return
     if options.narration:
         paragraph(canvas, "narration", bands.narration, frame.narration, size, bold=True)
@@ -89,6 +93,18 @@ def stage_scene(canvas: Canvas, rect: Rect, frame: Frame, options: StageOptions)
         text_scene(canvas, bands.text, frame, size, _TEXT_LINE, sources=sources, clickable=options.clickable)
     for key in [key for key in canvas.scene if key.partition("/")[0] in options.omit] if options.omit else ():
         del canvas.scene[key]
+
+
+def _key(canvas: Canvas, rect: Rect, frame: Frame) -> None:
+    names = {"accepted": "accepted guess", "correction": "correction", "bonus": "bonus"}
+    x = rect.x
+    for fate, name in names.items() if frame.replay.header.draft else ():
+        text = f"{MARKS[fate]} {name}"
+        box = rect._replace(x=x, w=canvas.measure(text, 14, False) + 14)
+        canvas.text(
+            f"key/{fate}", box, text, "text", 14, fill=f"{fate}/24", radius=3, term=fate * (fate == name)
+        )
+        x = box.right + 6
 
 
 def _leaving_for_the_text(placed: Grid, frame: Frame) -> dict[int, Rect]:

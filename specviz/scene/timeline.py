@@ -22,7 +22,7 @@ def natural_width(replay: Replay) -> float:
     draft_pass, whole_round = typical_seconds(replay)
     if not whole_round:
         return max(replay.clock[-1] * 2, 0.01)
-    return min(max(draft_pass * 80, 4 * whole_round), 10 * whole_round) if draft_pass else 16 * whole_round
+    return min(max(draft_pass * 80, 5 * whole_round), 10 * whole_round) if draft_pass else 16 * whole_round
 
 
 def following(now: float, start: float, width: float) -> Span:
@@ -70,7 +70,10 @@ def timeline_scene(
     """The lanes' names go to the left of `area`."""
     replay, axis = frame.replay, _Axis(area, span)
     names = {"draft": "Draft", "target": "Target"} if detail else {"target": "With the draft"}
-    names = names | {"plain": "Target alone"} if replay.header.draft else {"target": "Target"}
+    if not replay.header.draft:
+        names = {"target": "Target"}
+    elif replay.timed:
+        names["plain"] = "Target alone"
     top = _ROUND_NAMES * detail
     step = min(34, (area.h - top) / len(names))
     lanes = {name: area.row(top + number * step, step - 3) for number, name in enumerate(names)}

@@ -204,7 +204,7 @@ def test_tokens_stay_text_in_labels_charts_and_tooltips(window, show, painted, t
     show(replayed(scripted(script, 2), scripted(script, 2), words=["a", token], k=2, max_new_tokens=3), 4)
     assert (
         shown in window.stepper.stage.accessibleName()
-        or "a line break" in window.stepper.stage.accessibleName()
+        or "A line break" in window.stepper.stage.accessibleName()
     )
     assert painted().count(shown) >= 3
     chart, stage = window.stepper.chart, window.stepper.stage

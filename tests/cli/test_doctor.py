@@ -9,8 +9,9 @@ import pytest
 
 from specviz import SpecvizError, installation
 from specviz.models import diagnosis
-from specviz_app import command, display
+from specviz_app import command
 from specviz_app.cli import doctor
+from specviz_app.shell import display
 
 only_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux can lack these")
 

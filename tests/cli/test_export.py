@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageSequence
 
 from specviz.trace.comparisons import Failure, write_comparison
 from specviz.trace.files import write_trace
@@ -45,7 +45,8 @@ def test_export_needs_no_display_and_no_torch(trace):
         "export", trace, "--out", "é 1.GIF", "--steps", "3-5", without=["torch", "transformers"]
     )
     assert (ended.returncode, ended.stdout, ended.stderr) == (0, b"", b"")
-    assert Image.open("é 1.GIF").n_frames == 3
+    frames = ImageSequence.Iterator(Image.open("é 1.GIF"))
+    assert sum(frame.info["duration"] > 100 for frame in frames) == 3
 
 
 def test_without_qt_a_chrome_trace_is_written_and_a_picture_gets_a_message(trace):

@@ -53,6 +53,7 @@ def test_the_tail_after_an_end_token_is_not_emitted_cached_or_accepted():
     assert run["rounds"] == [
         {
             "drafted": [1, 2, 3, 4, 5],
+            "parents": [None, 0, 1, 2, 3],
             "accepted": 3,
             "committed": [1, 2, 3],
             "target_cache": 3,

@@ -29,7 +29,8 @@ def assert_legible(scene, area):
     for item in scene.values():
         if item.text and not item.passing:
             left = item.rect.x + (item.rect.w - item.span) * item.align
-            assert -3 <= left <= left + item.span <= area.right + 3, item
+            hanging_space = item.size * item.text.startswith(" ")
+            assert -3 - hanging_space <= left <= left + item.span <= area.right + 3, item
             assert -1 <= item.rect.y <= item.rect.bottom <= area.bottom + 2, item
     chips = [item for item in scene.values() if item.text and item.radius == 7 and not item.passing]
     assert min(chip.rect.w for chip in chips) >= 46

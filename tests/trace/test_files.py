@@ -5,10 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from specviz import Rewound, SpecvizError, read_trace
-from specviz.replay.chart import chart_note, chart_rows, reasoning
+from specviz.replay.chart import chart_note, chart_rows
 from specviz.replay.export.report import report
 from specviz.replay.frame import frame_at
 from specviz.replay.passes import passes
+from specviz.replay.prose.evidence import reasoning
 from specviz.replay.replay import Place, Replay
 from specviz.trace import files
 from specviz.trace import lines as trace_lines

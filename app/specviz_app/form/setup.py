@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent, QResizeEvent
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
@@ -84,6 +84,7 @@ class SetupForm(QWidget):
             button.setCheckable(True)
             button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._names, self._said = frozenset[str](), ""
+        self.summary.installEventFilter(self)
         for widget, tip in (
             (self.summary, "Choose your own prompt, models and settings (Ctrl+L)"),
             (self.detail, "Every position's odds, raw logits and the acceptance figures (D)"),
@@ -159,8 +160,10 @@ class SetupForm(QWidget):
         self.prompt.setFocus()
         self.prompt.selectAll()
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self.show_summary(self._said)
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self.show_summary(self._said)
+        return False
 
     def _unfolded(self, on: bool) -> None:
         self.show_fields(self._names)

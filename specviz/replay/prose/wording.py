@@ -61,7 +61,7 @@ def spoken(label: str, beside: str = "") -> str:
         return "a line break"
     word = label.removeprefix(" ")
     plain = word.strip() == word != "" and (label == beside or word != beside.removeprefix(" "))
-    return quoted(word if plain else label)
+    return f"“{isolated(visible(word, spaces=False))}”" if plain else quoted(label)
 
 
 def counted(count: int, noun: str) -> str:

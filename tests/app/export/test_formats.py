@@ -1,12 +1,13 @@
 import base64
 import gzip
-import html
 import io
 import json
 import re
 import shutil
 import subprocess
+import threading
 from html.parser import HTMLParser
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import numpy as np
@@ -112,7 +113,7 @@ def test_a_pdf_is_vector_with_a_page_of_real_text_for_each_step(export):
     path = export(".pdf", weather(), 9, 10)
     pages = pdf_text(path).split("\f")[:-1]
     assert ["5 → 3" in page for page in pages] == [False, True]
-    assert all("differs" in page for page in pages)
+    assert all("correction" in page for page in pages)
     assert b"/Image\n" not in path.read_bytes()
 
 
@@ -162,23 +163,29 @@ def browse(tmp_path):
         pytest.skip("needs chromium")
 
     def run(path, script, width=1280):
-        waiting = f"""<pre id="report"></pre><script>(async () => {{
+        waiting = f"""<script>(async () => {{
             while (!drawings) await new Promise((done) => requestAnimationFrame(done));
             const press = (key) => dispatchEvent(new KeyboardEvent("keydown", {{key}}));
             const texts = () => [...document.querySelectorAll("#picture text")];
             const words = () => texts().map((each) => each.firstChild.data);
-            part("report").textContent = JSON.stringify(await (async () => {{ {script} }})());
+            const report = await (async () => {{ {script} }})().catch(String);
+            console.log("REPORT " + encodeURIComponent(JSON.stringify(report)) + " ");
         }})()</script>"""
         path.write_bytes(path.read_bytes() + waiting.encode())
         # Chromium cannot start its sandbox as root, or in most containers.
-        options = ["--headless", "--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom"]
+        options = ["--headless", "--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND"]
         options += [
-            "--virtual-time-budget=20000",
+            "--enable-logging=stderr",
             f"--user-data-dir={tmp_path / 'browser'}",
             f"--window-size={width},800",
         ]
-        shown = subprocess.run(["chromium", *options, path.as_uri()], capture_output=True, timeout=120).stdout
-        return json.loads(html.unescape(re.search(r'<pre id="report">(.*?)</pre>', shown.decode(), re.S)[1]))
+        with subprocess.Popen(["chromium", *options, path.as_uri()], stderr=subprocess.PIPE) as browser:
+            watchdog = threading.Timer(120, browser.terminate)
+            watchdog.start()
+            report = next(filter(None, (re.search(rb"REPORT (\S+) ", line) for line in browser.stderr)), None)
+            watchdog.cancel()
+            browser.terminate()
+        return json.loads(unquote(report[1]))
 
     return run
 

@@ -49,7 +49,9 @@ def test_the_step_on_show_is_exported_with_its_selection_and_theme(qtbot, desk, 
     with qtbot.waitSignal(desk.menu.exported, timeout=30_000):
         dialog.confirm.click()
     svg = (tmp_path / "step-10.svg").read_text(encoding="utf-8")
-    assert all(part in svg for part in ("step 10 of 19", "is nice”<", Theme(dark=True).colour("panel").name()))
+    assert all(
+        part in svg for part in ("step 10 of 19", "is nice”<", Theme(dark=True).colour("panel").name())
+    )
     assert "With the draft" not in svg
 
 
