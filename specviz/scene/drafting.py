@@ -28,7 +28,7 @@ def drafting_scene(canvas: Canvas, grid: Grid, frame: Frame) -> dict[int, Rect]:
     band = grid.rows["drafting"]
     both = Rect(band.x, band.y, band.w, min(band.h + grid.rows["guesses"].h, 90))
     row_name(canvas, grid, "guesses/name", both, "Draft", "draft", lit, size)
-    if not (state.branches or grid.narrow):
+    if both.h > 66 and not (state.branches or grid.narrow):
         k = Rect(both.x, both.y + both.h / 2 + 18, 120, 16)
         canvas.text(
             "guesses/k", k, f"k = {frame.replay.header.settings.k} guesses", "muted", 13, LEFT, term="k"
