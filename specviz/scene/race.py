@@ -96,7 +96,7 @@ def opening_scene(canvas: Canvas, rect: Rect, plain: Lane, drafted: Lane, now: f
     sizes = [count_text(model.parameters or 0) for model in (header.target, header.draft)]
     note = (
         f"A real recording on a CPU, at its true speed after the prompt was read: SmolLM2 {sizes[0]}, with "
-        f"{sizes[1]} as its draft. This prompt is easy to guess; others gain less."
+        f"{sizes[1]} as its draft (the orange passes). Harder prompts gain less."
     )
     paragraph(canvas, "opening/note", rect.below(rect.bottom - 20), (note,), 13, ink="muted")
     width = (rect.w - 20) / 2

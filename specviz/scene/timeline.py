@@ -143,21 +143,21 @@ def _plain(canvas: Canvas, axis: _Axis, frame: Frame, lane: Rect, detail: bool) 
     if (speed := frame.speed) is None:
         return
     start, each = frame.replay.clock[frame.replay.rounds[0].start], speed.plain_pass
-    count, (first, last) = int(frame.metrics.seconds / each), axis.span
+    count, (first, last) = frame.metrics.seconds / each, axis.span
     if (width := axis.area.w * each / (last - first)) < 4:
         canvas.box("timeline/plain/all", axis.box(lane, start, start + count * each), "muted/25")
     else:
-        for index in range(max(0, int((first - start) / each)), min(count, ceil((last - start) / each))):
-            rect = axis.box(lane, start + index * each, start + (index + 1) * each)
+        for index in range(max(0, int((first - start) / each)), ceil(min(count, (last - start) / each))):
+            rect = axis.box(lane, start + index * each, start + min(count, index + 1) * each)
             canvas.text(
                 f"timeline/plain/{index}",
                 rect,
-                "+1" * (min(width, rect.w) > 22),
+                "+1" * (min(width, rect.w) > 22 and index + 1 <= count),
                 "muted",
                 11,
                 fill="muted/22",
             )
-    text = f"{counted(count, 'token')} in the same time" + f", against {frame.metrics.tokens}" * detail
+    text = f"{count:.1f} tokens in the time of those {frame.metrics.tokens}"
     if first < start + count * each < last:
         x = axis.x(start + count * each) + 8
         canvas.text(

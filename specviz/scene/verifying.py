@@ -46,9 +46,11 @@ def target_scene(canvas: Canvas, grid: Grid, frame: Frame) -> None:
         "target/34" if lit else "target/11",
         when=_SWEEPING if lit else (0, 0.3),
     )
-    line, weight = ("target", 2) if passing else ("target/25", 1.2)
+    judging = frame.column.depth if current_phase(frame) == "judge" else None
     for depth in grid.shown if state.scored else ():
         if depth <= len(grid.branch):
+            # At a verdict, this shows that the answer came from the token before, and not from the guess.
+            line, weight = ("target", 2) if passing or depth == judging else ("target/25", 1.2)
             x, top = grid.cell("target", depth).middle, grid.rows["inputs"].y
             canvas.link(
                 f"{key}/in/{depth}", (x, top), (x, block.bottom), line, "vv", weight=weight, when=_ENTERING
@@ -83,7 +85,8 @@ def target_scene(canvas: Canvas, grid: Grid, frame: Frame) -> None:
         if label:
             going = label._replace(rect=rect._replace(y=block.y), source=rect, passing=True, when=_ENTERING)
             canvas.scene[f"{key}/entering/{prefix}"] = going
-    text = f"one pass: {counted(len(state.nodes) + 1, 'token')} in, {len(state.nodes) + 1} out"
+    count = len(state.nodes)
+    text = "one pass: 1 token" + f" + {counted(count, 'guess')}" * bool(count) + f" in, {count + 1} out"
     width = min(block.w, canvas.measure(text, 15, True) + 24)
     label_box = Rect(block.middle - width / 2, block.y + block.h / 2 - 14, width, 26)
     canvas.text(

@@ -344,8 +344,8 @@ def test_a_long_paragraph_is_shown_in_parts_and_copied_whole(window, detail, sho
 def test_the_timeline_races_plain_decoding(window, detail, painted):
     window.playback.jump(window.playback.replay.rounds[3].end)
     frame = window.playback.frame()
-    plain = int(frame.metrics.tokens / frame.speed.measured)
-    assert f"{plain} tokens in the same time, against {frame.metrics.tokens}" in painted()
+    plain = frame.metrics.tokens / frame.speed.measured
+    assert f"{plain:.1f} tokens in the time of those {frame.metrics.tokens}" in painted()
     assert f"measured {frame.speed.measured:.2f}×, predicted" in window.stepper.timeline.speed.text
     assert window.step_page.status.engine.text.endswith("cpu · float32 · tuned")
 

@@ -75,7 +75,7 @@ def _cost(frame: Frame) -> Answer:
         len(frame.round.nodes) + 1,
         frame.replay.header.target.weight_bytes,
     )
-    reads = f"Each pass reads all {f'{bytes_text(size)} ' if size else ''}of the target's weights."
+    reads = f"Each pass must read all {f'{bytes_text(size)} ' if size else ''}of the weights, which is slow."
     if count == 1:
         return Answer("Is this faster?", f"Not in this round. {reads} With no guess, that gives one token.")
     text = f"{reads} Here {count} tokens share one read."
@@ -94,6 +94,7 @@ def _cost(frame: Frame) -> Answer:
             f"Not by much, if at all. {count} tokens share one read of the weights, but not the arithmetic."
         )
         return Answer("Is this faster?", text, amounts)
+    text += " (Timings vary.)" * (times.verifying < one)
     return Answer("Why is this faster?", text, amounts)
 
 
@@ -137,6 +138,7 @@ def _quality(frame: Frame) -> Answer:
             "No. A guess stays only if it is the very token that the target would write. So the text is the "
             "same as with no draft, and a wrong guess costs only time."
         )
+        text += " With sampling, its odds are kept too." * (not header.settings.temperature)
         if header.dtype in ("float16", "bfloat16"):
             text += f" (In {header.dtype}, rounding can flip a near-tie.)"
     return Answer(_QUALITY, text)

@@ -29,7 +29,7 @@ def narrate(replay: Replay, event: Event | None, state: RoundState) -> Sentence:
         case Verified():
             return _verified(state)
         case Judged():
-            return narrate_verdict(replay, state.columns[state.focus])
+            return narrate_verdict(replay, state.columns[state.focus], state)
         case Committed():
             return narrate_commit(replay, state)
         case Rewound():

@@ -8,8 +8,8 @@ TERMS = {
     "draft": "The draft is the small, quick model. It only suggests tokens.",
     "target": "The target is the large model. The text is its own, with a draft or without.",
     "k": "k is the number of tokens that the draft guesses in a round.",
-    "cache": "A model's KV cache holds its notes on each token that it has read, so that it reads none "
-    "twice. The draft's often lacks its last guess, which it never reads.",
+    "cache": "A model's KV cache holds its notes on each token that it has read, the prompt's too, so that "
+    "it reads none twice. The newest token joins in the next pass, and the draft never reads its last guess.",
     "correction": "The correction is the target's token in place of a rejected guess. It takes no further "
     "pass.",
     "bonus": "If every guess is accepted, the same pass has also predicted the token after them: the bonus.",

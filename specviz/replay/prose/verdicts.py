@@ -19,7 +19,7 @@ NEXT_TO_NOTHING = 0.001
 """A chance to stay that is too small to read aloud."""
 
 
-def narrate_verdict(replay: Replay, column: Column) -> Sentence:
+def narrate_verdict(replay: Replay, column: Column, state: RoundState | None = None) -> Sentence:
     assert column.guess
     assert column.evidence
     guess, evidence = column.guess, column.evidence
@@ -43,7 +43,14 @@ def narrate_verdict(replay: Replay, column: Column) -> Sentence:
         case NoteEvidence():
             text = note_text(evidence) or "the rule gave no reason"
             reason = (text if text[-1] in ".!?…" else f"{text}.",)
-    return (opening, ": ", *reason, *_shift(replay, column))
+    return (opening, ": ", *reason, *(_shift(replay, column) or _after(column, state)))
+
+
+def _after(column: Column, state: RoundState | None) -> Sentence:
+    lead = column.lead
+    if state and lead and lead.token.fate == "rejected" and state.columns[lead.node + 1].guesses:
+        return (" What was built on it goes too.",)
+    return ()
 
 
 def _ratio(evidence: RatioEvidence, accepted: bool) -> Sentence:
