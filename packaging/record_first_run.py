@@ -6,7 +6,7 @@ from threading import Event as Flag
 from msgspec.structs import replace
 
 from specviz.decoding.run import start_run
-from specviz.engine import Engine, sound
+from specviz.engine import Engine, succeeded
 from specviz.replay.replay import Replay
 from specviz.trace.comparisons import write_comparison
 from specviz.trace.files import write_trace
@@ -32,8 +32,8 @@ DRAFTS = ((RUN.draft, 2), ("HuggingFaceTB/SmolLM2-360M-Instruct", 4), ("lookup",
 
 def record(lanes: list[Settings]) -> list[Trace]:
     """The lanes take turns, as they do in the window."""
-    casts = sound(Engine(quiet=True).cast(lanes, lambda _: None, Flag()))
-    runs = [start_run(cast.settings, cast.setup(cast.settings.prompt), Flag()) for cast in casts]
+    loaded = succeeded(Engine(quiet=True).cast(lanes, lambda _: None, Flag()))
+    runs = [start_run(cast.settings, cast.setup(cast.settings.prompt), Flag()) for cast in loaded]
     pairs = [(run, Replay(run.header)) for run in runs]
     while going := [pair for pair in pairs if not pair[1].stopped]:
         run, replay = min(going, key=lambda pair: len(pair[1].tokens))

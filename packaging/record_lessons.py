@@ -12,7 +12,7 @@ import psutil
 from msgspec.structs import replace
 
 from specviz.decoding.run import start_run
-from specviz.engine import Engine, sound
+from specviz.engine import Engine, succeeded
 from specviz.lessons.measurements import Measurements
 from specviz.trace.events import Drafted
 from specviz.trace.files import SUFFIX, write_atomically, write_trace
@@ -40,9 +40,9 @@ def machine() -> str:
 
 def main() -> None:
     cancel, quiet = Flag(), lambda _: None
-    casts = Engine(quiet=True).cast(list(RUNS.values()), quiet, cancel)
+    loaded = Engine(quiet=True).cast(list(RUNS.values()), quiet, cancel)
     draft_passes: list[float] = []
-    for name, cast in zip(RUNS, sound(casts), strict=True):
+    for name, cast in zip(RUNS, succeeded(loaded), strict=True):
         run = start_run(cast.settings, cast.setup(cast.settings.prompt), cancel)
         events = list(run.events)
         write_trace(RECORDINGS / f"{name}{SUFFIX}", run.header, events)

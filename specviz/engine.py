@@ -15,8 +15,9 @@ from specviz.decoding.rules import rule_for
 from specviz.decoding.run import Run, Setup, start_run
 from specviz.errors import Cancelled, SpecvizError
 from specviz.installation import require_engine
-from specviz.models.hub import Downloader, Source, download_sizes, locate, model_files
-from specviz.models.preload import preload_torch
+from specviz.models.finding.downloads import Downloader
+from specviz.models.finding.hub import Source, download_sizes, locate, model_files
+from specviz.models.loading.preload import preload_torch
 from specviz.models.progress import Progress, Report
 from specviz.plugins.loading import load_installed_plugins, plugin_files
 from specviz.replay.costs import PassCosts
@@ -25,9 +26,9 @@ from specviz.trace.files import check_writable
 from specviz.trace.settings import Settings, checked, checked_but_for_prompt
 
 if TYPE_CHECKING:
-    from specviz.models.loading import LoadedModel
-    from specviz.models.planning import Plan
-    from specviz.models.pool import Pool
+    from specviz.models.loading.planning import Plan
+    from specviz.models.loading.pool import Pool
+    from specviz.models.loading.weights import LoadedModel
 
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
@@ -42,7 +43,7 @@ class Found:
 
 
 @dataclass(frozen=True)
-class Cast:
+class LoadedLane:
     """The loaded models of one lane."""
 
     plan: "Plan"
@@ -84,7 +85,7 @@ def for_each(lanes: Sequence[_In | SpecvizError], step: Callable[[_In], _Out]) -
     return results
 
 
-def sound(lanes: Sequence[_In | SpecvizError]) -> list[_In]:
+def succeeded(lanes: Sequence[_In | SpecvizError]) -> list[_In]:
     """The lanes that have not failed. If all have, the first one's reason is raised."""
     going = [lane for lane in lanes if not isinstance(lane, SpecvizError)]
     if not going:
@@ -92,9 +93,9 @@ def sound(lanes: Sequence[_In | SpecvizError]) -> list[_In]:
     return going
 
 
-def warnings_of(casts: Sequence[Cast | SpecvizError]) -> list[str]:
+def warnings_of(loaded: Sequence[LoadedLane | SpecvizError]) -> list[str]:
     """Every lane's, once each."""
-    return list(dict.fromkeys(warning for cast in sound(casts) for warning in cast.plan.warnings))
+    return list(dict.fromkeys(warning for cast in succeeded(loaded) for warning in cast.plan.warnings))
 
 
 def find_lanes(lanes: Sequence[Settings], cancel: Flag) -> list[Found | SpecvizError]:
@@ -117,13 +118,13 @@ def find_lanes(lanes: Sequence[Settings], cancel: Flag) -> list[Found | SpecvizE
 
     valid = for_each(lanes, check)
     # A fault of the target is every lane's, so it is raised.
-    first = sound(valid)[0]
+    first = succeeded(valid)[0]
     where(first.target, first)
     return for_each(valid, find)
 
 
 def find_models(settings: Settings, cancel: Flag) -> Sequence[Source]:
-    return sound(find_lanes([checked(settings)], cancel))[0].sources
+    return succeeded(find_lanes([checked(settings)], cancel))[0].sources
 
 
 def input_files(lanes: Sequence[Settings]) -> list[Path]:
@@ -143,7 +144,7 @@ def claim_output(path: Path, lanes: Sequence[Settings], *inputs: Path | None) ->
 
 
 def missing_downloads(lanes: Sequence[Found | SpecvizError]) -> dict[str, int]:
-    return download_sizes(source for lane in sound(lanes) for source in lane.sources)
+    return download_sizes(source for lane in succeeded(lanes) for source in lane.sources)
 
 
 class Engine:
@@ -160,7 +161,7 @@ class Engine:
     def _pool(self) -> "Pool":
         preload_torch()
         try:
-            from specviz.models.pool import Pool, silence_transformers
+            from specviz.models.loading.pool import Pool, silence_transformers
         except ImportError as error:
             raise SpecvizError(
                 f"Running models needs torch and transformers ({error}). Recordings, lessons, the audit and "
@@ -176,11 +177,13 @@ class Engine:
     ) -> list["Plan | SpecvizError"]:
         """Check each pair and its prompt, and only then download weights. An earlier run is unharmed."""
         report(Progress("Starting the engine and checking the models…"))
-        pool, sources = self._pool, [source for lane in sound(lanes) for source in lane.sources]
+        pool, sources = self._pool, [source for lane in succeeded(lanes) for source in lane.sources]
         warnings: list[str] = []
         # A warning stays beside the download's progress, while there is still time to cancel.
         downloader = Downloader(
-            sources, lambda news: report(replace(news, message=" ⚠ ".join([news.message, *warnings]))), cancel
+            sources,
+            lambda update: report(replace(update, message=" ⚠ ".join([update.message, *warnings]))),
+            cancel,
         )
         planner = pool.planner()
 
@@ -195,32 +198,34 @@ class Engine:
             return planner.settled(plan)
 
         plans = for_each(for_each(lanes, check), fetch)
-        sound(plans)
+        succeeded(plans)
         if cancel.is_set():
             raise Cancelled
         return plans
 
     def holds(self, plans: Sequence["Plan | SpecvizError"]) -> bool:
         """Whether all the models of these plans are loaded already."""
-        return self._pool.holds(sound(plans))
+        return self._pool.holds(succeeded(plans))
 
     def load(
         self, plans: Sequence["Plan | SpecvizError"], report: Report, cancel: Flag, *, release: bool = True
-    ) -> list[Cast | SpecvizError]:
+    ) -> list[LoadedLane | SpecvizError]:
         """Load what the plans need. With `release`, every other model goes first."""
-        going = sound(plans)
+        going = succeeded(plans)
         if release:
             self._pool.release_all_but(going)
         self._pool.load_target(going[0], report, cancel)
-        return for_each(plans, lambda plan: Cast(plan, self._pool.load(plan, report, cancel)))
+        return for_each(plans, lambda plan: LoadedLane(plan, self._pool.load(plan, report, cancel)))
 
-    def cast(self, lanes: Sequence[Settings], report: Report, cancel: Flag) -> list[Cast | SpecvizError]:
+    def cast(
+        self, lanes: Sequence[Settings], report: Report, cancel: Flag
+    ) -> list[LoadedLane | SpecvizError]:
         """Load one target and each lane's draft, whatever their prompts. Raises if no lane can run."""
         return self.load(self.plan(find_lanes(lanes, cancel), report, cancel, prompts=False), report, cancel)
 
     def prepare(self, settings: Settings, sources: Sequence[Source], report: Report, cancel: Flag) -> "Plan":
-        return sound(self.plan([Found(checked(settings), sources)], report, cancel))[0]
+        return succeeded(self.plan([Found(checked(settings), sources)], report, cancel))[0]
 
     def start(self, plan: "Plan", report: Report, cancel: Flag) -> Run:
-        cast = sound(self.load([plan], report, cancel))[0]
+        cast = succeeded(self.load([plan], report, cancel))[0]
         return start_run(cast.settings, cast.setup(cast.settings.prompt), cancel)

@@ -18,9 +18,9 @@ from msgspec.structs import replace
 from specviz.analysis.pass_costs import time_pass
 from specviz.bench.figures import Figure, Goal
 from specviz.decoding.run import start_run
-from specviz.engine import Engine, find_models, sound
+from specviz.engine import Engine, find_models, succeeded
 from specviz.errors import SpecvizError
-from specviz.models.hub import Source
+from specviz.models.finding.hub import Source
 from specviz.models.progress import Progress, Report, size_text
 from specviz.replay.prose.wording import duration_text
 from specviz.replay.replay import Replay
@@ -30,8 +30,8 @@ from specviz.trace.writer import recorded
 from specviz_resources import BENCH_PROMPTS
 
 if TYPE_CHECKING:
-    from specviz.models.loading import LoadedModel
-    from specviz.models.planning import Plan
+    from specviz.models.loading.planning import Plan
+    from specviz.models.loading.weights import LoadedModel
 
 METHODS = ("specviz", "specviz_plain", "transformers_assisted", "transformers_plain")
 
@@ -80,7 +80,7 @@ def _ours(plan: "Plan", models: Sequence["LoadedModel"]) -> _Timed:
 
 
 def _pass_figures(plan: "Plan", target: "LoadedModel", draft: "LoadedModel") -> list[Figure]:
-    from specviz.models.reference import MemoryReader
+    from specviz.models.running.reference import MemoryReader
 
     large, small = target.new_cache(), draft.new_cache()
     for model in (large, small):
@@ -146,7 +146,7 @@ def bench_engine(settings: Settings, sources: Sequence[Source], repeats: int, re
         for kind, prompt in prompts.items()
     }
     *_, sample = plans.values()
-    target, draft = sound(engine.load([sample], report, Flag()))[0].models
+    target, draft = succeeded(engine.load([sample], report, Flag()))[0].models
     _ours(sample, [target, draft])
     weights = sum(blueprint.parameters for blueprint in set(sample.blueprints)) * sample.dtype.itemsize
     detail = f"{size_text(weights)} of weights, stored in {size_text(sum(m.size for m in {target, draft}))}"
@@ -157,7 +157,7 @@ def bench_engine(settings: Settings, sources: Sequence[Source], repeats: int, re
     report(Progress("Timing single passes…"))
     passes = _pass_figures(sample, target, draft)
 
-    from specviz.models.reference import Reference
+    from specviz.models.running.reference import Reference
 
     report(Progress("Loading the same models for transformers…"))
     reference = Reference(sample)

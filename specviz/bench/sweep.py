@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from specviz.analysis.prompts.prompt import Prompt
 from specviz.analysis.prompts.sets import bundled_prompts
-from specviz.analysis.sweep.news import Failed, Skipped, Swept
 from specviz.analysis.sweep.results import Results, problem_text
 from specviz.analysis.sweep.runner import sweep
+from specviz.analysis.sweep.updates import Failed, Skipped, Swept
 from specviz.analysis.sweep.verdict import short_names, verdict
 from specviz.bench.figures import Figure
 from specviz.decoding.run import make_loop, start_run
-from specviz.engine import Cast, Engine, sound
+from specviz.engine import Engine, LoadedLane, succeeded
 from specviz.errors import SpecvizError
 from specviz.models.progress import Progress, Report, size_text
 from specviz.replay.metrics import Metrics
@@ -29,8 +29,8 @@ _KS = range(1, 9)
 def bench_sweep(settings: Settings, report: Report, second_draft: str = LOOKUP) -> list[Figure]:
     """Sweeps half of the bundled prompts with the settings' draft and a second, then runs the other half."""
     names = list(dict.fromkeys([NO_DRAFT, settings.draft, second_draft]))
-    casts = Engine(quiet=True).cast([replace(settings, draft=name) for name in names], report, Flag())
-    lanes = {name: sound([cast])[0] for name, cast in zip(names, casts, strict=True)}
+    loaded = Engine(quiet=True).cast([replace(settings, draft=name) for name in names], report, Flag())
+    lanes = {name: succeeded([cast])[0] for name, cast in zip(names, loaded, strict=True)}
     plain = lanes.pop(NO_DRAFT)
     # The set goes round its categories, so each half has as many of each.
     prompts = bundled_prompts().prompts
@@ -40,7 +40,7 @@ def bench_sweep(settings: Settings, report: Report, second_draft: str = LOOKUP) 
     return [speed, _forecast_figure(plain, lanes, unseen, results, report), memory]
 
 
-def _plain_seconds(plain: Cast, prompt: Prompt) -> float:
+def _plain_seconds(plain: LoadedLane, prompt: Prompt) -> float:
     """The bare loop, prefill included, with nothing recorded."""
     started = perf_counter()
     for _ in make_loop(plain.settings, plain.setup(prompt.text), Flag()).steps():
@@ -49,7 +49,11 @@ def _plain_seconds(plain: Cast, prompt: Prompt) -> float:
 
 
 def _sweep_figures(
-    plain: Cast, lanes: Mapping[str, Cast], prompts: Sequence[Prompt], results: Results, report: Report
+    plain: LoadedLane,
+    lanes: Mapping[str, LoadedLane],
+    prompts: Sequence[Prompt],
+    results: Results,
+    report: Report,
 ) -> tuple[Figure, Figure]:
     process, peaks = psutil.Process(), [0] * len(prompts)
 
@@ -61,11 +65,11 @@ def _sweep_figures(
 
     def sweep_one() -> float:
         started = perf_counter()
-        for news in stream:
-            if isinstance(news, Failed | Skipped):
-                raise SpecvizError(problem_text(news))
-            results.add(news)
-            if isinstance(news, Swept):
+        for update in stream:
+            if isinstance(update, Failed | Skipped):
+                raise SpecvizError(problem_text(update))
+            results.add(update)
+            if isinstance(update, Swept):
                 break
         return perf_counter() - started
 
@@ -102,7 +106,7 @@ def _sweep_figures(
     )
 
 
-def _race(lanes: Sequence[tuple[Cast, int]], prompt: Prompt) -> list[Metrics]:
+def _race(lanes: Sequence[tuple[LoadedLane, int]], prompt: Prompt) -> list[Metrics]:
     """Live runs that take turns round by round, so that all meet the same machine."""
     runs = []
     for cast, k in lanes:
@@ -118,7 +122,11 @@ def _race(lanes: Sequence[tuple[Cast, int]], prompt: Prompt) -> list[Metrics]:
 
 
 def _forecast_figure(
-    plain: Cast, lanes: Mapping[str, Cast], prompts: Sequence[Prompt], results: Results, report: Report
+    plain: LoadedLane,
+    lanes: Mapping[str, LoadedLane],
+    prompts: Sequence[Prompt],
+    results: Results,
+    report: Report,
 ) -> Figure:
     found = verdict(results, results.costs)
     if not (found and found.speedup.value):

@@ -24,7 +24,7 @@ from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings, untrusting
 
 
 @dataclass(frozen=True)
-class Player:
+class NamedModel:
     """A model with an empty cache, and how a trace names it."""
 
     model: CachedModel
@@ -33,8 +33,8 @@ class Player:
 
 @dataclass(frozen=True)
 class Setup:
-    target: Player
-    draft: Player | None
+    target: NamedModel
+    draft: NamedModel | None
     vocabulary: Vocabulary
     prompt_ids: Sequence[int]
     end_tokens: Collection[int]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 
 from specviz.decoding.interfaces import CachedModel, Floats
-from specviz.decoding.run import Player, Setup
+from specviz.decoding.run import NamedModel, Setup
 from specviz.errors import SpecvizError
 from specviz.trace.header import ModelInfo
 
@@ -69,8 +69,8 @@ def table_setup(
     end_tokens: Collection[int] = (),
     names: tuple[str, str] = ("table-target", "table-draft"),
 ) -> Setup:
-    def player(model: CachedModel, name: str) -> Player:
-        return Player(model, ModelInfo(name=name, context=model.context, table_driven=True))
+    def player(model: CachedModel, name: str) -> NamedModel:
+        return NamedModel(model, ModelInfo(name=name, context=model.context, table_driven=True))
 
     drafting = player(draft, names[1]) if draft else None
     return Setup(player(target, names[0]), drafting, words, prompt_ids, end_tokens, "cpu", "float64")

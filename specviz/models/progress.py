@@ -1,4 +1,4 @@
-"""News from the slow work that comes before a run."""
+"""Update from the slow work that comes before a run."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ class Progress:
     total: int = 0
     """0 when the amount of work is unknown."""
     log: bool = False
-    """Whether the news is worth a line in a log, where it cannot be written over."""
+    """Whether it is worth a line in a log, where it cannot be written over."""
 
 
 Report = Callable[[Progress], None]

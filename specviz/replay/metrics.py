@@ -37,24 +37,24 @@ class Metrics:
     def tokens_per_pass(self) -> float | None:
         return _ratio(self.tokens, self.rounds)
 
-    def figures(self) -> list["Figure"]:
+    def figures(self) -> list["AcceptanceFigure"]:
         judged = self.accepted + self.rejections
         return [
-            Figure(
+            AcceptanceFigure(
                 "tokens per target pass",
                 _text(self.tokens_per_pass, ".2f"),
                 f"{self.tokens}/{self.rounds}",
                 "New tokens divided by rounds. Plain decoding gets 1. This is not a speed-up: it leaves "
                 "out the time that the draft takes.",
             ),
-            Figure(
+            AcceptanceFigure(
                 "accepted/drafted",
                 _text(self.accepted_per_drafted, ".1%"),
                 f"{self.accepted}/{self.drafted}",
                 "Accepted guesses divided by all guesses, as llama.cpp and vLLM print it. It falls as k "
                 "grows, since guesses after a rejection count against it.",
             ),
-            Figure(
+            AcceptanceFigure(
                 "α, accepted/judged",
                 _text(self.alpha, ".1%"),
                 f"{self.accepted}/{judged}",
@@ -65,7 +65,7 @@ class Metrics:
 
 
 @dataclass(frozen=True)
-class Figure:
+class AcceptanceFigure:
     name: str
     value: str
     fraction: str

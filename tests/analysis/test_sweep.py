@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from specviz import Settings, SpecvizError
 from specviz.analysis.prompts.prompt import Prompt
 from specviz.analysis.sweep import runner
-from specviz.analysis.sweep.news import Swept
 from specviz.analysis.sweep.runner import STRETCH, sweep
+from specviz.analysis.sweep.updates import Swept
 from specviz.decoding.drafters import DRAFTERS
 from specviz.decoding.drafters.guessing import Guesser
 from specviz.errors import Cancelled
@@ -63,8 +63,8 @@ def test_counts_equal_live_runs_on_transformers_models(pair, options):
 
     drafts = [pair.draft, "layers:1", "lookup", "none"]
     common = {"target": pair.target, "prompt": "", "device": "cpu", "max_new_tokens": STRETCH + 6, **options}
-    casts = Engine(quiet=True).cast([Settings(draft=d, **common) for d in drafts], print, threading.Event())
-    results = assert_equals_live_runs(dict(zip(drafts, casts, strict=True)), ["w5 w9 w5 w7"], [1, 5])
+    loaded = Engine(quiet=True).cast([Settings(draft=d, **common) for d in drafts], print, threading.Event())
+    results = assert_equals_live_runs(dict(zip(drafts, loaded, strict=True)), ["w5 w9 w5 w7"], [1, 5])
     assert {row.method for row in results.rows()} == {"exact"}
     assert 0 < results.rows()[1].total.accepted < results.rows()[1].total.drafted
 
@@ -167,7 +167,7 @@ def test_a_cancel_keeps_the_finished_prompts():
     prompts = [Prompt(text) for text in "1234"]
     with pytest.raises(Cancelled):
         kept.extend(sweep(table_lanes({"d": GOOD}), prompts, [2], advance, cancel))
-    assert [news.prompt.text for news in kept if isinstance(news, Swept)] == ["1", "2"]
+    assert [update.prompt.text for update in kept if isinstance(update, Swept)] == ["1", "2"]
 
 
 def test_a_prompt_too_long_for_the_target_is_reported_and_skipped():

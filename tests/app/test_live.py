@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
 
 import specviz
 from specviz import Judged, Rewound, Verified
-from specviz.models import devices
+from specviz.models.running import devices
 from specviz.replay.replay import Replay
 from specviz.trace.files import write_trace
 from specviz_app.form.model_box import FOLDER_ITEM, HUB_ITEM

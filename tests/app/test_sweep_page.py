@@ -46,8 +46,8 @@ class FakeHost:
                 cancel.set()
 
         with contextlib.suppress(Cancelled):
-            for news in work([self.lane(settings) for settings in lanes], report, cancel):
-                receive(news)
+            for update in work([self.lane(settings) for settings in lanes], report, cancel):
+                receive(update)
         finished()
 
     def ask_to_open(self, *_):

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from specviz import SpecvizError, installation
-from specviz.models import diagnosis
+from specviz.models.doctor import diagnosis
 from specviz_app import command
 from specviz_app.cli import doctor
 from specviz_app.shell import display

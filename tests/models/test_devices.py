@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from specviz import SpecvizError
-from specviz.models import devices
+from specviz.models.running import devices
 
 CPU = torch.device("cpu")
 

@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM
 
 from specviz import SpecvizError
 from specviz.engine import Engine
-from specviz.models import loading
+from specviz.models import weights as loading
 from support.engine import GPUS, assert_agrees_with_transformers, run
 from support.tiny import WORDS, generated, save, tiny_model, word_tokenizer
 

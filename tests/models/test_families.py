@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from specviz.engine import Engine
-from specviz.models.tuned import checks
+from specviz.models.running.tuned import checks
 from support.engine import GPUS, assert_agrees_with_transformers, load, run
 from support.tiny import FAMILIES, family_model, first_layers, letter_tokenizer, save
 

@@ -25,8 +25,8 @@ def with_entries(**entries):
     ("file", "change", "message"),
     [
         ("model.safetensors", None, "is incomplete: it has no model.safetensors"),
-        ("model.safetensors", lambda data: data[:50_000], r"is cut short, at 50,000 of 9\d,\d\d\d bytes"),
-        ("model.safetensors", lambda data: data[:100], "cut short within its header"),
+        ("model.safetensors", lambda data: data[:50_000], "cut short, at 50,000 bytes"),
+        ("model.safetensors", lambda data: data[:100], "cut short, at 100 bytes"),
         ("model.safetensors", lambda _: b"", "model.safetensors is empty"),
         ("model.safetensors", lambda _: b"<html>Sign in</html>", "model.safetensors is damaged"),
         ("model.safetensors", lambda _: POINTER, "Git LFS pointer.*git lfs pull"),

@@ -12,9 +12,10 @@ import specviz
 from specviz import Settings
 from specviz.engine import Engine, find_models
 from specviz.errors import Cancelled, SpecvizError
-from specviz.models import devices
-from specviz.models.folders import cached_models
-from specviz.models.hub import Downloader, locate
+from specviz.models.finding.folders import cached_models
+from specviz.models.finding.downloads import Downloader
+from specviz.models.finding.hub import locate
+from specviz.models.running import devices
 from support.tiny import WORDS, save, tiny_model, word_tokenizer
 
 
@@ -24,14 +25,14 @@ def decode(target="test/target", draft="test/draft", prompt="w5", **options):
 
 
 def test_the_size_is_known_before_a_download_and_progress_reaches_it(hub, pair):
-    source, news = locate("test/target", threading.Event()), []
+    source, update = locate("test/target", threading.Event()), []
     size = sum(file.stat().st_size for file in Path(pair.target).iterdir())
     assert (source.download_bytes, hub.downloads) == (size, [])
-    downloader = Downloader([source, source], news.append, threading.Event())
+    downloader = Downloader([source, source], update.append, threading.Event())
     downloader.fetch([source, source], weights=False)
     assert cached_models() == []
     downloader.fetch([source, source], weights=True)
-    assert (news[-1].done, news[-1].total) == (size, size)
+    assert (update[-1].done, update[-1].total) == (size, size)
     assert cached_models() == ["test/target"]
 
 
@@ -109,9 +110,9 @@ def test_a_draft_that_cannot_hold_the_prompt_is_named_before_weights_download(hu
     hub.models["test/short"] = save(tmp_path / "short", tiny_model(context=16))
     settings, early = Settings(target="test/target", draft="test/short", prompt="w5 " * 20), []
 
-    def report(news):
+    def report(update):
         if not any(name.endswith(".safetensors") for name in hub.downloads):
-            early.append(news.message)
+            early.append(update.message)
 
     plan = Engine(quiet=True).prepare(
         settings, find_models(settings, threading.Event()), report, threading.Event()
@@ -210,10 +211,10 @@ def test_a_half_downloaded_model_is_finished_online_and_explained_offline(hub, m
 def test_a_silent_network_never_delays_a_cached_model_and_soon_fails_another(hub, monkeypatch):
     decode(draft="none")
     hub.answering.clear()
-    monkeypatch.setattr("specviz.models.hub.LOOK_UP_SECONDS", 0.2)
+    monkeypatch.setattr("specviz.models.finding.hub.LOOK_UP_SECONDS", 0.2)
     with pytest.raises(SpecvizError, match=r"Cannot reach.*test/draft"):
         decode()
-    monkeypatch.setattr("specviz.models.hub.on_network", lambda *_: pytest.fail("the hub was asked"))
+    monkeypatch.setattr("specviz.models.finding.hub.on_network", lambda *_: pytest.fail("the hub was asked"))
     assert decode(draft="none")[-1].reason == "length"
 
 

@@ -5,9 +5,9 @@ import torch
 
 from specviz import Settings, SpecvizError
 from specviz.engine import Engine
-from specviz.models import loading
-from specviz.models.layers import truncated
-from specviz.models.tuned import checks
+from specviz.models import weights as loading
+from specviz.models.running.layers import truncated
+from specviz.models.running.tuned import checks
 from support.engine import load, run
 from support.tiny import family_model, save
 

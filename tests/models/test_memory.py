@@ -7,11 +7,11 @@ import torch
 
 from specviz import Settings, SpecvizError
 from specviz.engine import Engine, find_models
-from specviz.models import devices
-from specviz.models.memory import free_memory
-from specviz.models.tuned import checks
-from specviz.models.tuned.kernels import CompactLinear
-from specviz.models.tuned.traced import TracedModel
+from specviz.models.running import devices
+from specviz.models.running.memory import free_memory
+from specviz.models.running.tuned import checks
+from specviz.models.running.tuned.kernels import CompactLinear
+from specviz.models.running.tuned.traced import TracedModel
 from support.engine import run
 from support.tiny import save, tiny_model
 

@@ -10,7 +10,7 @@ from transformers import AutoModelForCausalLM
 
 from specviz.analysis.pass_costs import measure_pass_costs
 from specviz.errors import Cancelled
-from specviz.models.tuned import checks, kernels, traced
+from specviz.models.running.tuned import checks, kernels, traced
 from support.engine import load
 from support.tiny import save, tiny_model
 

@@ -7,9 +7,9 @@ import torch
 
 from specviz import Settings
 from specviz.engine import Engine, find_models
-from specviz.models.blueprint import Blueprint
-from specviz.models.hub import locate
-from specviz.models.loading import LoadedModel
+from specviz.models.finding.hub import locate
+from specviz.models.loading.blueprint import Blueprint
+from specviz.models.loading.weights import LoadedModel
 from specviz.replay.export.report import report
 from specviz.replay.replay import Replay
 from support.tiny import accepted_from_uncached, generated

@@ -42,8 +42,8 @@ def table_lanes(drafts, target=hashed, end=(), **options):
 def swept(lanes, prompts, ks):
     prompts = [Prompt(prompt) if isinstance(prompt, str) else prompt for prompt in prompts]
     results = Results(next(iter(lanes.values())).settings, list(lanes), ks, len(prompts))
-    for news in sweep(lanes, prompts, ks, lambda *_: None, threading.Event()):
-        results.add(news)
+    for update in sweep(lanes, prompts, ks, lambda *_: None, threading.Event()):
+        results.add(update)
     return results
 
 

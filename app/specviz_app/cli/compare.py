@@ -92,32 +92,32 @@ def compare(
 
 def _run(lanes: Sequence[Settings], chosen: "PromptSet", results: "Results") -> bool:
     """Fill in the results. Returns whether the user cut that short."""
-    from specviz.analysis.sweep.news import Failed, Skipped, Warned
     from specviz.analysis.sweep.results import problem_text
     from specviz.analysis.sweep.runner import sweep
+    from specviz.analysis.sweep.updates import Failed, Skipped, Warned
     from specviz.engine import Engine
 
     cancel = threading.Event()
     output.announce_downloads(lanes)
     with output.progress_line() as report:
-        casts = Engine(quiet=True).cast(lanes, report, cancel)
+        loaded = Engine(quiet=True).cast(lanes, report, cancel)
 
         def advance(message: str, done: int, total: int) -> None:
             report(Progress(message, done, total, log=total > 1))
 
-        named = dict(zip(results.drafts, casts, strict=True))
+        named = dict(zip(results.drafts, loaded, strict=True))
         try:
             with options.ctrl_c_sets(cancel):
-                for news in sweep(named, chosen.prompts, results.ks, advance, cancel):
-                    if isinstance(news, Skipped) and results.planned == 1:
-                        raise SpecvizError(news.reason)
-                    results.add(news)
-                    if isinstance(news, Warned):
-                        output.tell(news.message)
-                    if isinstance(news, Skipped | Failed):
+                for update in sweep(named, chosen.prompts, results.ks, advance, cancel):
+                    if isinstance(update, Skipped) and results.planned == 1:
+                        raise SpecvizError(update.reason)
+                    results.add(update)
+                    if isinstance(update, Warned):
+                        output.tell(update.message)
+                    if isinstance(update, Skipped | Failed):
                         if not results.drafts:
-                            raise SpecvizError(problem_text(news))
-                        output.tell(problem_text(news))
+                            raise SpecvizError(problem_text(update))
+                        output.tell(problem_text(update))
         except Cancelled:
             return True
     return False

@@ -13,10 +13,10 @@ import psutil
 
 from specviz._version import __version__
 from specviz.errors import first_line
-from specviz.findings import Finding
 from specviz.installation import missing_engine, reinstall_advice, route
-from specviz.models.memory import free_memory
+from specviz.models.doctor.findings import Finding
 from specviz.models.progress import size_text
+from specviz.models.running.memory import free_memory
 from specviz_app.cli.options import Json
 from specviz_app.shell.display import check_desktop
 
@@ -65,7 +65,7 @@ def _engine() -> list[Finding]:
     if sys.stderr.isatty():
         print("Starting torch…", file=sys.stderr)
     try:
-        from specviz.models.diagnosis import check_torch
+        from specviz.models.doctor.diagnosis import check_torch
 
         return check_torch()
     except Exception as error:

@@ -21,7 +21,7 @@ from specviz.trace.settings import Settings
 from specviz_app.cli.streams import abandon
 
 if TYPE_CHECKING:
-    from specviz.models.hub import Source
+    from specviz.models.finding.hub import Source
 
 _MARKS = {"accepted": "✓", "rejected": "✕", "unjudged": "–", "correction": "↻", "bonus": "+", "plain": ""}
 
@@ -35,18 +35,18 @@ def tell(message: str) -> None:
     try:
         print(_inert(message), file=sys.stderr)
     except OSError:
-        # The work matters more than the news of it.
+        # The work matters more than word of it.
         abandon(sys.stderr)
 
 
 def announce_downloads(lanes: Sequence[Settings]) -> list["Source"]:
     """Say how much there is to download before any of it is. Returns the first sound lane's models."""
-    from specviz.engine import find_lanes, missing_downloads, sound
+    from specviz.engine import find_lanes, missing_downloads, succeeded
 
     found = find_lanes(lanes, threading.Event())
     for name, size in missing_downloads(found).items():
         tell(f"{name} is a download of {progress.size_text(size)}. Ctrl+C cancels.")
-    return list(sound(found)[0].sources)
+    return list(succeeded(found)[0].sources)
 
 
 @contextmanager
@@ -59,8 +59,8 @@ def progress_line() -> Iterator[progress.Report]:
     columns = (TextColumn("{task.description}", markup=False), BarColumn())
     with Progress(*columns, console=console, transient=True, refresh_per_second=2) as bar:
         task = bar.add_task("", total=None)
-        yield lambda news: bar.update(
-            task, description=_inert(news.message), completed=news.done, total=news.total or 1
+        yield lambda update: bar.update(
+            task, description=_inert(update.message), completed=update.done, total=update.total or 1
         )
 
 
@@ -70,10 +70,14 @@ class _LoggedProgress:
     def __init__(self) -> None:
         self._last: tuple[int, int] | None = None
 
-    def __call__(self, news: progress.Progress) -> None:
-        if news.log and news.total and (mark := (news.total, 10 * news.done // news.total)) != self._last:
+    def __call__(self, update: progress.Progress) -> None:
+        if (
+            update.log
+            and update.total
+            and (mark := (update.total, 10 * update.done // update.total)) != self._last
+        ):
             self._last = mark
-            tell(news.message)
+            tell(update.message)
 
 
 def print_json(replay: Replay, warnings: Sequence[str] = ()) -> None:

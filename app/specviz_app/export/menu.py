@@ -112,16 +112,16 @@ class ExportMenu(QObject):
     def _next_turn(self) -> None:
         assert self._job
         assert self.progress
-        news = None
+        update = None
         try:
-            news = next(self._job)
+            update = next(self._job)
         except StopIteration:
             self.exported.emit(self._path)
         except SpecvizError as error:
             self.failed.emit(str(error))
         finally:
-            if news is None:
+            if update is None:
                 self.cancel()
-        if news:
-            self.progress.setLabelText(news.message)
-            self.progress.setValue(news.done)
+        if update:
+            self.progress.setLabelText(update.message)
+            self.progress.setValue(update.done)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QStandardItemModel
 from PySide6.QtWidgets import QComboBox, QFileDialog, QInputDialog
 
 from specviz.decoding.drafters import DRAFTERS
-from specviz.models.folders import cached_models
+from specviz.models.finding.folders import cached_models
 from specviz.trace.settings import LAYERS, NO_DRAFT
 from specviz_app.views.ink import literal
 

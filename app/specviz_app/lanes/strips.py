@@ -68,7 +68,7 @@ class Strips(QAbstractScrollArea):
     def _lay_out(self, *, follow: bool) -> None:
         theme, right = self._theme, self.viewport().width() - 2
         gutter = theme.px(_GUTTER)
-        parted = [
+        differing = [
             (lane, self._text.differences[lane.name].position)
             for lane in self._lanes
             if lane.name in self._text.differences
@@ -79,7 +79,7 @@ class Strips(QAbstractScrollArea):
                 text_width(self._shared(position), theme, _TEXT_SIZE) + theme.px(8),
                 theme.px(_NARROWEST),
             ]
-            for lane, since in parted:
+            for lane, since in differing:
                 if position >= since:
                     widths.append(text_width(_label(lane, position), theme, _OWN_SIZE) + theme.px(22))
             width = min(max(widths), theme.px(260))

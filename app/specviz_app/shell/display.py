@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from specviz.errors import first_line
-from specviz.findings import Finding
 from specviz.installation import reinstall_advice, route
+from specviz.models.doctor.findings import Finding
 
 PROBE_FLAG = "--probe-window"
 """The classroom edition has no `python -m`, so its launcher takes this instead."""

@@ -16,9 +16,9 @@ from specviz_app.shell.preferences import LeftOff
 from specviz_app.views.theme import Theme
 
 if TYPE_CHECKING:
-    from specviz.engine import Cast
+    from specviz.engine import LoadedLane
 
-Work = Callable[[Sequence["Cast | SpecvizError"], Report, Flag], Iterator[Any]]
+Work = Callable[[Sequence["LoadedLane | SpecvizError"], Report, Flag], Iterator[Any]]
 """Runs on the worker, with the loaded models of each lane or the reason that they did not load."""
 
 

@@ -22,10 +22,10 @@ from specviz_app.worker.messages import Start
 from specviz_resources import FIRST_RECORDING
 
 
-def _pass_costs(casts: Sequence[Any], report: Report, cancel: Flag) -> Iterator[PassCosts]:
-    from specviz.engine import sound
+def _pass_costs(loaded: Sequence[Any], report: Report, cancel: Flag) -> Iterator[PassCosts]:
+    from specviz.engine import succeeded
 
-    yield sound(casts)[0].measure_pass_costs(report, cancel)
+    yield succeeded(loaded)[0].measure_pass_costs(report, cancel)
 
 
 class RunSource(QObject):

@@ -12,11 +12,11 @@ from PySide6.QtWidgets import QLabel, QVBoxLayout
 
 from specviz.analysis.prompts.prompt import Prompt
 from specviz.analysis.sweep.costs import Costs
-from specviz.analysis.sweep.news import Failed, News, Skipped, Swept
 from specviz.analysis.sweep.report import write_report
 from specviz.analysis.sweep.results import LIVE_RUN_NOTES, Results, problem_text
 from specviz.analysis.sweep.runner import sweep
-from specviz.analysis.sweep.verdict import Verdict, verdict
+from specviz.analysis.sweep.updates import Failed, Skipped, Swept, Update
+from specviz.analysis.sweep.verdict import Recommendation, verdict
 from specviz.errors import SpecvizError
 from specviz.models.progress import Progress, Report
 from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings, checked
@@ -28,7 +28,7 @@ from specviz_app.sweep.verdict import MEASURED, TYPED, VerdictPanel
 from specviz_app.views.theme import Theme
 
 if TYPE_CHECKING:
-    from specviz.engine import Cast
+    from specviz.engine import LoadedLane
 
 _WELCOME = """<h2>Which draft should you deploy, and at what k?</h2>
 <p><b>1.</b> Choose the target and the drafts above. The draft <i>lookup</i> needs no model.</p>
@@ -44,11 +44,11 @@ def _work(
     drafts: Sequence[str],
     prompts: Sequence[Prompt],
     ks: Sequence[int],
-    casts: Sequence["Cast | SpecvizError"],
+    loaded: Sequence["LoadedLane | SpecvizError"],
     report: Report,
     cancel: Flag,
-) -> Iterator[News]:
-    lanes = dict(zip(drafts, casts, strict=True))
+) -> Iterator[Update]:
+    lanes = dict(zip(drafts, loaded, strict=True))
     return sweep(lanes, prompts, ks, lambda *progress: report(Progress(*progress)), cancel)
 
 
@@ -57,7 +57,7 @@ class SweepPage(Page):
         super().__init__(host)
         self.results: Results | None = None
         """Those on show. They give way only when a new sweep has finished a prompt."""
-        self.verdict: Verdict | None = None
+        self.verdict: Recommendation | None = None
         self._running: Results | None = None
         self._typed: Costs | None = None
         self._follows_verdict = True
@@ -121,16 +121,16 @@ class SweepPage(Page):
         work = partial(_work, drafts, chosen.prompts, ks)
         self.host.perform(lanes, work, partial(self._receive, results), self._finished)
 
-    def _receive(self, results: Results, news: News) -> None:
-        results.add(news)
-        if isinstance(news, Swept) and results is not self.results:
+    def _receive(self, results: Results, update: Update) -> None:
+        results.add(update)
+        if isinstance(update, Swept) and results is not self.results:
             self.results, self._follows_verdict = results, True
             self.engines_dialog.hide()
             self.costs_dialog.ask_about(results.drafts)
             if self._typed and not set(results.drafts) <= {NO_DRAFT, *self._typed.drafts}:
                 self._typed = None
         # Costs come just before the prompt that they were timed on.
-        if results is self.results and not isinstance(news, Costs):
+        if results is self.results and not isinstance(update, Costs):
             self._refresh()
 
     def _finished(self) -> None:

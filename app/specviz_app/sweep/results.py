@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QTabWidget, QVBox
 
 from specviz.analysis.sweep.columns import HEADINGS, INTERVALS, Cell, figure_cells
 from specviz.analysis.sweep.costs import Costs
-from specviz.analysis.sweep.news import Skipped, Swept
 from specviz.analysis.sweep.results import Results, Row, problem_text
+from specviz.analysis.sweep.updates import Skipped, Swept
 from specviz.analysis.sweep.verdict import short_names
 from specviz_app.sweep.charts import STYLES, Chart, Key, Series
 from specviz_app.sweep.form import add_field

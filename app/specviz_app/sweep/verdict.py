@@ -5,7 +5,7 @@ from html import escape
 from PySide6.QtWidgets import QComboBox
 
 from specviz.analysis.sweep.results import Results
-from specviz.analysis.sweep.verdict import Verdict
+from specviz.analysis.sweep.verdict import Recommendation
 from specviz.replay.prose.wording import counted, short_name
 from specviz_app.sweep.form import add_field, button
 from specviz_app.views.theme import Theme
@@ -16,7 +16,7 @@ MEASURED, TYPED = 0, 1
 
 class VerdictPanel(Panel):
     def __init__(self) -> None:
-        super().__init__("Verdict", title_stretches=True)
+        super().__init__("Recommendation", title_stretches=True)
         self.headline = Paragraph(size=20, lines=1)
         self.reason = Line(size=13, stretches=True)
         self.basis = Line(size=13, role="muted", stretches=True)
@@ -37,7 +37,12 @@ class VerdictPanel(Panel):
             self.body.addWidget(widget)
 
     def show_verdict(
-        self, results: Results, found: Verdict | None, category: str | None, notes: list[str], theme: Theme
+        self,
+        results: Results,
+        found: Recommendation | None,
+        category: str | None,
+        notes: list[str],
+        theme: Theme,
     ) -> None:
         settings, done = results.settings, len(results.swept)
         prompts = (

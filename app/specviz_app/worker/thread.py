@@ -33,7 +33,7 @@ from specviz_app.worker.messages import (
 )
 
 if TYPE_CHECKING:
-    from specviz.engine import Cast, Engine, Found
+    from specviz.engine import Engine, Found, LoadedLane
 
 _log = logging.getLogger(__name__)
 
@@ -113,38 +113,40 @@ class Worker(QThread):
         self.replied.emit(Working(start.request, progress))
 
     def _start(self, start: Start) -> None:
-        from specviz.engine import find_lanes, for_each, missing_downloads, sound, warnings_of
+        from specviz.engine import find_lanes, for_each, missing_downloads, succeeded, warnings_of
 
         found = find_lanes(start.lanes, start.cancel)
         if (sizes := missing_downloads(found)) and not start.may_download:
             self.replied.emit(NeedsDownload(start.request, sizes))
             return
-        casts = self._load(start, found)
+        loaded = self._load(start, found)
         if start.work:
-            for item in start.work(casts, partial(self._report, start), start.cancel):
+            for item in start.work(loaded, partial(self._report, start), start.cancel):
                 self.replied.emit(Yielded(start.request, item))
             self.replied.emit(Settled(start.request))
             return
 
         numbered = [
-            cast if isinstance(cast, SpecvizError) else (lane, cast) for lane, cast in enumerate(casts)
+            cast if isinstance(cast, SpecvizError) else (lane, cast) for lane, cast in enumerate(loaded)
         ]
         jobs = for_each(numbered, lambda pair: self._begin(start, *pair))
-        self._jobs |= {(job.request, job.lane): job for job in sound(jobs)}
+        self._jobs |= {(job.request, job.lane): job for job in succeeded(jobs)}
         # A comparison is autosaved as a whole, by its page.
         path, claim = self._storage.new_run() if len(jobs) == 1 else (None, None)
         begun = [job.begun if isinstance(job, _Job) else str(job) for job in jobs]
         self.replied.emit(Settled(start.request, begun, autosave=path))
-        if warnings := warnings_of(casts):
+        if warnings := warnings_of(loaded):
             self.replied.emit(Warned(start.request, " ".join(warnings)))
         if path:
-            (job,) = sound(jobs)
+            (job,) = succeeded(jobs)
             try:
                 job.autosave = TraceWriter(path, job.begun.header, claim)
             except SpecvizError as error:
                 self._autosave_failed(job, error)
 
-    def _load(self, start: Start, found: Sequence["Found | SpecvizError"]) -> Sequence["Cast | SpecvizError"]:
+    def _load(
+        self, start: Start, found: Sequence["Found | SpecvizError"]
+    ) -> Sequence["LoadedLane | SpecvizError"]:
         from specviz.engine import Engine
 
         report = partial(self._report, start)
@@ -165,7 +167,7 @@ class Worker(QThread):
             self._finish_jobs()
         return self._engine.load(plans, report, start.cancel, release=not self._jobs)
 
-    def _begin(self, start: Start, lane: int, cast: "Cast") -> _Job:
+    def _begin(self, start: Start, lane: int, cast: "LoadedLane") -> _Job:
         settings, cancel = cast.settings, Flag()
         setup = cast.setup(settings.prompt)
         if start.fork:

@@ -24,7 +24,7 @@ class Path:
         self.script = script
         self.widths: list[int] = []
         self.chance = 1.0
-        self.sources: dict[tuple[str, tuple[int, ...]], Source] = {}
+        self.sources: dict[tuple[str, tuple[int, ...]], UnknownDraw] = {}
 
     def branch(self, chances: list[float]) -> int:
         depth = len(self.widths)
@@ -46,7 +46,7 @@ class Path:
         return None
 
 
-class Source:
+class UnknownDraw:
     """Stands in for a `Noise`, and for its uniform draw, of which it knows only a range.
 
     Comparing the draw with a number splits the range, and with it the walk.
@@ -65,7 +65,7 @@ class Source:
     def known(self) -> tuple[object, ...]:
         return self._low, self._high, self._choice, tuple(self._weights or ())
 
-    def uniform(self) -> "Source":
+    def uniform(self) -> "UnknownDraw":
         return self
 
     def choose(self, weights: Floats) -> int:
@@ -122,5 +122,5 @@ class BranchingDraws(Draws):
     def _noise(self, purpose: str, key: tuple[int, ...], forced: float | None = None) -> Noise:
         sources = self.path.sources
         if (purpose, key) not in sources:
-            sources[purpose, key] = Source(self.path)
+            sources[purpose, key] = UnknownDraw(self.path)
         return cast(Noise, sources[purpose, key])

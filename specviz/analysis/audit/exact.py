@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from specviz.analysis.audit.branches import BranchingDraws, NotEnumerable, Path
+from specviz.analysis.audit.branches import BranchingDraws, NotEnumerable, Path, UnknownDraw
 from specviz.analysis.audit.case import MOST_BRANCHES, Case
 from specviz.analysis.audit.findings import Findings, distance, sequence_index, target_sequences
 from specviz.analysis.audit.rounds import Rounds, Tokens
@@ -60,7 +60,7 @@ def _walk(rounds: Rounds, rule: Rule, draws: BranchingDraws, row: int) -> Tokens
     except (TypeError, AttributeError, SpecvizError) as error:
         # It may be our stand-in for a draw that failed. If the rule is at fault, sampling will fail too.
         cause = error.__cause__ if isinstance(error, SpecvizError) else error
-        if isinstance(cause, TypeError | AttributeError) and "Source" in str(cause):
+        if isinstance(cause, TypeError | AttributeError) and UnknownDraw.__name__ in str(cause):
             raise NotEnumerable("computes with a draw instead of comparing it") from None
         raise
 

@@ -32,7 +32,7 @@ _Z = 3.29
 """Standard errors in a two-sided 99.9% interval."""
 
 
-class _Source:
+class _QuickNoise:
     """Stands in for a `Noise`. Seeding a generator for each key would take most of the time."""
 
     def __init__(self, generator: np.random.Generator) -> None:
@@ -54,12 +54,12 @@ class _Source:
 @dataclass(frozen=True)
 class _QuickDraws(Draws):
     generator: np.random.Generator = field(kw_only=True)
-    sources: dict[tuple[str, tuple[int, ...]], _Source] = field(kw_only=True)
+    sources: dict[tuple[str, tuple[int, ...]], _QuickNoise] = field(kw_only=True)
     """Shared by the rounds of one run."""
 
     def _noise(self, purpose: str, key: tuple[int, ...], forced: float | None = None) -> Noise:
         if (purpose, key) not in self.sources:
-            self.sources[purpose, key] = _Source(self.generator)
+            self.sources[purpose, key] = _QuickNoise(self.generator)
         return cast(Noise, self.sources[purpose, key])
 
 

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from specviz.analysis.sweep.costs import Costs
 from specviz.analysis.sweep.engines import Recipe, recipes
 from specviz.analysis.sweep.intervals import Ratio, ratio, widened
-from specviz.analysis.sweep.news import Began, Failed, Method, News, Skipped, Swept, Warned
 from specviz.analysis.sweep.tally import Tally
+from specviz.analysis.sweep.updates import Began, Failed, Method, Skipped, Swept, Update, Warned
 from specviz.decoding.interfaces import Floats
 from specviz.decoding.rules import rule_for
 from specviz.replay.prose.wording import counted
@@ -126,22 +126,22 @@ class Results:
         """As measured."""
         self._rows: dict[str | None, list[Row]] = {}
 
-    def add(self, news: News) -> None:
+    def add(self, update: Update) -> None:
         self._rows.clear()
-        match news:
+        match update:
             case Began():
-                self.began, self.settings, self.rule = news, news.settings, rule_for(news.settings).info
+                self.began, self.settings, self.rule = update, update.settings, rule_for(update.settings).info
             case Warned():
-                self.warnings.append(news.message)
+                self.warnings.append(update.message)
             case Swept():
-                self.swept.append(news)
+                self.swept.append(update)
             case Skipped():
-                self.skipped.append(news)
+                self.skipped.append(update)
             case Failed():
-                self.failed.append(news)
-                self.drafts.remove(news.draft)
+                self.failed.append(update)
+                self.drafts.remove(update.draft)
             case Costs():
-                self.costs = news
+                self.costs = update
 
     @property
     def complete(self) -> bool:

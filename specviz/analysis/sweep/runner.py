@@ -13,9 +13,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from specviz.analysis.prompts.prompt import Prompt
-from specviz.analysis.sweep.news import Began, Failed, Method, News, Skipped, Swept, Warned
 from specviz.analysis.sweep.scorers import LiveScorer, LookupScorer, ModelScorer, Scorer, Stretch, method_for
 from specviz.analysis.sweep.timing import Timing
+from specviz.analysis.sweep.updates import Began, Failed, Method, Skipped, Swept, Update, Warned
 from specviz.decoding.interfaces import CachedModel, feed
 from specviz.decoding.loop import Loop
 from specviz.decoding.randomness import Draws
@@ -35,7 +35,7 @@ Advance = Callable[[str, int, int], None]
 """Hears what is going on, the prompts done, and how many there are."""
 
 
-class Lane(Protocol):
+class Entrant(Protocol):
     """One draft with the target, loaded."""
 
     @property
@@ -45,12 +45,12 @@ class Lane(Protocol):
 
 
 def sweep(
-    lanes: Mapping[str, Lane | SpecvizError],
+    lanes: Mapping[str, Entrant | SpecvizError],
     prompts: Sequence[Prompt],
     ks: Sequence[int],
     advance: Advance,
     cancel: Flag,
-) -> Iterator[News]:
+) -> Iterator[Update]:
     """`lanes` differ only in their drafts, and go by their names. A cancel raises `Cancelled`."""
     yield from (Failed(name, str(lane)) for name, lane in lanes.items() if isinstance(lane, SpecvizError))
     going = {name: lane for name, lane in lanes.items() if not isinstance(lane, SpecvizError)}
@@ -94,7 +94,7 @@ def sweep(
 class _Turn:
     """One prompt. The target's faults skip the prompt; a draft's end that draft."""
 
-    lanes: Mapping[str, Lane]
+    lanes: Mapping[str, Entrant]
     prompt: Prompt
     ks: Sequence[int]
     timing: Timing

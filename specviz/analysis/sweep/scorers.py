@@ -8,9 +8,9 @@ from time import perf_counter
 
 import numpy as np
 
-from specviz.analysis.sweep.news import Method
 from specviz.analysis.sweep.tally import Offer, Tally, derive
 from specviz.analysis.sweep.timing import Timing
+from specviz.analysis.sweep.updates import Method
 from specviz.decoding.drafters import Drafter
 from specviz.decoding.interfaces import CachedModel, feed
 from specviz.decoding.loop import Loop

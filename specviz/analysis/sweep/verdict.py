@@ -16,7 +16,7 @@ _TIE = 1.01
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Recommendation:
     best: Row
     """The way to speculate that is recommended; or if none is, the fastest."""
     speedup: Ratio
@@ -37,7 +37,7 @@ def short_names(drafts: Sequence[str]) -> dict[str, str]:
     }
 
 
-def verdict(results: Results, costs: Costs | None, category: str | None = None) -> Verdict | None:
+def verdict(results: Results, costs: Costs | None, category: str | None = None) -> Recommendation | None:
     """None if there is no draft to judge, or no costs to judge it by."""
     rows = [row for row in results.rows(category) if row.draft != NO_DRAFT]
     if not (rows and costs):
@@ -70,7 +70,7 @@ def verdict(results: Results, costs: Costs | None, category: str | None = None) 
     if sure and len(results.ks) > 1 and best.k == max(results.ks) < MAX_K:
         reason.append("A larger k may do better.")
     said = " ".join(filter(None, reason))
-    return Verdict(best, speedup, whole, bool(sure), headline, said, _basis(results, costs, speed))
+    return Recommendation(best, speedup, whole, bool(sure), headline, said, _basis(results, costs, speed))
 
 
 def _doubt(row: Row, costs: Costs) -> str:

@@ -88,7 +88,7 @@ def position_chart(
 
 def _draft_row(name: str, column: Column | None, shares_text: bool, tokens: Sequence[int]) -> ChartRow:
     if not shares_text:
-        return ChartRow(name, "draft", note="its text has parted")
+        return ChartRow(name, "draft", note="its text differs")
     if column is None:
         return ChartRow(name, "draft", note="has not got this far")
     position, guess = column.position, column.guess

@@ -11,11 +11,11 @@ from specviz.decoding.run import Setup
 from specviz.decoding.text import check_fits
 from specviz.decoding.traits import Traits
 from specviz.errors import SpecvizError
-from specviz.models import devices
-from specviz.models.blueprint import Blueprint
-from specviz.models.hub import Source
-from specviz.models.loading import LoadedModel
+from specviz.models.finding.hub import Source
+from specviz.models.loading.blueprint import Blueprint
+from specviz.models.loading.weights import LoadedModel
 from specviz.models.progress import size_text
+from specviz.models.running import devices
 from specviz.trace.settings import Settings, layers_of
 
 Key = tuple[Blueprint, torch.device, torch.dtype, bool]

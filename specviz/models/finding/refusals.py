@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from specviz.errors import SpecvizError
-from specviz.models.folders import ADAPTER, CONFIG, WEIGHTS
+from specviz.models.finding.folders import ADAPTER, CONFIG, WEIGHTS
 
 
 def gguf(name: str) -> SpecvizError:

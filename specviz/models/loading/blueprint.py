@@ -19,14 +19,15 @@ from transformers.quantizers.auto import AutoHfQuantizer
 from transformers.utils.import_utils import is_peft_available
 
 from specviz.errors import SpecvizError, first_line
-from specviz.models import refusals, rope
-from specviz.models.devices import memory_guard
-from specviz.models.folders import ADAPTER, CONFIG, own_code, read_json
-from specviz.models.footprint import Footprint
-from specviz.models.generation import Defaults
-from specviz.models.hub import Source
-from specviz.models.layers import stack_path
-from specviz.models.tokenizer import Tokenizer, came_with_a_model
+from specviz.models.finding import refusals
+from specviz.models.finding.folders import ADAPTER, CONFIG, own_code, read_json
+from specviz.models.finding.hub import Source
+from specviz.models.loading.footprint import Footprint
+from specviz.models.loading.generation import Defaults
+from specviz.models.loading.tokenizer import Tokenizer, came_with_a_model
+from specviz.models.running import rope
+from specviz.models.running.devices import memory_guard
+from specviz.models.running.layers import stack_path
 from specviz.trace.settings import LAYERS
 
 _ADVICE = "Choose a decoder-only model, such as one of the Llama, Qwen, Gemma or GPT-2 families."

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 from transformers.pytorch_utils import Conv1D
 
-from specviz.models.tuned import checks
-from specviz.models.tuned.kernels import KERNELS, CompactLinear, Packed
+from specviz.models.running.tuned import checks
+from specviz.models.running.tuned.kernels import KERNELS, CompactLinear, Packed
 
 _log = logging.getLogger(__name__)
 _SHARE_AN_INPUT = (("q_proj", "k_proj", "v_proj"), ("gate_proj", "up_proj"))

@@ -11,9 +11,9 @@ from transformers.convert_slow_tokenizer import bytes_to_unicode
 from transformers.utils.hub import TRANSFORMERS_DYNAMIC_MODULE_NAME
 
 from specviz.errors import SpecvizError, first_line
-from specviz.models import refusals
-from specviz.models.folders import read_json
-from specviz.models.hub import Source
+from specviz.models.finding import refusals
+from specviz.models.finding.folders import read_json
+from specviz.models.finding.hub import Source
 from specviz.trace.labels import bytes_label, unknown_label
 
 _BYTE_OF = {char: byte for byte, char in bytes_to_unicode().items()}  # type: ignore[no-untyped-call]

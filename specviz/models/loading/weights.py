@@ -10,18 +10,18 @@ import torch
 from msgspec.structs import replace
 
 from specviz.decoding.interfaces import BatchableModel, Processors
-from specviz.decoding.run import Player
+from specviz.decoding.run import NamedModel
 from specviz.errors import SpecvizError, first_line
-from specviz.models import devices
-from specviz.models.blueprint import Blueprint, auto_class, explained, read_config
-from specviz.models.cached import TransformersModel
-from specviz.models.folders import are_pickles
-from specviz.models.hub import Source
-from specviz.models.layers import exits_early, truncated
-from specviz.models.proof import prove_rewind
-from specviz.models.tuned.packing import linear_bytes
-from specviz.models.tuned.traced import TracedModel
-from specviz.models.tuned.tuning import Tuning, load_tuned, traced
+from specviz.models.finding.folders import are_pickles
+from specviz.models.finding.hub import Source
+from specviz.models.loading.blueprint import Blueprint, auto_class, explained, read_config
+from specviz.models.loading.proof import prove_rewind
+from specviz.models.running import devices
+from specviz.models.running.cached import TransformersModel
+from specviz.models.running.layers import exits_early, truncated
+from specviz.models.running.tuned.packing import linear_bytes
+from specviz.models.running.tuned.traced import TracedModel
+from specviz.models.running.tuned.tuning import Tuning, load_tuned, traced
 from specviz.trace.header import ModelInfo
 from specviz.trace.settings import LAYERS, Settings
 
@@ -116,16 +116,16 @@ class LoadedModel:
     def new_cache(self) -> BatchableModel:
         return _new_cache(self._module, self._tuning, self._blueprint.context)
 
-    def player(self, prompt: int, *, drafting: bool) -> Player:
+    def player(self, prompt: int, *, drafting: bool) -> NamedModel:
         """`prompt` is the prompt's length."""
-        return Player(self._cache_after(self._module, self._tuning, prompt, drafting), self.info)
+        return NamedModel(self._cache_after(self._module, self._tuning, prompt, drafting), self.info)
 
-    def first_layers(self, count: int, prompt: int = 0) -> Player:
+    def first_layers(self, count: int, prompt: int = 0) -> NamedModel:
         """The first layers, then the final norm and the head, on this model's own weights."""
         if count not in self._drafts:
             self._drafts[count] = self._cut(count)
         module, tuning, info = self._drafts[count]
-        return Player(self._cache_after(module, tuning, prompt, True), info)
+        return NamedModel(self._cache_after(module, tuning, prompt, True), info)
 
     def _cache_after(self, module: Any, tuning: Tuning, prompt: int, drafting: bool) -> BatchableModel:
         context = self._blueprint.context_after(prompt, drafting=drafting)

@@ -12,7 +12,7 @@ from typing import TypeVar
 from huggingface_hub import constants, errors
 
 from specviz.errors import Cancelled, SpecvizError, first_line
-from specviz.models.folders import cached_models
+from specviz.models.finding.folders import cached_models
 
 _T = TypeVar("_T")
 MAKE_ROOM = "Free some space, or set HF_HOME to a folder on another disk."

@@ -9,12 +9,12 @@ from threading import Event as Flag
 import transformers
 
 from specviz.errors import Cancelled
-from specviz.models import devices
-from specviz.models.blueprint import Blueprint
-from specviz.models.hub import Source
-from specviz.models.loading import LoadedModel
-from specviz.models.planning import Key, Plan, Planner
+from specviz.models.finding.hub import Source
+from specviz.models.loading.blueprint import Blueprint
+from specviz.models.loading.planning import Key, Plan, Planner
+from specviz.models.loading.weights import LoadedModel
 from specviz.models.progress import Progress, Report
+from specviz.models.running import devices
 
 _Identity = tuple[Path, int, tuple[str, ...], bool]
 

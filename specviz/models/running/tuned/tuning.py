@@ -6,17 +6,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from safetensors import safe_open
 
 from specviz.decoding.interfaces import CachedModel
 from specviz.errors import SpecvizError, first_line
-from specviz.models.cached import TransformersModel
-from specviz.models.folders import are_pickles
-from specviz.models.hub import Source
-from specviz.models.tuned import checks
-from specviz.models.tuned.kernels import CompactLinear
-from specviz.models.tuned.packing import Packing, choose_kernel, pack_weights
-from specviz.models.tuned.traced import Recording, TracedModel, Untraceable, record
+from specviz.models.finding.folders import are_pickles, tensor_types
+from specviz.models.finding.hub import Source
+from specviz.models.running.cached import TransformersModel
+from specviz.models.running.tuned import checks
+from specviz.models.running.tuned.kernels import CompactLinear
+from specviz.models.running.tuned.packing import Packing, choose_kernel, pack_weights
+from specviz.models.running.tuned.traced import TracedModel, TracedPass, Untraceable, record
 
 _log = logging.getLogger(__name__)
 
@@ -25,7 +24,7 @@ _log = logging.getLogger(__name__)
 class Tuning:
     description: str
     packing: Packing | None = None
-    recording: Recording | None = None
+    recording: TracedPass | None = None
 
 
 def load_tuned(
@@ -75,8 +74,7 @@ def _read_compactly(read: Callable[[torch.dtype], Any], source: Source, dtype: t
     """Leave a 16-bit checkpoint as it is for now, rather than build a float32 copy only to pack it."""
     stored = set()
     for shard in () if are_pickles(source.weights) else source.weights:
-        with safe_open(source.folder / shard, "pt") as file:
-            stored |= {file.get_slice(name).get_dtype() for name in file.keys()}  # noqa: SIM118
+        stored |= set(tensor_types(source.folder / shard).values())
     if dtype != torch.float32 or stored not in ({"BF16"}, {"F16"}):
         return read(dtype)
     module = read(torch.bfloat16 if stored == {"BF16"} else torch.float16)
@@ -95,7 +93,7 @@ def _exercise(model: CachedModel) -> torch.Tensor:
     return torch.cat([torch.from_numpy(rows) for rows in logits])
 
 
-def _proven_recording(module: Any) -> Recording:
+def _proven_recording(module: Any) -> TracedPass:
     recording = record(module)
     traced, stock = TracedModel(recording, None), TransformersModel(module, None)
     if not checks.agrees(_exercise(traced), _exercise(stock), module.dtype, 1e-4):

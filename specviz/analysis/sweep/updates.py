@@ -60,4 +60,4 @@ class Failed:
     reason: str
 
 
-News = Began | Warned | Swept | Skipped | Failed | Costs
+Update = Began | Warned | Swept | Skipped | Failed | Costs

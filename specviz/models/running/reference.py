@@ -5,9 +5,9 @@ from time import perf_counter
 
 import torch
 
-from specviz.models import devices
-from specviz.models.loading import read_module
-from specviz.models.planning import Plan
+from specviz.models.loading.planning import Plan
+from specviz.models.loading.weights import read_module
+from specviz.models.running import devices
 
 
 class Reference:

@@ -7,9 +7,9 @@ import torch
 
 from specviz.errors import SpecvizError
 from specviz.installation import gpu_advice
-from specviz.models.gpu import installed_gpu
-from specviz.models.memory import free_memory, trim_heap
 from specviz.models.progress import size_text
+from specviz.models.running.gpu import installed_gpu
+from specviz.models.running.memory import free_memory, trim_heap
 
 _REMEDY = "Choose smaller models, a shorter prompt or a half-precision dtype, or close other programs."
 

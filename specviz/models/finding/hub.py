@@ -1,27 +1,20 @@
-"""Finds a model by its name, and downloads it with progress and a prompt cancel."""
+"""Finds a model by its name, and says what of it is still to be downloaded."""
 
-import io
-import shutil
 import threading
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import huggingface_hub as hub
-import psutil
 from huggingface_hub import constants
-from huggingface_hub.utils._xet import abort_xet_session
-from huggingface_hub.utils.tqdm import tqdm
+from huggingface_hub.file_download import repo_folder_name
 
-from specviz.errors import Cancelled, SpecvizError, first_line
-from specviz.models import folders, refusals
-from specviz.models.folders import ADAPTER, CONFIG, TOKENIZERS, WEIGHTS, are_pickles
-from specviz.models.network import MAKE_ROOM, Unreachable, on_network
-from specviz.models.progress import Progress, Report, size_text
+from specviz.errors import SpecvizError, first_line
+from specviz.models.finding import folders, refusals
+from specviz.models.finding.folders import ADAPTER, CONFIG, TOKENIZERS, WEIGHTS, are_pickles
+from specviz.models.finding.network import Unreachable, on_network
 
 LOOK_UP_SECONDS = 8.0
 _SMALL_FILES = (
@@ -175,94 +168,11 @@ def _remote(name: str, info: hub.ModelInfo, trusted: bool) -> Source:
     patterns = (*_SMALL_FILES, *(_CODE_FILES if runs_code else ()))
     small = [file for file in sizes if "/" not in file and any(fnmatch(file, each) for each in patterns)]
     revision = str(info.sha)
-    folder = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "snapshots", revision)
+    folder = Path(
+        constants.HF_HUB_CACHE, repo_folder_name(repo_id=name, repo_type="model"), "snapshots", revision
+    )
     # Some mirrors list files without their sizes.
     missing = {
         file: sizes[file] or size(file) for file in (*small, *weights) if not (folder / file).is_file()
     }
     return Source(name, folder, revision, missing, weights, trusted)
-
-
-class Downloader:
-    """Fetches what some sources lack, under one progress bar."""
-
-    def __init__(self, sources: Iterable[Source], report: Report, cancel: threading.Event) -> None:
-        self._total = sum({source.folder: source.download_bytes for source in sources}.values())
-        self._fetched: set[Path] = set()
-        self._done = 0
-        self._report = report
-        self._cancel = cancel
-
-    def fetch(self, sources: Sequence[Source], *, weights: bool) -> None:
-        """Download either the weights or the small files, which are enough to check a pair."""
-        self._check_space(sources)
-        for source in sources:
-            for file, size in source.missing.items():
-                if (file in source.weights) == weights and source.folder / file not in self._fetched:
-                    try:
-                        on_network(
-                            source.name, partial(self._download, source.name, file, size), self._cancel
-                        )
-                    except (Cancelled, KeyboardInterrupt):
-                        _remove_partial_files()
-                        raise
-                    self._fetched.add(source.folder / file)
-                    self._done += size
-
-    def _check_space(self, sources: Sequence[Source]) -> None:
-        sizes = {source.folder / file: size for source in sources for file, size in source.missing.items()}
-        needed = sum(size for path, size in sizes.items() if path not in self._fetched)
-        cache = Path(constants.HF_HUB_CACHE).absolute()
-        try:
-            free = shutil.disk_usage(next(path for path in (cache, *cache.parents) if path.exists())).free
-        except (OSError, StopIteration):
-            # The download itself will say what is wrong with the folder.
-            return
-        if needed > free:
-            raise SpecvizError(
-                f"Not enough disk space: the download of {' and '.join(download_sizes(sources))} takes "
-                f"{size_text(needed)}, and {cache} has {size_text(free)} free. {MAKE_ROOM}"
-            )
-
-    def _download(self, name: str, file: str, size: int) -> None:
-        needs_xet, most = size > constants.MAX_HTTP_DOWNLOAD_SIZE, 0
-
-        def advance(received: int) -> None:
-            nonlocal most
-            if self._cancel.is_set():
-                if needs_xet:
-                    abort_xet_session()  # type: ignore[no-untyped-call]
-                raise Cancelled
-            # Xet reports to two bars: what has arrived, and what has been written.
-            most = max(most, received)
-            done = min(self._done + most, self._total)
-            message = f"Downloading {name}: {size_text(done)} of {size_text(self._total)}"
-            self._report(Progress(message, done, self._total, log=True))
-
-        class Bar(tqdm):
-            received = 0
-
-            def __init__(self, **options: Any) -> None:
-                super().__init__(file=io.StringIO(), disable=True)  # type: ignore[no-untyped-call]
-
-            def update(self, n: float | None = 1) -> None:
-                self.received += int(n or 0)
-                advance(self.received)
-
-        advance(0)
-        # A plain HTTP transfer ends when its progress callback raises; Xet's runs in native code. But the
-        # hub serves its very largest files through Xet alone.
-        previous, constants.HF_HUB_DISABLE_XET = constants.HF_HUB_DISABLE_XET, not needs_xet
-        try:
-            hub.hf_hub_download(name, file, tqdm_class=Bar)
-        finally:
-            constants.HF_HUB_DISABLE_XET = previous
-
-
-def _remove_partial_files() -> None:
-    """A stalled transfer cannot remove its own, and the hub's client never resumes or reuses one."""
-    cache = Path(constants.HF_HUB_CACHE).resolve()
-    with suppress(psutil.Error, OSError):
-        for file in psutil.Process().open_files():
-            if file.path.endswith(".incomplete") and Path(file.path).is_relative_to(cache):
-                Path(file.path).unlink(missing_ok=True)

@@ -18,10 +18,10 @@ from transformers import AttentionInterface, DynamicCache
 from transformers.cache_utils import DynamicLayer
 
 from specviz.decoding.interfaces import Floats
-from specviz.models import rope
-from specviz.models.cached import cache_argument, used_layers
-from specviz.models.devices import memory_guard
-from specviz.models.tuned.kernels import Packed
+from specviz.models.running import rope
+from specviz.models.running.cached import cache_argument, used_layers
+from specviz.models.running.devices import memory_guard
+from specviz.models.running.tuned.kernels import Packed
 
 _ATTENTION = "specviz_traced"
 _FIRST_CAPACITY = 256
@@ -80,7 +80,7 @@ class _Pass(nn.Module):
 
 
 @dataclass(frozen=True)
-class Recording:
+class TracedPass:
     function: Any
     empty_store: Tensor
     """[2 × layers, batch, heads, 0 positions, head size]"""
@@ -129,7 +129,7 @@ def _own_compilation_unit() -> Iterator[None]:
 
 
 @torch.no_grad()
-def record(model: Any) -> Recording:
+def record(model: Any) -> TracedPass:
     empty = _empty_store(model)
     example = _inputs([0, 0, 0], 2, 2, empty.new_zeros(*empty.shape[:3], 8, empty.shape[4]))
     AttentionInterface.register(_ATTENTION, _attention)
@@ -144,13 +144,13 @@ def record(model: Any) -> Recording:
     frozen = (w for w in caught if w.category.__name__ == "TracerWarning")
     if any(warning.filename != nn.functional.__file__ for warning in frozen):
         raise Untraceable("its pass depends on the values or the length of its input")
-    return Recording(function, empty, model.config.get_text_config(decoder=True).vocab_size)
+    return TracedPass(function, empty, model.config.get_text_config(decoder=True).vocab_size)
 
 
 class TracedModel:
     """Implements `CachedModel`. A rewind moves the cache's end back; the next pass writes over the rest."""
 
-    def __init__(self, recording: Recording, context: int | None) -> None:
+    def __init__(self, recording: TracedPass, context: int | None) -> None:
         self.context = context
         self.width = recording.width
         self.length = 0

@@ -6,6 +6,10 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError, safe_open
+
+from specviz.errors import first_line
+
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 ADAPTER = "adapter_config.json"
@@ -13,8 +17,6 @@ _ENTRIES = (WEIGHTS, f"{WEIGHTS}.index.json", "pytorch_model.bin", "pytorch_mode
 """Where the weights are or are listed, in transformers' order of preference."""
 TOKENIZERS = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt", "spiece.model")
 _LFS_POINTER = b"version https://git-lfs"
-_MAX_HEADER = 100_000_000
-"""The safetensors format's own limit."""
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -81,11 +83,12 @@ def damage(folder: Path) -> str | None:
         if not start:
             return f"{name} is empty"
         if name.endswith(".safetensors"):
-            size, promised = path.stat().st_size, _promised_size(path)
-            if promised is None:
-                return f"{name} is damaged, or cut short within its header"
-            if size < promised:
-                return f"{name} is cut short, at {size:,} of {promised:,} bytes"
+            try:
+                tensor_types(path)
+            except SafetensorError as error:
+                return (
+                    f"{name} is damaged or cut short, at {path.stat().st_size:,} bytes ({first_line(error)})"
+                )
         elif name.endswith(".json"):
             if name in weights or (name == CONFIG and not read_json(path)):
                 return f"{name} is damaged or cut short"
@@ -94,16 +97,10 @@ def damage(folder: Path) -> str | None:
     return None
 
 
-def _promised_size(path: Path) -> int | None:
-    """A safetensors file is the length of a JSON header, that header, and the data that it describes."""
-    with path.open("rb") as file:
-        length = int.from_bytes(file.read(8), "little")
-        try:
-            header = json.loads(file.read(min(length, _MAX_HEADER)))
-            ends = [int(entry["data_offsets"][1]) for name, entry in header.items() if name != "__metadata__"]
-        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
-            return None
-    return 8 + length + max(ends, default=0)
+def tensor_types(path: Path) -> dict[str, str]:
+    """Each tensor of a safetensors file, with its type. Only the header is read."""
+    with safe_open(path, "numpy") as file:
+        return {name: file.get_slice(name).get_dtype() for name in file.keys()}  # noqa: SIM118
 
 
 def snapshot(name: str) -> Path | None:
@@ -114,13 +111,20 @@ def snapshot(name: str) -> Path | None:
     return Path(config).parent if isinstance(config, str) else None
 
 
+def cached_repositories() -> list[Any]:
+    """The models in the Hugging Face cache."""
+    from huggingface_hub import CacheNotFound, constants, scan_cache_dir
+
+    try:
+        return [each for each in scan_cache_dir(constants.HF_HUB_CACHE).repos if each.repo_type == "model"]
+    except (CacheNotFound, OSError, ValueError):
+        return []
+
+
 def cached_models() -> list[str]:
     """The hub names of the causal language models that are ready to use offline."""
-    from huggingface_hub import constants
-
     names = []
-    for repository in sorted(Path(constants.HF_HUB_CACHE).glob("models--*")):
-        name = repository.name.removeprefix("models--").replace("--", "/")
+    for name in sorted(repository.repo_id for repository in cached_repositories()):
         try:
             folder = snapshot(name)
             if folder is None or missing_file(folder):

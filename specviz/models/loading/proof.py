@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from specviz.decoding.interfaces import CachedModel, Floats
-from specviz.models.cached import TransformersModel
+from specviz.models.running.cached import TransformersModel
 
 _WINDOW = 4
 _LENGTH = 8

@@ -3,13 +3,13 @@
 import torch
 
 from specviz.errors import first_line
-from specviz.findings import Finding
 from specviz.installation import gpu_advice, reinstall_advice
-from specviz.models.devices import choose_device, free_bytes
-from specviz.models.gpu import installed_gpu
+from specviz.models.doctor.findings import Finding
 from specviz.models.progress import size_text
-from specviz.models.tuned import checks
-from specviz.models.tuned.kernels import KERNELS, Packed
+from specviz.models.running.devices import choose_device, free_bytes
+from specviz.models.running.gpu import installed_gpu
+from specviz.models.running.tuned import checks
+from specviz.models.running.tuned.kernels import KERNELS, Packed
 
 
 def check_torch() -> list[Finding]:

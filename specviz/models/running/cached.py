@@ -12,8 +12,8 @@ from transformers import DynamicCache
 from transformers.cache_utils import DynamicLayer
 
 from specviz.decoding.interfaces import CHUNK, Floats
-from specviz.models.devices import memory_guard
-from specviz.models.rope import long_factors
+from specviz.models.running.devices import memory_guard
+from specviz.models.running.rope import long_factors
 from specviz.trace.settings import MAX_K
 
 _LONGEST_REWIND = MAX_K + 1

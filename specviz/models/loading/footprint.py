@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import torch
 
-from specviz.models.layers import layer_count
-from specviz.models.tuned.kernels import CompactLinear
-from specviz.models.tuned.packing import matrix_sizes, worker_count
-from specviz.models.tuned.tuning import can_widen_later
+from specviz.models.running.layers import layer_count
+from specviz.models.running.tuned.kernels import CompactLinear
+from specviz.models.running.tuned.packing import matrix_sizes, worker_count
+from specviz.models.running.tuned.tuning import can_widen_later
 
 _OVERHEAD = 1.05
 """Activations, and what the allocator holds back."""

@@ -1,0 +1,1 @@
+"""What `specviz doctor` finds out."""

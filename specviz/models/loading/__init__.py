@@ -1,0 +1,1 @@
+"""From files to a checked plan, and then to weights in memory."""

@@ -1,0 +1,1 @@
+"""Passes and caches, on each device."""
