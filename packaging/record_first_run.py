@@ -1,18 +1,23 @@
-"""Records the `race`, the `sampled` example or the `comparison`. Use an idle machine: times show."""
+"""Records the `race`, the `sampled` or `tree` example, or the `comparison`. Use an idle machine."""
 
 import sys
 from threading import Event as Flag
 
 from msgspec.structs import replace
 
-from specviz.decoding.run import start_run
 from specviz.engine import Engine, succeeded
 from specviz.replay.replay import Replay
 from specviz.trace.comparisons import write_comparison
 from specviz.trace.files import write_trace
 from specviz.trace.header import Trace
 from specviz.trace.settings import Settings
-from specviz_resources import FIRST_COMPARISON, FIRST_PLAIN, FIRST_RECORDING, SAMPLED_RECORDING
+from specviz_resources import (
+    FIRST_COMPARISON,
+    FIRST_PLAIN,
+    FIRST_RECORDING,
+    SAMPLED_RECORDING,
+    TREE_RECORDING,
+)
 
 RUN = Settings(
     target="HuggingFaceTB/SmolLM2-1.7B-Instruct",
@@ -32,8 +37,8 @@ DRAFTS = ((RUN.draft, 2), ("HuggingFaceTB/SmolLM2-360M-Instruct", 4), ("lookup",
 
 def record(lanes: list[Settings]) -> list[Trace]:
     """The lanes take turns, as they do in the window."""
-    loaded = succeeded(Engine(quiet=True).cast(lanes, lambda _: None, Flag()))
-    runs = [start_run(cast.settings, cast.setup(cast.settings.prompt), Flag()) for cast in loaded]
+    loaded = succeeded(Engine(quiet=True).lanes(lanes, lambda _: None, Flag()))
+    runs = [lane.start() for lane in loaded]
     pairs = [(run, Replay(run.header)) for run in runs]
     while going := [pair for pair in pairs if not pair[1].stopped]:
         run, replay = min(going, key=lambda pair: len(pair[1].tokens))
@@ -50,5 +55,8 @@ if __name__ == "__main__":
     if "sampled" in sys.argv:
         (trace,) = record([RUN])
         write_trace(SAMPLED_RECORDING, trace.header, trace.events)
+    if "tree" in sys.argv:
+        (trace,) = record([replace(RUN, temperature=0.0, tree="3,2,1", max_new_tokens=40)])
+        write_trace(TREE_RECORDING, trace.header, trace.events)
     if "comparison" in sys.argv:
         write_comparison(FIRST_COMPARISON, record([replace(LANE, draft=draft, k=k) for draft, k in DRAFTS]))

@@ -11,7 +11,6 @@ import msgspec
 import psutil
 from msgspec.structs import replace
 
-from specviz.decoding.run import start_run
 from specviz.engine import Engine, succeeded
 from specviz.lessons.measurements import Measurements
 from specviz.trace.events import Drafted
@@ -40,24 +39,24 @@ def machine() -> str:
 
 def main() -> None:
     cancel, quiet = Flag(), lambda _: None
-    loaded = Engine(quiet=True).cast(list(RUNS.values()), quiet, cancel)
+    loaded = Engine(quiet=True).lanes(list(RUNS.values()), quiet, cancel)
     draft_passes: list[float] = []
-    for name, cast in zip(RUNS, succeeded(loaded), strict=True):
-        run = start_run(cast.settings, cast.setup(cast.settings.prompt), cancel)
+    for name, lane in zip(RUNS, succeeded(loaded), strict=True):
+        run = lane.start()
         events = list(run.events)
         write_trace(RECORDINGS / f"{name}{SUFFIX}", run.header, events)
         draft_passes += [event.seconds for event in events if isinstance(event, Drafted)]
         print(name, events[-1])
 
-    config = json.loads((cast.plan.blueprints[0].source.folder / "config.json").read_bytes())
+    config = json.loads((lane.plan.blueprints[0].source.folder / "config.json").read_bytes())
     measurements = Measurements(
         machine=machine(),
         target=CODE.target,
         draft=CODE.draft,
         layers=config["num_hidden_layers"],
-        read_bytes=cast.models[0].read_bytes,
+        read_bytes=lane.models[0].read_bytes,
         draft_seconds=median(draft_passes),
-        costs=cast.measure_pass_costs(quiet, cancel),
+        costs=lane.measure_pass_costs(quiet, cancel),
     )
     write_atomically(MEASUREMENTS, [msgspec.json.format(msgspec.json.encode(measurements)), b"\n"])
     print(measurements)

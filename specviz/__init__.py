@@ -3,11 +3,14 @@
 The names in `__all__` are the public interface. Every submodule is internal and may change.
 """
 
-from specviz._api import decode
+from specviz._api.commands import audit, export
+from specviz._api.session import Session, decode
+from specviz._api.traces import Trace, read_trace
 from specviz._version import __version__
-from specviz.decoding.drafters.guessing import Guesser as Drafter
 from specviz.decoding.rules.base import Rule, Ruling, Verdict
 from specviz.errors import SpecvizError
+from specviz.plugins.drafter import Drafter
+from specviz.plugins.parameters import Parameter
 from specviz.plugins.registry import register
 from specviz.trace.events import (
     Committed,
@@ -21,7 +24,6 @@ from specviz.trace.events import (
     Stopped,
     Verified,
 )
-from specviz.trace.files import read_trace
 from specviz.trace.header import RuleInfo
 from specviz.trace.settings import Settings
 
@@ -33,18 +35,23 @@ __all__ = [
     "Judged",
     "NoteEvidence",
     "Noted",
+    "Parameter",
     "Prefilled",
     "Rewound",
     "Rule",
     "RuleInfo",
     "Ruling",
+    "Session",
     "Settings",
     "SpecvizError",
     "Stopped",
+    "Trace",
     "Verdict",
     "Verified",
     "__version__",
+    "audit",
     "decode",
+    "export",
     "read_trace",
     "register",
 ]

@@ -9,10 +9,13 @@ from pathlib import Path
 from threading import Event as Flag
 from typing import TYPE_CHECKING, TypeVar
 
+import msgspec
+
 from specviz.analysis.pass_costs import measure_pass_costs
-from specviz.decoding.drafters import names_a_model
+from specviz.decoding.drafters import kind_of
 from specviz.decoding.rules import rule_for
-from specviz.decoding.run import Run, Setup, start_run
+from specviz.decoding.run import Run, check_tree, start_run
+from specviz.decoding.setup import Setup
 from specviz.errors import Cancelled, SpecvizError
 from specviz.installation import require_engine
 from specviz.models.finding.downloads import Downloader
@@ -20,10 +23,12 @@ from specviz.models.finding.hub import Source, download_sizes, locate, model_fil
 from specviz.models.loading.preload import preload_torch
 from specviz.models.progress import Progress, Report
 from specviz.plugins.loading import load_installed_plugins, plugin_files
+from specviz.plugins.parameters import variants
+from specviz.plugins.registry import check_parameters, declared
 from specviz.replay.costs import PassCosts
 from specviz.trace.claims import Claim, check_not_an_input
 from specviz.trace.files import check_writable
-from specviz.trace.settings import Settings, checked, checked_but_for_prompt
+from specviz.trace.settings import NO_DRAFT, Settings, checked, checked_but_for_prompt
 
 if TYPE_CHECKING:
     from specviz.models.loading.planning import Plan
@@ -36,7 +41,7 @@ _Out = TypeVar("_Out")
 
 @dataclass(frozen=True)
 class Found:
-    """A lane whose settings are sound and whose models exist: the target, then the draft if it is one."""
+    """A lane whose settings are valid and whose models exist: the target, then the draft if it is one."""
 
     settings: Settings
     sources: Sequence[Source]
@@ -53,9 +58,12 @@ class LoadedLane:
     def settings(self) -> Settings:
         return self.plan.settings
 
-    def setup(self, prompt: str) -> Setup:
-        """Empty caches and the prompt's ids. Raises `SpecvizError` for a prompt that cannot be run."""
-        return self.plan.setup(self.models, prompt)
+    def setup(self, settings: Settings | None = None) -> Setup:
+        """Empty caches and the prompt's ids. `settings` may have another prompt, conversation or k."""
+        return self.plan.setup(self.models, settings or self.settings)
+
+    def start(self, cancel: Flag | None = None) -> Run:
+        return start_run(self.settings, self.setup(), cancel or Flag())
 
     def measure_pass_costs(self, report: Report, cancel: Flag) -> PassCosts:
         plan, target = self.plan, self.models[0]
@@ -72,7 +80,7 @@ class LoadedLane:
 
 
 def for_each(lanes: Sequence[_In | SpecvizError], step: Callable[[_In], _Out]) -> list[_Out | SpecvizError]:
-    """Take each sound lane one step on. One that fails keeps its reason, and the others go on."""
+    """Take each lane one step on. One that fails keeps its reason, and the others go on."""
     results: list[_Out | SpecvizError] = []
     for lane in lanes:
         try:
@@ -93,9 +101,9 @@ def succeeded(lanes: Sequence[_In | SpecvizError]) -> list[_In]:
     return going
 
 
-def warnings_of(loaded: Sequence[LoadedLane | SpecvizError]) -> list[str]:
+def warnings_of(lanes: Sequence[LoadedLane | SpecvizError]) -> list[str]:
     """Every lane's, once each."""
-    return list(dict.fromkeys(warning for cast in succeeded(loaded) for warning in cast.plan.warnings))
+    return list(dict.fromkeys(warning for lane in succeeded(lanes) for warning in lane.plan.warnings))
 
 
 def find_lanes(lanes: Sequence[Settings], cancel: Flag) -> list[Found | SpecvizError]:
@@ -109,22 +117,31 @@ def find_lanes(lanes: Sequence[Settings], cancel: Flag) -> list[Found | SpecvizE
 
     def check(settings: Settings) -> Settings:
         settings = checked_but_for_prompt(settings)
-        rule_for(settings)
+        check_tree(kind_of(settings), type(rule_for(settings)))
         return settings
 
     def find(settings: Settings) -> Found:
-        names = [settings.target, settings.draft] if names_a_model(settings.draft) else [settings.target]
+        names = filter(None, [settings.target, kind_of(settings).source])
         return Found(settings, [where(name, settings) for name in names])
 
     valid = for_each(lanes, check)
-    # A fault of the target is every lane's, so it is raised.
     first = succeeded(valid)[0]
+    check_parameters(lanes)
+    # A fault of the target is every lane's, so it is raised.
     where(first.target, first)
     return for_each(valid, find)
 
 
-def find_models(settings: Settings, cancel: Flag) -> Sequence[Source]:
-    return succeeded(find_lanes([checked(settings)], cancel))[0].sources
+def sweep_lanes(
+    settings: Settings, drafts: Sequence[str], ks: Sequence[int]
+) -> tuple[dict[str, Settings], list[int]]:
+    """A sweep's lanes by name, and its values of k. A tree whose widths are given has just one."""
+    load_installed_plugins()
+    if not (drafts and ks):
+        raise SpecvizError("A sweep needs at least one draft and one k.")
+    depths = sorted({checked(msgspec.structs.replace(settings, k=k, draft=NO_DRAFT)).k for k in ks})
+    lanes = (checked(msgspec.structs.replace(settings, draft=draft, k=depths[-1])) for draft in drafts)
+    return {name: each for lane in lanes for name, each in variants(lane, declared(lane)).items()}, depths
 
 
 def input_files(lanes: Sequence[Settings]) -> list[Path]:
@@ -147,10 +164,14 @@ def missing_downloads(lanes: Sequence[Found | SpecvizError]) -> dict[str, int]:
     return download_sizes(source for lane in succeeded(lanes) for source in lane.sources)
 
 
+def _silent(progress: Progress) -> None:
+    pass
+
+
 class Engine:
     """Owns the loaded models. Use it from one thread.
 
-    For one run: `find_models`, `prepare`, `start`. For lanes: `cast`, which is `find_lanes`, `plan`, `load`.
+    `lanes` is `find_lanes`, `plan` and `load`. A caller that has to ask or warn in between calls those.
     """
 
     def __init__(self, *, quiet: bool = False, collect_garbage: Callable[[], object] = gc.collect) -> None:
@@ -217,15 +238,23 @@ class Engine:
         self._pool.load_target(going[0], report, cancel)
         return for_each(plans, lambda plan: LoadedLane(plan, self._pool.load(plan, report, cancel)))
 
-    def cast(
-        self, lanes: Sequence[Settings], report: Report, cancel: Flag
+    def lanes(
+        self,
+        lanes: Sequence[Settings],
+        report: Report = _silent,
+        cancel: Flag | None = None,
+        *,
+        prompts: bool = False,
     ) -> list[LoadedLane | SpecvizError]:
-        """Load one target and each lane's draft, whatever their prompts. Raises if no lane can run."""
-        return self.load(self.plan(find_lanes(lanes, cancel), report, cancel, prompts=False), report, cancel)
+        """One target and each lane's draft. Raises if no lane can run. `prompts` has theirs checked first."""
+        cancel = cancel or Flag()
+        return self.load(
+            self.plan(find_lanes(lanes, cancel), report, cancel, prompts=prompts), report, cancel
+        )
 
-    def prepare(self, settings: Settings, sources: Sequence[Source], report: Report, cancel: Flag) -> "Plan":
-        return succeeded(self.plan([Found(checked(settings), sources)], report, cancel))[0]
+    def lane(self, settings: Settings, report: Report = _silent, cancel: Flag | None = None) -> LoadedLane:
+        return succeeded(self.lanes([checked(settings)], report, cancel, prompts=True))[0]
 
-    def start(self, plan: "Plan", report: Report, cancel: Flag) -> Run:
-        cast = succeeded(self.load([plan], report, cancel))[0]
-        return start_run(cast.settings, cast.setup(cast.settings.prompt), cancel)
+    def release(self) -> None:
+        if "_pool" in vars(self):
+            self._pool.release_all_but([])

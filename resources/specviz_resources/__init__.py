@@ -6,6 +6,7 @@ FOLDER = Path(__file__).parent
 FIRST_RECORDING = FOLDER / "recordings" / "race.specviz"
 FIRST_PLAIN = FIRST_RECORDING.with_name("race-plain.specviz")
 SAMPLED_RECORDING = FIRST_RECORDING.with_name("sky.specviz")
+TREE_RECORDING = FIRST_RECORDING.with_name("tree.specviz")
 PRESETS = FOLDER / "presets.json"
 GUIDE = FOLDER / "guide.md"
 BENCH_PROMPTS = FOLDER / "bench_prompts.json"

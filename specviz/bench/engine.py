@@ -4,11 +4,11 @@ import json
 import platform
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from dataclasses import replace as changed
 from pathlib import Path
 from statistics import geometric_mean, median
-from threading import Event as Flag
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -17,15 +17,13 @@ from msgspec.structs import replace
 
 from specviz.analysis.pass_costs import time_pass
 from specviz.bench.figures import Figure, Goal
-from specviz.decoding.run import start_run
-from specviz.engine import Engine, find_models, succeeded
+from specviz.engine import Engine, LoadedLane
 from specviz.errors import SpecvizError
-from specviz.models.finding.hub import Source
 from specviz.models.progress import Progress, Report, size_text
 from specviz.replay.prose.wording import duration_text
 from specviz.replay.replay import Replay
 from specviz.trace.events import Verified
-from specviz.trace.settings import Settings
+from specviz.trace.settings import NO_DRAFT, Settings
 from specviz.trace.writer import recorded
 from specviz_resources import BENCH_PROMPTS
 
@@ -66,10 +64,10 @@ def _peak_memory() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
-def _ours(plan: "Plan", models: Sequence["LoadedModel"]) -> _Timed:
+def _ours(lane: LoadedLane) -> _Timed:
     with tempfile.TemporaryDirectory() as folder:
         started = perf_counter()
-        run = start_run(plan.settings, plan.setup(models), Flag())
+        run = lane.start()
         events = list(recorded(Path(folder, "bench"), run.header, run.events))
         seconds = perf_counter() - started
     replay = Replay(run.header, events)
@@ -135,19 +133,13 @@ def _run_figures(runs: list[dict[str, _Timed]], float32: bool) -> list[Figure]:
     ]
 
 
-def bench_engine(settings: Settings, sources: Sequence[Source], repeats: int, report: Report) -> EngineBench:
+def bench_engine(settings: Settings, repeats: int, report: Report) -> EngineBench:
     prompts: dict[str, str] = json.loads(BENCH_PROMPTS.read_bytes())
     engine = Engine(quiet=True)
-    # The first plan downloads what is missing. Found again, the sources then lack nothing.
-    engine.prepare(settings, sources, report, Flag())
-    sources = find_models(settings, Flag())
-    plans = {
-        kind: engine.prepare(replace(settings, prompt=prompt), sources, report, Flag())
-        for kind, prompt in prompts.items()
-    }
-    *_, sample = plans.values()
-    target, draft = succeeded(engine.load([sample], report, Flag()))[0].models
-    _ours(sample, [target, draft])
+    lanes = {kind: engine.lane(replace(settings, prompt=prompt), report) for kind, prompt in prompts.items()}
+    *_, last = lanes.values()
+    sample, (target, draft) = last.plan, last.models
+    _ours(last)
     weights = sum(blueprint.parameters for blueprint in set(sample.blueprints)) * sample.dtype.itemsize
     detail = f"{size_text(weights)} of weights, stored in {size_text(sum(m.size for m in {target, draft}))}"
     limit = round(1.3 * weights / 1e9 + 1, 1)
@@ -163,18 +155,21 @@ def bench_engine(settings: Settings, sources: Sequence[Source], repeats: int, re
     reference = Reference(sample)
     reference.generate(sample.prompt_ids, 4, assisted=True)
 
-    def theirs(plan: "Plan", assisted: bool) -> _Timed:
+    def alone(lane: LoadedLane) -> LoadedLane:
+        return LoadedLane(changed(lane.plan, settings=replace(lane.settings, draft=NO_DRAFT)), lane.models)
+
+    def theirs(lane: LoadedLane, assisted: bool) -> _Timed:
         started = perf_counter()
-        tokens = reference.generate(plan.prompt_ids, settings.max_new_tokens, assisted=assisted)
+        tokens = reference.generate(lane.plan.prompt_ids, settings.max_new_tokens, assisted=assisted)
         return _Timed(tokens, perf_counter() - started)
 
-    methods: dict[str, Callable[[Plan], _Timed]] = {
-        "specviz": lambda plan: _ours(plan, [target, draft]),
-        "specviz_plain": lambda plan: _ours(plan, [target]),
-        "transformers_assisted": lambda plan: theirs(plan, True),
-        "transformers_plain": lambda plan: theirs(plan, False),
+    methods: dict[str, Callable[[LoadedLane], _Timed]] = {
+        "specviz": _ours,
+        "specviz_plain": lambda lane: _ours(alone(lane)),
+        "transformers_assisted": lambda lane: theirs(lane, True),
+        "transformers_plain": lambda lane: theirs(lane, False),
     }
-    kinds = list(plans) * repeats
+    kinds = list(lanes) * repeats
     runs: list[dict[str, _Timed]] = [{} for _ in kinds]
     for turn, kind in enumerate(kinds):
         # The order alternates, so that a machine that drifts favours no method.
@@ -182,9 +177,9 @@ def bench_engine(settings: Settings, sources: Sequence[Source], repeats: int, re
             report(
                 Progress(f"Timing {method} on the {kind} prompt…", done, len(kinds) * len(METHODS), log=True)
             )
-            runs[turn][method] = methods[method](plans[kind])
+            runs[turn][method] = methods[method](lanes[kind])
 
-    described = sample.setup([target, draft])
+    described = last.setup()
     return EngineBench(
         setup={
             "target": target.info.name,
@@ -199,8 +194,8 @@ def bench_engine(settings: Settings, sources: Sequence[Source], repeats: int, re
             **described.libraries,
         },
         rates={
-            kind: {m: geometric_mean(run[m].rate for run in runs[i :: len(plans)]) for m in METHODS}
-            for i, kind in enumerate(plans)
+            kind: {m: geometric_mean(run[m].rate for run in runs[i :: len(lanes)]) for m in METHODS}
+            for i, kind in enumerate(lanes)
         },
         figures=[*_run_figures(runs, described.dtype == "float32"), *passes, memory],
     )

@@ -29,8 +29,8 @@ _KS = range(1, 9)
 def bench_sweep(settings: Settings, report: Report, second_draft: str = LOOKUP) -> list[Figure]:
     """Sweeps half of the bundled prompts with the settings' draft and a second, then runs the other half."""
     names = list(dict.fromkeys([NO_DRAFT, settings.draft, second_draft]))
-    loaded = Engine(quiet=True).cast([replace(settings, draft=name) for name in names], report, Flag())
-    lanes = {name: succeeded([cast])[0] for name, cast in zip(names, loaded, strict=True)}
+    loaded = Engine(quiet=True).lanes([replace(settings, draft=name) for name in names], report, Flag())
+    lanes = {name: succeeded([lane])[0] for name, lane in zip(names, loaded, strict=True)}
     plain = lanes.pop(NO_DRAFT)
     # The set goes round its categories, so each half has as many of each.
     prompts = bundled_prompts().prompts
@@ -43,7 +43,7 @@ def bench_sweep(settings: Settings, report: Report, second_draft: str = LOOKUP) 
 def _plain_seconds(plain: LoadedLane, prompt: Prompt) -> float:
     """The bare loop, prefill included, with nothing recorded."""
     started = perf_counter()
-    for _ in make_loop(plain.settings, plain.setup(prompt.text), Flag()).steps():
+    for _ in make_loop(plain.settings, plain.setup(prompt.asked_with(plain.settings)), Flag()).steps():
         pass
     return perf_counter() - started
 
@@ -109,9 +109,9 @@ def _sweep_figures(
 def _race(lanes: Sequence[tuple[LoadedLane, int]], prompt: Prompt) -> list[Metrics]:
     """Live runs that take turns round by round, so that all meet the same machine."""
     runs = []
-    for cast, k in lanes:
-        setup = dataclasses.replace(cast.setup(prompt.text), time_plain_passes=False)
-        run = start_run(replace(cast.settings, prompt=prompt.text, k=k), setup, Flag())
+    for lane, k in lanes:
+        setup = dataclasses.replace(lane.setup(prompt.asked_with(lane.settings)), time_plain_passes=False)
+        run = start_run(replace(lane.settings, prompt=prompt.text, k=k), setup, Flag())
         runs.append((Replay(run.header), run.events))
     while going := [run for run in runs if not run[0].stopped]:
         replay, events = min(going, key=lambda run: len(run[0].tokens))

@@ -1,6 +1,6 @@
 """What if: a new run that shares another's first rounds, and then goes its own way."""
 
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from dataclasses import replace as changed
 from itertools import chain
@@ -8,12 +8,14 @@ from threading import Event as Flag
 
 from msgspec.structs import replace
 
+from specviz.decoding.drafters.base import Ask, Guesses, Wrapper
 from specviz.decoding.interfaces import feed
 from specviz.decoding.loop import Loop
-from specviz.decoding.randomness import Draws, Noise
+from specviz.decoding.randomness import Draws
 from specviz.decoding.recorder import Recorder
-from specviz.decoding.run import Run, Setup, make_header, make_loop
+from specviz.decoding.run import Run, make_header, make_loop
 from specviz.decoding.sampling import Prediction, Proposal
+from specviz.decoding.setup import Setup
 from specviz.decoding.steps import RoundBegins, Step
 from specviz.errors import SpecvizError
 from specviz.trace.events import Committed, Event, Intervention, Model, Noted, Prefilled, Rewound
@@ -34,7 +36,7 @@ class Fork:
 
 
 def start_fork(fork: Fork, settings: Settings, setup: Setup, cancel: Flag) -> Run:
-    """`settings` are the original's, but for the rule and k."""
+    """`settings` are the original's, except for the rule, k and the tree."""
     original = fork.header
     if tuple(setup.prompt_ids) != original.prompt_ids:
         raise SpecvizError("This target reads the prompt differently from the one that made the run.")
@@ -49,6 +51,8 @@ def start_fork(fork: Fork, settings: Settings, setup: Setup, cancel: Flag) -> Ru
     if loop.text.ending:
         raise SpecvizError("The text has ended by then. Choose an earlier round.")
     guesses = tuple(setup.vocabulary.encode_after(loop.text.tokens, fork.guess)) if fork.guess else ()
+    if fork.guess and not guesses:
+        raise SpecvizError("The guess is empty once tokenized. Type some other text.")
     if len(guesses) > MAX_K:
         raise SpecvizError(f"The guess has {len(guesses)} tokens, and a round holds at most {MAX_K}.")
     if max(*loop.text.tokens, *guesses, 0) >= loop.target.width:
@@ -65,6 +69,7 @@ def start_fork(fork: Fork, settings: Settings, setup: Setup, cancel: Flag) -> Ru
     forked, timed = _Forked(**vars(loop), note=note, first=rounds), bool(original.draft)
     recorder = Recorder(forked, setup.vocabulary, time_plain_passes=timed and setup.time_plain_passes)
     header = make_header(settings, setup, _promise(loop.rule.info, fork, rounds), original.labels)
+    header = replace(header, version=max(header.version, original.version))
     recorder.new_labels(chain(original.labels, *(event.labels for event in fork.events)))
 
     def events() -> Generator[Event, None, None]:
@@ -82,10 +87,12 @@ def _refill(loop: Loop, events: Sequence[Event]) -> None:
             lengths[event.model] = event.cache
         elif isinstance(event, Rewound):
             lengths.update({cut.model: cut.after for cut in event.cuts})
-    for name, model in loop.caches().items():
-        if length := lengths.get(name):
-            feed(model, loop.text.tokens[:length], 1, loop.cancel)
-            model.rewind(length)
+    if length := lengths.get("target"):
+        feed(loop.target, loop.text.tokens[:length], 1, loop.cancel)
+        loop.target.rewind(length)
+    loop.drafter.read(
+        loop.text.tokens[: lengths.get("draft", length or 0)], loop.target.take_states(), loop.cancel
+    )
 
 
 def _promise(rule: RuleInfo, fork: Fork, rounds: int) -> RuleInfo:
@@ -105,6 +112,7 @@ def _describe(fork: Fork, settings: Settings, rounds: int) -> str:
         *(f"the draw for guess {node + 1} is {draw:.3g}" for node, draw in sorted(fork.draws.items())),
         *([f"the rule becomes {settings.rule}"] if settings.rule != before.rule else []),
         *([f"k becomes {settings.k}"] if settings.k != before.k else []),
+        *([f"the tree becomes {settings.tree or 'a chain'}"] if settings.tree != before.tree else []),
     ]
     return f"What if, in round {rounds + 1}, {' and '.join(changes) or 'nothing changes'}?"
 
@@ -120,26 +128,26 @@ class _Forked(Loop):
         yield self.note
         opening: Loop = self
         if change.guesses:
-            typist = _Typist(change.guesses, self)
-            opening = changed(self, drafter=typist, settings=replace(self.settings, k=len(change.guesses)))
+            settings = replace(self.settings, k=len(change.guesses), tree="")
+            opening = changed(self, drafter=_Typed(change.guesses, self), settings=settings)
         draws = Draws(self.settings.seed, self.first, len(self.text.tokens), change.draws)
         yield RoundBegins(draws)
         yield from opening.round(draws)
         yield from self.rounds(self.first + 1)
 
 
-class _Typist:
-    """Implements `Drafter` with the user's guesses. The draft's cache catches up in the next round."""
+class _Typed(Wrapper):
+    """The user's guesses, in place of the draft's. Its cache catches up in the next round."""
 
     def __init__(self, guesses: Sequence[int], loop: Loop) -> None:
-        self.model = loop.drafter.model
+        super().__init__(loop.drafter)
         self._guesses, self._width = guesses, loop.target.width
 
     def room(self, length: int) -> None:
         return None
 
-    def propose(
-        self, text: Sequence[int], count: int, noise: Callable[[int], Noise], cancel: Flag
-    ) -> Iterator[Proposal]:
-        for token in self._guesses[:count]:
-            yield Proposal(token, Prediction.certain(token, self._width), typed=True)
+    def propose(self, ask: Ask) -> Iterator[Guesses]:
+        for node, token in enumerate(self._guesses[: ask.depth]):
+            yield Guesses(
+                [Proposal(token, Prediction.certain(token, self._width), typed=True, parent=node - 1)]
+            )

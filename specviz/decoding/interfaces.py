@@ -1,6 +1,7 @@
 """All that decoding knows of a model and of a tokenizer."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from threading import Event as Flag
 from typing import Any, Protocol
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specviz.errors import Cancelled
+from specviz.trace.settings import Settings
 
 Floats = NDArray[np.floating[Any]]
 
@@ -15,26 +17,63 @@ CHUNK = 128
 """The most positions in one pass, which bounds how long a cancel waits during prefill."""
 
 
+@dataclass(frozen=True)
+class Branches:
+    """A cache that holds a text of `trunk` tokens, and then the nodes of a tree."""
+
+    trunk: int
+    parents: Sequence[int]
+    """-1 for a node that follows the text."""
+
+    def positions(self) -> NDArray[np.int64]:
+        """Each slot's place in its own text."""
+        places = {-1: self.trunk - 1}
+        for node, parent in enumerate(self.parents):
+            places[node] = places[parent] + 1
+        return np.concatenate([np.arange(self.trunk - 1), list(places.values())])
+
+    def visible(self, first: int, window: int | None = None) -> NDArray[np.bool_]:
+        """A row for each slot from `first` on: whether it sees each slot. `window` is a sliding one."""
+        count = len(self.parents)
+        ancestors = np.eye(count, dtype=np.bool_)
+        for node, parent in enumerate(self.parents):
+            if parent >= 0:
+                ancestors[node] |= ancestors[parent]
+        sees = np.tri(self.trunk + count - first, self.trunk + count, first, dtype=np.bool_)
+        sees[max(0, self.trunk - first) :, self.trunk :] = ancestors[max(0, first - self.trunk) :]
+        if window:
+            positions = self.positions()
+            sees &= positions[first:, None] - positions < window
+        return sees
+
+
 class CachedModel(Protocol):
     """A causal model with its KV cache."""
+
+    context: int | None
+    """The most positions it can hold."""
+    width: int
+    """Logits per position."""
 
     @property
     def length(self) -> int:
         """Positions in the cache."""
-
-    @property
-    def context(self) -> int | None:
-        """The most positions it can hold."""
-
-    @property
-    def width(self) -> int:
-        """Logits per position."""
 
     def extend(self, tokens: Sequence[int], keep: int) -> Floats:
         """One pass: add the tokens to the cache and return the logits after the last `keep` of them."""
 
     def rewind(self, length: int) -> None:
         """Cut the cache back to `length` positions."""
+
+    def extend_tree(self, tokens: Sequence[int], keep: int, branches: Branches) -> Floats:
+        """As `extend`, but each token sees only its own branch. Only a cache made for trees need do this."""
+
+    def move(self, slots: Sequence[int], to: int) -> None:
+        """Put these slots' entries one after another, from `to` on. A rewind follows."""
+
+    def take_states(self) -> Floats | None:
+        """If some were asked for: [position, layer, size], for the positions that are new since last time."""
+        return None
 
 
 class BatchableModel(CachedModel, Protocol):
@@ -51,6 +90,19 @@ class Vocabulary(Protocol):
 
     def encode_after(self, tokens: Sequence[int], text: str) -> list[int]:
         """The ids that spell `text` when they follow `tokens`."""
+
+
+class DraftVocabulary(Vocabulary, Protocol):
+    """That of a draft whose tokens are not the target's."""
+
+    def opening(self, settings: Settings) -> str | None:
+        """The conversation in its own chat template, if it has one that can write it."""
+
+    def encode(self, text: str, *, templated: bool) -> list[int]:
+        """A template writes its own start token, so then the tokenizer adds none."""
+
+    def beginning_with(self, token: int) -> Sequence[int]:
+        """The tokens whose text begins with this one's, itself included."""
 
 
 class Processors(Protocol):

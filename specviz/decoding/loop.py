@@ -6,22 +6,24 @@ from functools import partial
 from itertools import count
 from threading import Event as Flag
 
-from specviz.decoding.drafters import Drafter
+from specviz.decoding.drafters.base import Ask, Outcome, Proposer
 from specviz.decoding.interfaces import CachedModel, feed
+from specviz.decoding.passes import keep_nodes, predict
 from specviz.decoding.randomness import Draws
-from specviz.decoding.rules.base import Rule, Ruling
-from specviz.decoding.sampling import Prediction, Proposal, Sampler
+from specviz.decoding.rules.base import Rule, Ruling, decide
+from specviz.decoding.sampling import ROOT, Prediction, Sampler
 from specviz.decoding.steps import DraftPass, RoundBegins, Step, TargetPass
 from specviz.decoding.text import Text
+from specviz.decoding.tree import Tree
 from specviz.trace.events import Committed, Cut, Judged, Model, Noted, Origin, Prefilled, Rewound
-from specviz.trace.settings import Settings
+from specviz.trace.settings import Settings, depth_of
 
 
 @dataclass(frozen=True)
 class Loop:
     settings: Settings
     target: CachedModel
-    drafter: Drafter
+    drafter: Proposer
     rule: Rule
     text: Text
     cancel: Flag
@@ -30,35 +32,32 @@ class Loop:
     warnings: Sequence[str]
 
     def round(self, draws: Draws) -> Iterator[Step]:
-        # Draft: guess tokens one after another, leaving room for the one that the target adds.
-        limit = min(self.settings.k, self.text.room - 1, self._draft_room())
-        noise = partial(self.rule.draft_noise, draws)
-        proposals: list[Proposal] = []
-        for node, proposal in enumerate(self.drafter.propose(self.text.tokens, limit, noise, self.cancel)):
-            proposals.append(proposal)
-            yield DraftPass(node, proposal, limit)
-        guesses = [proposal.token for proposal in proposals]
+        # Draft: guess a chain or a tree of tokens, leaving room for the one that the target adds.
+        ask, tree = self.ask(draws), Tree(self.drafter.branches)
+        for guesses in self.drafter.propose(ask) if ask.depth else ():
+            yield DraftPass(tree, tree.add(guesses.proposals), guesses, ask.depth)
 
         # Verify: one target pass predicts what follows the text, and what follows each guess.
-        predictions = self._verify(guesses)
+        predictions = self._verify(tree)
 
-        # Judge: keep guesses up to the first rejection. The target adds one token of its own.
-        ruling = yield from self._judge(proposals, predictions, draws)
+        # Judge: follow the guesses as far as they are accepted. The target adds one token of its own.
+        ruling = yield from self._judge(tree, predictions, draws)
 
         # Commit: an end token or a stop string may cut the round's tokens short.
-        tokens = [*guesses[: ruling.accepted], ruling.extra]
+        tokens = [*tree.tokens(ruling.path), ruling.extra]
         pieces = self.text.commit(tokens)
-        for node, verdict in enumerate(ruling.verdicts[: len(pieces)]):
-            yield Judged(node=node, accepted=verdict.accepted, evidence=verdict.evidence)
+        for node, verdict in zip(ruling.nodes, ruling.verdicts, strict=True):
+            if tree.depth(node) <= len(pieces):
+                yield Judged(node=node, accepted=verdict.accepted, evidence=verdict.evidence)
         yield Committed(
-            path=tuple(range(min(ruling.accepted, len(pieces)))),
+            path=ruling.path[: len(pieces)],
             tokens=tuple(tokens[: len(pieces)]),
-            origin=_origin(len(guesses), ruling.accepted) if len(pieces) == len(tokens) else None,
+            origin=_origin(tree, ruling) if len(pieces) == len(tokens) else None,
             pieces=tuple(pieces),
         )
 
-        # Rewind: the caches keep the text but for its last token, which the next pass feeds.
-        yield Rewound(cuts=tuple(self._rewind(len(self.text.tokens) - 1)))
+        # Rewind: the caches keep all of the text except its last token, which the next pass feeds.
+        yield self._rewind(tree, ruling.path[: len(pieces)], len(pieces))
 
     def steps(self) -> Iterator[Step]:
         """The whole run, until `text.ending` is set."""
@@ -71,58 +70,63 @@ class Loop:
         for number in count(first):
             if self.text.ending:
                 return
-            if self._draft_room() == 0 and not told:
+            if self.drafter.room(len(self.text.tokens)) == 0 and not told:
                 told = True
                 yield Noted(message="The draft's context is full, so the run goes on by plain decoding.")
             draws = Draws(self.settings.seed, number, len(self.text.tokens))
             yield RoundBegins(draws)
             yield from self.round(draws)
 
+    def ask(self, draws: Draws) -> Ask:
+        room, own = self.text.room - 1, self.drafter.room(len(self.text.tokens))
+        depth = min(depth_of(self.settings), room, room if own is None else own)
+        return Ask(self.text.tokens, depth, room, partial(self.rule.draft_noise, draws), self.cancel)
+
     def plain_pass(self, draws: Draws) -> None:
         """Between rounds: do what plain decoding would do here, then undo it. It is there to be timed."""
-        self._verify([])[0].sample(draws.target(0))
+        self._verify(Tree())[0].sample(draws.target(0))
         self.target.rewind(len(self.text.tokens) - 1)
 
-    def caches(self) -> dict[Model, CachedModel]:
-        draft = self.drafter.model
-        return {"target": self.target, "draft": draft} if draft else {"target": self.target}
+    def lengths(self) -> dict[Model, int]:
+        """Of each cache."""
+        draft = self.drafter.cached
+        return (
+            {"target": self.target.length}
+            if draft is None
+            else {"target": self.target.length, "draft": draft}
+        )
 
     def _prefill(self) -> Iterator[Prefilled]:
-        prompt = self.text.tokens[:-1]
-        for name, model in self.caches().items():
-            if prompt and len(prompt) < (model.context or len(prompt) + 1):
-                feed(model, prompt, 1, self.cancel)
-                yield Prefilled(model=name, fed=len(prompt), cache=model.length)
+        if prompt := self.text.tokens[:-1]:
+            feed(self.target, prompt, 1, self.cancel)
+            yield Prefilled(model="target", fed=len(prompt), cache=len(prompt))
+        self.drafter.read(prompt, self.target.take_states(), self.cancel)
+        if cached := self.drafter.cached:
+            yield Prefilled(model="draft", fed=cached, cache=cached)
 
-    def _draft_room(self) -> int:
-        room = self.drafter.room(len(self.text.tokens))
-        return self.settings.k if room is None else room
-
-    def _verify(self, guesses: Sequence[int]) -> list[Prediction]:
-        tokens, start = [*self.text.tokens, *guesses], len(self.text.tokens)
-        logits = feed(self.target, tokens, len(guesses) + 1, self.cancel)
-        return [self.sampler.predict(row, tokens[: start + node]) for node, row in enumerate(logits)]
+    def _verify(self, tree: Tree) -> list[Prediction]:
+        return predict(self.target, self.sampler, self.text.tokens, tree, len(tree) + 1, self.cancel)
 
     def _judge(
-        self, proposals: Sequence[Proposal], predictions: Sequence[Prediction], draws: Draws
+        self, tree: Tree, predictions: Sequence[Prediction], draws: Draws
     ) -> Generator[TargetPass, None, Ruling]:
         try:
-            ruling = self.rule.judge(proposals, predictions, draws)
+            ruling = decide(self.rule, tree, predictions, draws)
         except Exception:
             # Whoever mends the rule needs to see what it was given.
-            yield TargetPass(proposals, predictions, None)
+            yield TargetPass(tree, predictions, None)
             raise
-        yield TargetPass(proposals, predictions, ruling)
+        yield TargetPass(tree, predictions, ruling)
         return ruling
 
-    def _rewind(self, length: int) -> Iterator[Cut]:
-        for name, model in self.caches().items():
-            before = model.length
-            model.rewind(min(before, length))
-            yield Cut(model=name, before=before, after=model.length)
+    def _rewind(self, tree: Tree, path: Sequence[int], added: int) -> Rewound:
+        before, trunk = self.lengths(), len(self.text.tokens) - added
+        keep_nodes(self.target, trunk, path[: added - 1])
+        self.drafter.hear(Outcome(tree, path, self.text.tokens, trunk, self.target.take_states()))
+        return Rewound(cuts=tuple(Cut(model=m, before=before[m], after=n) for m, n in self.lengths().items()))
 
 
-def _origin(drafted: int, accepted: int) -> Origin:
-    if drafted == 0:
+def _origin(tree: Tree, ruling: Ruling) -> Origin:
+    if not tree:
         return "plain"
-    return "bonus" if accepted == drafted else "correction"
+    return "correction" if tree.children(ruling.path[-1] if ruling.path else ROOT) else "bonus"

@@ -20,6 +20,19 @@ def race(weights: Floats, exponential: Floats) -> int:
     return int((weights / np.maximum(exponential, 1e-300)).argmax())
 
 
+def race_order(weights: Floats, exponential: Floats, count: int) -> list[int]:
+    """The first `count` to finish: a sample without replacement, which begins with `race`'s."""
+    return highest(np.where(weights > 0, weights / np.maximum(exponential, 1e-300), -np.inf), count)
+
+
+def highest(scores: Floats, count: int) -> list[int]:
+    """Highest first, and among equals the lowest index. Minus infinity never counts."""
+    floor = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
+    found = np.flatnonzero(scores >= floor if floor > -np.inf else scores > floor)
+    indices: list[int] = found[np.argsort(-scores[found], kind="stable")[:count]].tolist()
+    return indices
+
+
 @dataclass(frozen=True)
 class Noise:
     """One keyed source of randomness. Asking it the same thing twice gives the same answer."""
@@ -36,6 +49,10 @@ class Noise:
     def choose(self, weights: Floats) -> int:
         """Sample an index in proportion to its weight."""
         return race(weights, self._generator().standard_exponential(len(weights)))
+
+    def choose_several(self, weights: Floats, count: int) -> list[int]:
+        """Sample up to `count` different indices, one after another."""
+        return race_order(weights, self._generator().standard_exponential(len(weights)), count)
 
     def _generator(self) -> np.random.Generator:
         key = (zlib.crc32(self.purpose.encode()), *self.key)

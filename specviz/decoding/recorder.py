@@ -10,6 +10,7 @@ from specviz.decoding.loop import Loop
 from specviz.decoding.randomness import Draws
 from specviz.decoding.rules.lossy import Lenient
 from specviz.decoding.rules.rejection import Rejection
+from specviz.decoding.sampling import ROOT
 from specviz.decoding.steps import DraftPass, RoundBegins, TargetPass
 from specviz.decoding.summary import Summariser
 from specviz.errors import Cancelled, SpecvizError, first_line, traceback_text
@@ -34,7 +35,7 @@ class Recorder:
         self._vocabulary = vocabulary
         self._summariser = Summariser(loop.settings.temperature == 0, isinstance(loop.rule, Rejection))
         self._labelled: set[int] = set()
-        self._lengths: dict[Model, int] = dict.fromkeys(loop.caches(), 0)
+        self._lengths: dict[Model, int] = loop.lengths()
 
     def new_labels(self, tokens: Iterable[int]) -> dict[int, str]:
         labels = {t: self._vocabulary.label(t) for t in dict.fromkeys(tokens) if t not in self._labelled}
@@ -55,7 +56,7 @@ class Recorder:
                     started = perf_counter() - seconds
                     continue
                 event = replace(self._event(step), seconds=round(seconds, 7))
-                self._lengths = {name: model.length for name, model in self._loop.caches().items()}
+                self._lengths = self._loop.lengths()
                 yield event
                 started = perf_counter()
             ending = self._loop.text.ending
@@ -88,31 +89,46 @@ class Recorder:
         return step
 
     def _growth(self, name: Model) -> tuple[int, int]:
-        model = self._loop.caches().get(name)
-        return (model.length - self._lengths[name], model.length) if model else (0, 0)
+        length = self._loop.lengths().get(name, 0)
+        return max(0, length - self._lengths.get(name, 0)), length
 
     def _drafted(self, step: DraftPass) -> Drafted:
-        proposal, token = step.proposal, step.proposal.token
-        position = self._summariser.position(None, proposal.prediction, [token])
-        node = Node(id=step.node, parent=step.node - 1 if step.node else None, token=token, position=position)
+        tree, proposals = step.tree, step.guesses.proposals
+        positions = {}
+        for parent in dict.fromkeys(proposal.parent for proposal in proposals):
+            children = tree.children(parent)
+            positions[parent] = self._summariser.position(
+                None, tree[children[0]].prediction, tree.tokens(children)
+            )
+        nodes = (
+            Node(
+                id=node,
+                parent=None if p.parent == ROOT else p.parent,
+                token=p.token,
+                position=positions[p.parent],
+            )
+            for node, p in zip(step.nodes, proposals, strict=True)
+        )
         fed, cache = self._growth("draft")
-        labels = self.new_labels(position.tokens)
+        adaptive = self._loop.settings.min_confidence and not proposals[0].typed
         return Drafted(
-            nodes=(node,),
-            limit=step.limit,
+            nodes=tuple(nodes),
+            limit=max(step.limit, tree.depth(step.nodes[-1])),
             fed=fed,
             cache=cache,
-            labels=labels,
-            confidence=proposal.confidence,
-            copied=proposal.copied,
-            typed=proposal.typed,
+            labels=self.new_labels(token for position in positions.values() for token in position.tokens),
+            confidence=max(proposal.confidence or 0 for proposal in proposals) if adaptive else None,
+            copied=proposals[0].copied if len(proposals) == 1 else None,
+            typed=proposals[0].typed,
+            passes=step.guesses.passes,
+            own_tokens=tuple(step.guesses.own_tokens),
         )
 
     def _verified(self, step: TargetPass) -> Verified:
         rule, weights = self._loop.rule, [1.0] * len(step.predictions)
         if isinstance(rule, Rejection) and step.ruling:
-            weights = rule.weights(step.proposals, step.predictions)
-        positions = tuple(self._position(step, node, weight) for node, weight in enumerate(weights))
+            weights = rule.weights(tuple(step.tree), step.predictions)
+        positions = tuple(self._position(step, node, weight) for node, weight in enumerate(weights, ROOT))
         fed, cache = self._growth("target")
         labels = self.new_labels(token for position in positions for token in position.tokens)
         return Verified(
@@ -120,17 +136,17 @@ class Recorder:
         )
 
     def _position(self, step: TargetPass, node: int, weight: float) -> Position:
-        proposal = step.proposals[node] if node < len(step.proposals) else None
-        keep = [proposal.token] if proposal else []
-        for verdict in step.ruling.verdicts[node : node + 1] if step.ruling else ():
-            if isinstance(verdict.evidence, TokenEvidence):
+        """What follows a node."""
+        tree, ruling, rule, target = step.tree, step.ruling, self._loop.rule, step.predictions[node + 1]
+        children = tree.children(node)
+        keep, drafts = tree.tokens(children), [tree[child].prediction for child in children]
+        for judged, verdict in zip(ruling.nodes, ruling.verdicts, strict=True) if ruling else ():
+            if judged in children and isinstance(verdict.evidence, TokenEvidence):
                 keep.append(verdict.evidence.target_token)
-        if step.ruling and node == step.ruling.accepted:
-            keep.append(step.ruling.extra)
-        rule, target, draft = (
-            self._loop.rule,
-            step.predictions[node],
-            proposal.prediction if proposal else None,
+        if ruling and ruling.path == tree.path(node):
+            keep.append(ruling.extra)
+        draft = drafts[0] if drafts else None
+        emitted = rule.emitted(target, draft) if draft and ruling and isinstance(rule, Lenient) else None
+        return self._summariser.position(
+            target, draft, keep, weight=weight, emitted=emitted, later=drafts[1:]
         )
-        emitted = rule.emitted(target, draft) if draft and step.ruling and isinstance(rule, Lenient) else None
-        return self._summariser.position(target, draft, keep, weight=weight, emitted=emitted)

@@ -1,54 +1,27 @@
 """Puts a run together from settings and models, real or table-driven."""
 
-from collections.abc import Collection, Generator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Generator
+from dataclasses import dataclass
+from pathlib import PurePath
 from threading import Event as Flag
 
 import numpy as np
 from msgspec.structs import replace
 
 from specviz._version import __version__
-from specviz.decoding.drafters import DRAFTERS, Drafter, ModelDrafter, NoDrafter
+from specviz.decoding.drafters import Kind, NoDraft, kind_of
 from specviz.decoding.drafters.adaptive import Adaptive
-from specviz.decoding.drafters.guessing import GuessingDrafter
-from specviz.decoding.interfaces import CachedModel, Processors, Vocabulary
 from specviz.decoding.loop import Loop
 from specviz.decoding.recorder import Recorder
 from specviz.decoding.rules import rule_for
+from specviz.decoding.rules.base import Rule, takes_trees
 from specviz.decoding.sampling import Sampler
+from specviz.decoding.setup import Setup
 from specviz.decoding.text import Text
-from specviz.decoding.traits import Traits
+from specviz.errors import SpecvizError
 from specviz.trace.events import Event
-from specviz.trace.header import Header, ModelInfo, RuleInfo
-from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings, untrusting
-
-
-@dataclass(frozen=True)
-class NamedModel:
-    """A model with an empty cache, and how a trace names it."""
-
-    model: CachedModel
-    info: ModelInfo
-
-
-@dataclass(frozen=True)
-class Setup:
-    target: NamedModel
-    draft: NamedModel | None
-    vocabulary: Vocabulary
-    prompt_ids: Sequence[int]
-    end_tokens: Collection[int]
-    device: str
-    dtype: str
-    chat: bool = False
-    libraries: Mapping[str, str] = field(default_factory=dict)
-    time_plain_passes: bool = False
-    processors: Processors | None = None
-    warnings: Sequence[str] = ()
-    """The run begins with a note for each."""
-    traits: Traits = field(default_factory=Traits)
-    when_full: str | None = None
-    """What to say when the target's context is full, if it ends before the one in its config."""
+from specviz.trace.header import Header, RuleInfo
+from specviz.trace.settings import NO_DRAFT, Settings, untrusting
 
 
 @dataclass(frozen=True)
@@ -59,16 +32,22 @@ class Run:
     events: Generator[Event, None, None]
 
 
-def make_drafter(settings: Settings, setup: Setup) -> Drafter:
-    width = setup.target.model.width
-    drafter: Drafter
-    if setup.draft:
-        drafter = ModelDrafter(setup.draft.model, Sampler(settings, "draft", setup.processors), width)
-    elif settings.draft in DRAFTERS:
-        drafter = GuessingDrafter(DRAFTERS[settings.draft](settings), width)
-    else:
-        return NoDrafter()
-    return Adaptive(drafter, settings.min_confidence) if settings.min_confidence else drafter
+def kind_in(settings: Settings, setup: Setup) -> Kind:
+    kind = kind_of(settings, setup.checkpoint)
+    return NoDraft(settings) if kind.source and not setup.draft else kind
+
+
+def check_tree(kind: Kind, rule: type[Rule]) -> None:
+    settings = kind.settings
+    if settings.tree and kind.why_no_tree:
+        raise SpecvizError(
+            f"The draft “{settings.draft}” cannot branch: {kind.why_no_tree}. Run it without a tree."
+        )
+    if kind.branches and not takes_trees(rule):
+        raise SpecvizError(
+            f"The rule “{settings.rule}” judges a chain of guesses, and has no form for a tree. Choose "
+            "rejection, match or coupled."
+        )
 
 
 def make_text(settings: Settings, setup: Setup) -> Text:
@@ -77,24 +56,37 @@ def make_text(settings: Settings, setup: Setup) -> Text:
 
 
 def make_loop(settings: Settings, setup: Setup, cancel: Flag) -> Loop:
-    target, rule = setup.target.model, rule_for(settings)
+    kind, rule = kind_in(settings, setup), rule_for(settings)
+    check_tree(kind, type(rule))
     text, sampler = make_text(settings, setup), Sampler(settings, "target", setup.processors)
-    return Loop(settings, target, make_drafter(settings, setup), rule, text, cancel, sampler, setup.warnings)
+    drafter = kind.proposer(setup)
+    if settings.min_confidence:
+        drafter = Adaptive(drafter, settings.min_confidence)
+    return Loop(settings, setup.target.model, drafter, rule, text, cancel, sampler, setup.warnings)
 
 
 def start_run(settings: Settings, setup: Setup, cancel: Flag) -> Run:
     loop = make_loop(settings, setup, cancel)
-    timed = setup.time_plain_passes and not isinstance(loop.drafter, NoDrafter)
+    timed = setup.time_plain_passes and not isinstance(kind_in(settings, setup), NoDraft)
     recorder = Recorder(loop, setup.vocabulary, time_plain_passes=timed)
     header = make_header(settings, setup, loop.rule.info, recorder.new_labels(setup.prompt_ids))
     return Run(header, recorder.events())
 
 
 def make_header(settings: Settings, setup: Setup, rule: RuleInfo, labels: dict[int, str]) -> Header:
-    draft = _draft_info(settings, setup)
+    kind = kind_in(settings, setup)
+    draft = kind.info(setup)
     # The settings may name folders, and a trace holds no local paths.
-    named = replace(settings, target=setup.target.info.name, draft=draft.name if draft else NO_DRAFT)
+    parameters = settings.parameters and {name: _unplaced(v) for name, v in settings.parameters.items()}
+    named = replace(
+        settings,
+        target=setup.target.info.name,
+        draft=draft.name if draft else NO_DRAFT,
+        tree=settings.tree if draft else "",
+        parameters=parameters,
+    )
     return Header(
+        version=2 if kind.branches else kind.format_version,
         settings=untrusting(named),
         rule=rule,
         target=setup.target.info,
@@ -108,9 +100,5 @@ def make_header(settings: Settings, setup: Setup, rule: RuleInfo, labels: dict[i
     )
 
 
-def _draft_info(settings: Settings, setup: Setup) -> ModelInfo | None:
-    if setup.draft or settings.draft not in DRAFTERS:
-        return setup.draft.info if setup.draft else None
-    if settings.draft == LOOKUP:
-        return ModelInfo(name=LOOKUP, kind="lookup", weight_bytes=0)
-    return ModelInfo(name=settings.draft, kind="plugin")
+def _unplaced(value: str | float) -> str | float:
+    return PurePath(value).name if isinstance(value, str) and PurePath(value).is_absolute() else value

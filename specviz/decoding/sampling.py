@@ -7,10 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from specviz.decoding.interfaces import Floats, Processors
-from specviz.decoding.randomness import Noise
+from specviz.decoding.randomness import Noise, highest
 from specviz.errors import SpecvizError
 from specviz.trace.events import Copy, Model
 from specviz.trace.settings import Settings
+
+ROOT = -1
+"""The parent of a guess that follows the text."""
 
 
 def softmax(scores: Floats, temperature: float = 1.0) -> Floats:
@@ -29,13 +32,13 @@ def excess(target_probs: Floats, draft_probs: Floats) -> Floats:
     return np.maximum(target_probs - draft_probs, 0.0)
 
 
-def _normalised(weights: Floats) -> Floats:
+def normalised(weights: Floats) -> Floats:
     return weights / float(weights.sum())
 
 
 def _top_k(probs: Floats, count: int) -> Floats:
     floor = np.partition(probs, -count)[-count]
-    return _normalised(np.where(probs >= floor, probs, 0.0))
+    return normalised(np.where(probs >= floor, probs, 0.0))
 
 
 def _top_p(probs: Floats, mass: float) -> Floats:
@@ -45,7 +48,7 @@ def _top_p(probs: Floats, mass: float) -> Floats:
     nucleus = ranked[: np.searchsorted(np.cumsum(probs[ranked]), mass) + 1]
     kept = np.zeros_like(probs)
     kept[nucleus] = probs[nucleus]
-    return _normalised(kept)
+    return normalised(kept)
 
 
 class Sampler:
@@ -91,7 +94,7 @@ class Sampler:
         if settings.top_p < 1:
             probs = _top_p(probs, settings.top_p)
         if settings.min_p > 0:
-            probs = _normalised(np.where(probs >= settings.min_p * probs.max(), probs, 0.0))
+            probs = normalised(np.where(probs >= settings.min_p * probs.max(), probs, 0.0))
         return probs
 
 
@@ -106,6 +109,10 @@ class Prediction:
     logits: Floats
     scores: Floats
     """The logits after penalties and bans."""
+    pick: int | None = None
+    """Set if this token was picked outright, so that all the mass is on it."""
+    ruled_out: tuple[int, ...] = ()
+    """The tokens that were drawn before, without replacement."""
 
     @staticmethod
     def certain(token: int, width: int) -> "Prediction":
@@ -116,15 +123,22 @@ class Prediction:
 
     @property
     def greedy(self) -> bool:
-        return self.sampler.temperature == 0
+        return self.sampler.temperature == 0 or self.pick is not None
 
     @property
     def best(self) -> int:
-        return int(self.scores.argmax())
+        return int(self.scores.argmax()) if self.pick is None else self.pick
 
     @cached_property
     def probs(self) -> Floats:
-        probs = self.sampler.probs(self.scores)
+        if self.pick is not None:
+            probs: Floats = np.zeros(len(self.scores))
+            probs[self.pick] = 1.0
+        else:
+            probs = self.sampler.probs(self.scores)
+        if self.ruled_out:
+            probs[list(self.ruled_out)] = 0
+            probs = normalised(probs)
         # The same array is judged and then charted, so a rule must not change it.
         probs.flags.writeable = False
         return probs
@@ -133,6 +147,20 @@ class Prediction:
     def raw_probs(self) -> Floats:
         """The softmax of the logits, before any sampling option."""
         return softmax(self.logits)
+
+    @cached_property
+    def likelihoods(self) -> Floats:
+        """How sure the model is of each token. A greedy q is one-hot, so the softmax stands in."""
+        return softmax(self.scores) if self.greedy else self.probs
+
+    def likeliest(self, count: int) -> list[int]:
+        return highest(self.scores if self.greedy else np.where(self.probs > 0, self.scores, -np.inf), count)
+
+    def picking(self, token: int) -> "Prediction":
+        return Prediction(self.sampler, self.logits, self.scores, pick=token)
+
+    def without(self, tokens: Sequence[int]) -> "Prediction":
+        return Prediction(self.sampler, self.logits, self.scores, ruled_out=tuple(tokens)) if tokens else self
 
     def sample(self, noise: Noise) -> int:
         return self.best if self.greedy else noise.choose(self.probs)
@@ -147,3 +175,4 @@ class Proposal:
     confidence: float | None = None
     copied: Copy | None = None
     typed: bool = False
+    parent: int = ROOT

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from specviz.decoding.drafters.base import Guesses
 from specviz.decoding.randomness import Draws
 from specviz.decoding.rules.base import Ruling
-from specviz.decoding.sampling import Prediction, Proposal
+from specviz.decoding.sampling import Prediction
+from specviz.decoding.tree import Tree
 from specviz.trace.events import Event
 
 
@@ -16,14 +18,15 @@ class RoundBegins:
 
 @dataclass(frozen=True)
 class DraftPass:
-    node: int
-    proposal: Proposal
+    tree: Tree
+    nodes: range
+    guesses: Guesses
     limit: int
 
 
 @dataclass(frozen=True)
 class TargetPass:
-    proposals: Sequence[Proposal]
+    tree: Tree
     predictions: Sequence[Prediction]
     ruling: Ruling | None
     """Known already, so that the summary can keep the tokens that were chosen. None if the rule failed."""

@@ -27,8 +27,12 @@ class Summariser:
         *,
         weight: float = 1.0,
         emitted: Floats | None = None,
+        later: Iterable[Prediction] = (),
     ) -> Position:
-        """`weight` is the w in the residual, and `emitted` is what a lossy rule writes here."""
+        """`weight` is the w in the residual, and `emitted` is what a lossy rule writes here.
+
+        `later` holds the q of each sibling after the first. The residual is what all of them leave.
+        """
         charted = {model: self._charted(model) for model in (target, draft) if model}
         ranked = list(charted.values())
         mass = residual = shift = None
@@ -37,6 +41,8 @@ class Summariser:
             mass = float(weights.sum())
             if weight < 1:
                 weights = excess(weight * target.probs, draft.probs)
+            for sibling in later if self.with_residual else ():
+                weights = excess(weights / (float(weights.sum()) or 1), sibling.probs)
             if self.with_residual and (total := float(weights.sum())) > 0:
                 residual = weights / total
                 ranked.append(residual)

@@ -4,19 +4,21 @@ from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
-from specviz.decoding.interfaces import CachedModel, Floats
-from specviz.decoding.run import NamedModel, Setup
+from specviz.decoding.interfaces import Branches, CachedModel, Floats
+from specviz.decoding.setup import NamedModel, Setup
 from specviz.errors import SpecvizError
 from specviz.trace.header import ModelInfo
 
 
-class TableModel:
-    """Implements `CachedModel`. It answers from its cache alone, so a wrong rewind gives wrong logits."""
+class TableModel(CachedModel):
+    """It answers from its cache alone, so a wrong rewind gives wrong logits."""
 
-    def __init__(self, logits_after: Callable[[Sequence[int]], Floats], context: int | None = None) -> None:
+    def __init__(
+        self, logits_after: Callable[[Sequence[int]], Floats], context: int | None = None, width: int = 0
+    ) -> None:
         self.logits_after = logits_after
         self.context = context
-        self.width = len(logits_after([0]))
+        self.width = width or len(logits_after([0]))
         self.cache: list[int] = []
 
     @property
@@ -27,6 +29,14 @@ class TableModel:
         self.cache += tokens
         ends = range(self.length - keep + 1, self.length + 1)
         return np.array([self.logits_after(self.cache[:end]) for end in ends], dtype=np.float64)
+
+    def extend_tree(self, tokens: Sequence[int], keep: int, branches: Branches) -> Floats:
+        self.cache += tokens
+        texts = (np.asarray(self.cache)[row].tolist() for row in branches.visible(self.length - keep))
+        return np.array([self.logits_after(text) for text in texts], dtype=np.float64)
+
+    def move(self, slots: Sequence[int], to: int) -> None:
+        self.cache[to : to + len(slots)] = [self.cache[slot] for slot in slots]
 
     def rewind(self, length: int) -> None:
         del self.cache[length:]

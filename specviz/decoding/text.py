@@ -8,7 +8,7 @@ from specviz.errors import SpecvizError
 from specviz.trace.events import StopReason
 from specviz.trace.settings import Settings
 
-_UNFINISHED = "\ufffd"
+UNFINISHED = "\ufffd"
 _LEAD = 16
 
 
@@ -70,7 +70,7 @@ class Text:
     def _lead_in(self) -> int:
         """Where the prompt's last whole characters begin. A text's very first token loses its space."""
         for start in range(self._start - 1, max(0, self._start - _LEAD), -1):
-            if (text := self._vocabulary.decode(self.tokens[start:])) and _UNFINISHED not in text:
+            if (text := self._vocabulary.decode(self.tokens[start:])) and UNFINISHED not in text:
                 return start
         return 0
 
@@ -78,7 +78,7 @@ class Text:
         # A token's text depends on its neighbours (leading spaces, split characters), so decode a short
         # window that starts at an earlier whole character, and hold back what is still unfinished.
         decoded = self._vocabulary.decode(self.tokens[self._window :])
-        finished = decoded.rstrip(_UNFINISHED)
+        finished = decoded.rstrip(UNFINISHED)
         piece = finished[self._shown_of_window :]
         self._shown_of_window += len(piece)
         if piece and finished == decoded:

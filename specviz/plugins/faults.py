@@ -1,14 +1,15 @@
 """Turns an exception in a plugin into a message with its file and line."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from traceback import walk_tb
 
 from specviz.errors import Cancelled, SpecvizError, first_line
 
 _log = logging.getLogger(__name__)
+Guard = Callable[[], AbstractContextManager[None]]
 
 
 class PluginError(SpecvizError):

@@ -2,26 +2,28 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from specviz.decoding.drafters import DRAFTERS
-from specviz.decoding.drafters.guessing import Guess, Guesser
 from specviz.decoding.randomness import Draws, Noise
 from specviz.decoding.rules import RULES
-from specviz.decoding.rules.base import Rule, Ruling, check_ruling
+from specviz.decoding.rules.base import Rule, Ruling, check_ruling, takes_trees
 from specviz.decoding.sampling import Prediction, Proposal
+from specviz.decoding.tree import Tree
 from specviz.errors import SpecvizError
-from specviz.plugins.faults import blamed
+from specviz.plugins.drafter import Drafter
+from specviz.plugins.faults import Guard, blamed
+from specviz.plugins.kinds import PluginKind
+from specviz.plugins.parameters import Parameter, built, declared_by, values_for
 from specviz.trace.header import RuleInfo
-from specviz.trace.settings import NO_DRAFT, Settings
+from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings
 
 _Class = TypeVar("_Class", bound=type)
-_Guard = Callable[[], AbstractContextManager[None]]
-_BUILT_IN_DRAFTS, _BUILT_IN_RULES = frozenset({NO_DRAFT, *DRAFTERS}), frozenset(RULES)
+_BUILT_IN_DRAFTS, _BUILT_IN_RULES = frozenset({NO_DRAFT, LOOKUP}), frozenset(RULES)
+"""A name that specviz took later stays free for the plugins that already have it."""
 
 registered: list[str] = []
 """Every name so far, in order."""
@@ -35,7 +37,7 @@ def register(name: str) -> Callable[[_Class], _Class]:
         )
 
     def add(plugin: _Class) -> _Class:
-        if not (isinstance(plugin, type) and issubclass(plugin, Guesser | Rule)):
+        if not (isinstance(plugin, type) and issubclass(plugin, Drafter | Rule)):
             raise SpecvizError(f"“{name}” must be a subclass of specviz.Drafter or of specviz.Rule")
         if name in (_BUILT_IN_RULES if issubclass(plugin, Rule) else _BUILT_IN_DRAFTS):
             raise SpecvizError(f"the name “{name}” is taken by specviz itself")
@@ -43,25 +45,28 @@ def register(name: str) -> Callable[[_Class], _Class]:
         if issubclass(plugin, Rule):
             RULES[name] = _guarded_rule(plugin, partial(blamed, f"The rule “{name}”", home))
         else:
-            DRAFTERS[name] = _guarded_drafter(plugin, partial(blamed, f"The drafter “{name}”", home))
+            guard = staticmethod(partial(blamed, f"The drafter “{name}”", home))
+            words = {"title": str(plugin.title), "description": str(plugin.description)}
+            DRAFTERS[name] = type("Registered", (PluginKind,), {"plugin": plugin, "guard": guard, **words})
         registered.append(name)
         return plugin
 
     return add
 
 
-def _guarded_rule(plugin: type[Rule], guard: _Guard) -> type[Rule]:
-    claim: Any = getattr(plugin, "info", None)
+def _guarded_rule(rule: type[Rule], guard: Guard) -> type[Rule]:
+    claim: Any = getattr(rule, "info", None)
     if not isinstance(claim, RuleInfo):
         raise SpecvizError("a rule needs info = specviz.RuleInfo(title=…, promise=…, lossless=…)")
 
     class Guarded(Rule):
+        plugin = rule
         info = RuleInfo(title=str(claim.title), promise=str(claim.promise), lossless=bool(claim.lossless))
 
         def __init__(self, settings: Settings) -> None:
             super().__init__(settings)
             with guard():
-                self._rule = plugin(settings)
+                self._rule = built(rule, settings)
 
         def draft_noise(self, draws: Draws, node: int) -> Noise:
             with guard():
@@ -70,27 +75,29 @@ def _guarded_rule(plugin: type[Rule], guard: _Guard) -> type[Rule]:
         def judge(self, proposals: Sequence[Proposal], target: Sequence[Prediction], draws: Draws) -> Ruling:
             with guard():
                 ruling = self._rule.judge(tuple(proposals), tuple(target), draws)
-                return check_ruling(ruling, len(proposals), len(target[0].logits))
+                return check_ruling(ruling, Tree.chain(proposals), len(target[0].logits))
 
-    return Guarded
-
-
-def _guarded_drafter(plugin: type[Guesser], guard: _Guard) -> type[Guesser]:
-    class Guarded(Guesser):
-        title, description = str(plugin.title), str(plugin.description)
-
-        def __init__(self, settings: Settings) -> None:
-            super().__init__(settings)
+    class GuardedTrees(Guarded):
+        def judge_tree(self, tree: Tree, target: Sequence[Prediction], draws: Draws) -> Ruling:
             with guard():
-                self._drafter = plugin(settings)
+                return check_ruling(self._rule.judge_tree(tree, target, draws), tree, len(target[0].logits))
 
-        def guess(self, tokens: Sequence[int], count: int) -> list[int]:
-            return [guess.token for guess in self._guesses(tokens, count)]
+    return GuardedTrees if takes_trees(rule) else Guarded
 
-        def _guesses(self, tokens: Sequence[int], count: int) -> Iterator[Guess]:
-            # A subclass need not have called its base's __init__.
-            self._drafter.settings = self.settings
-            with guard():
-                yield from self._drafter._guesses(tokens, count)
 
-    return Guarded
+def declared(settings: Settings) -> dict[str, Parameter]:
+    """The parameters of these settings' drafter and rule."""
+    plugins = (
+        getattr(each, "plugin", None) for each in (DRAFTERS.get(settings.draft), RULES.get(settings.rule))
+    )
+    return {name: each for plugin in plugins if plugin for name, each in declared_by(plugin).items()}
+
+
+def check_parameters(lanes: Sequence[Settings]) -> None:
+    """Lanes share their settings, so it is enough that one of them declares a parameter."""
+    known = {name: each for lane in lanes for name, each in declared(lane).items()}
+    for lane in lanes:
+        values_for(declared(lane), lane)
+        if unknown := sorted((lane.parameters or {}).keys() - known.keys()):
+            others = f"They have {', '.join(known)}." if known else "Only a plugin declares any."
+            raise SpecvizError(f"Neither the draft nor the rule has a parameter “{unknown[0]}”. {others}")

@@ -23,7 +23,7 @@ class Metrics:
     plain_passes: tuple[float, ...] = ()
     """The times of the plain passes measured so far."""
     by_length: tuple[int, ...] = ()
-    """How many rounds drafted 0 tokens, 1 token, and so on."""
+    """How many rounds guessed 0 tokens ahead, 1 token, and so on."""
 
     @property
     def accepted_per_drafted(self) -> float | None:

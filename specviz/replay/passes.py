@@ -9,6 +9,8 @@ from specviz.replay.replay import Fate, Place, Replay
 from specviz.replay.rounds import round_state
 from specviz.trace.events import Drafted, Model, Prefilled, Verified
 
+_RANKS = ("unjudged", "pending", "rejected", "accepted")
+
 
 @dataclass(frozen=True)
 class Pass:
@@ -23,6 +25,8 @@ class Pass:
     fate: Fate | None = None
     tokens: int | None = None
     """For a target pass, the tokens that its round committed."""
+    count: int = 1
+    """More than 1 for draft passes that were timed together."""
 
 
 def events_between(replay: Replay, start: float, end: float) -> range:
@@ -45,8 +49,17 @@ def passes(replay: Replay, cursor: int, indices: Iterable[int], *, detailed: boo
             continue
         state = round_state(replay, number, cursor)
         if isinstance(event, Drafted):
-            guess = state.guesses[event.nodes[-1].id]
-            yield Pass("draft", start, end, index + 1, guess.place, fate=guess.fate)
+            guesses = state.guesses[event.nodes[0].id : event.nodes[-1].id + 1]
+            guess, fates = guesses[-1], (each.fate for each in guesses)
+            yield Pass(
+                "draft",
+                start,
+                end,
+                index + 1,
+                guess.place,
+                fate=max(fates, key=_RANKS.index),
+                count=event.passes,
+            )
         else:
             place = Place(number, state.focus)
             yield Pass("target", start, end, index + 1, place, tokens=len(state.committed) or None)

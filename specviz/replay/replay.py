@@ -87,8 +87,10 @@ class Replay:
     def steady_k(self) -> int | None:
         """k, unless the length of a draft varies from round to round."""
         header = self.header
-        varies = header.settings.min_confidence or "draft" not in header.caches or self.forks
-        return None if varies else header.settings.k
+        varies = (
+            header.settings.min_confidence or header.settings.tree or (header.draft and header.draft.varies)
+        )
+        return None if varies or "draft" not in header.caches or self.forks else header.settings.k
 
     @property
     def timed(self) -> bool:
@@ -140,10 +142,17 @@ class Replay:
                     + sum(e.seconds for e in events if isinstance(e, Drafted)),
                     verify_seconds=self.metrics.verify_seconds + verified.seconds,
                     plain_passes=(*plain, verified.plain_seconds) if verified.plain_seconds else plain,
-                    by_length=_one_more(self.metrics.by_length, len(span.drafted)),
+                    by_length=_one_more(self.metrics.by_length, _depth(events)),
                 )
             case Rewound():
                 self._open = False
+
+
+def _depth(events: list[Event]) -> int:
+    depths: dict[int | None, int] = {None: 0}
+    for node in (node for event in events if isinstance(event, Drafted) for node in event.nodes):
+        depths[node.id] = depths[node.parent] + 1
+    return max(depths.values())
 
 
 def _missed_depths(events: list[Event]) -> int:
@@ -167,7 +176,7 @@ def cache_changes(event: Event) -> dict[Model, int]:
     match event:
         case Prefilled():
             return {event.model: event.cache}
-        case Drafted() if event.fed:
+        case Drafted() if event.fed or event.cache:
             return {"draft": event.cache}
         case Verified():
             return {"target": event.cache}

@@ -130,6 +130,8 @@ class RoundState:
     committed: tuple[Token, ...] = ()
     branches: bool = False
     times: Times = Times()
+    own_tokens: tuple[str, ...] = ()
+    """What a draft with another tokenizer wrote."""
 
     @property
     def guesses(self) -> list[Token]:
@@ -190,7 +192,7 @@ def _round_state(replay: Replay, index: int, end: int) -> RoundState:
     nodes, context = _guesses(index, events, closed=commit is not None), _context(replay, span.tokens_before)
     columns = _columns(context, nodes, events, committed)
     if isinstance(last, Drafted):
-        columns += [Column()] * max(0, last.limit - len(nodes))
+        columns += [Column()] * (max(0, last.limit - len(nodes)) * (not last.own_tokens))
 
     focus = 0
     if committed:
@@ -209,6 +211,7 @@ def _round_state(replay: Replay, index: int, end: int) -> RoundState:
         committed=tuple(committed),
         branches=any(guess.follows != guess.node for guess in nodes),
         times=_times(events, span.metrics_before.plain_passes),
+        own_tokens=tuple(own for event in events if isinstance(event, Drafted) for own in event.own_tokens),
     )
 
 

@@ -33,7 +33,8 @@ def speed(metrics: Metrics, k: int | None) -> Speed | None:
     if not (metrics.plain_passes and metrics.verify_seconds and metrics.seconds and gives) or alpha is None:
         return None
     plain = median(metrics.plain_passes)
-    draft_cost = metrics.draft_seconds / max(1, metrics.drafted) / plain
+    depths = sum(depth * rounds for depth, rounds in enumerate(metrics.by_length))
+    draft_cost = metrics.draft_seconds / max(1, depths) / plain
     verify_cost = metrics.verify_seconds / metrics.rounds / plain
     costs = metrics.seconds / metrics.rounds / plain
 

@@ -24,7 +24,21 @@ def caches_scene(canvas: Canvas, grid: Grid, frame: Frame) -> None:
         if not grid.narrow:
             name, key = f"{cache.model.capitalize()}'s cache", f"caches/{cache.model}/name"
             row_name(canvas, grid, key, row, name, cache.model, rewinding or reading, term="cache")
-        _cache(canvas, grid, frame, cache, row, rewinding or reading)
+        if cache.model == "draft" and frame.replay.header.own_tokens:
+            # Its tokens have no columns.
+            text = (
+                f"{cache.before_rewind} → " * bool(cache.dropped)
+                + f"{counted(cache.length, 'token')} of its own"
+            )
+            box, fill = (
+                row._replace(x=grid.left, w=min(200, row.right - grid.left)),
+                f"draft/{45 if rewinding else 18}",
+            )
+            canvas.text(
+                "caches/draft/own", box, text, "text", 13, smallest=10, fill=fill, radius=5, term="cache"
+            )
+        else:
+            _cache(canvas, grid, frame, cache, row, rewinding or reading)
 
 
 def _cache(canvas: Canvas, grid: Grid, frame: Frame, cache: Cache, row: Rect, lit: bool) -> None:

@@ -1,5 +1,9 @@
 """The top of the stage: the draft, and its guesses."""
 
+from itertools import accumulate, pairwise
+
+import numpy as np
+
 from specviz.replay.copies import excerpt
 from specviz.replay.frame import Frame
 from specviz.replay.prose.wording import count_text, visible
@@ -30,13 +34,15 @@ def drafting_scene(canvas: Canvas, grid: Grid, frame: Frame) -> dict[int, Rect]:
     row_name(canvas, grid, "guesses/name", both, "Draft", "draft", lit, size)
     if both.h > 66 and not (state.branches or grid.narrow):
         k = Rect(both.x, both.y + both.h / 2 + 18, 120, 16)
-        canvas.text(
-            "guesses/k", k, f"k = {frame.replay.header.settings.k} guesses", "muted", 13, LEFT, term="k"
-        )
+        header = frame.replay.header
+        length = f"k = {header.settings.k} {'of its own' if header.own_tokens else 'guesses'}"
+        canvas.text("guesses/k", k, length, "muted", 13, LEFT, term="k")
     if state.branches:
         return {guess.node: grid.chips[guess.follows] for guess in state.nodes if guess.follows in grid.chips}
     if draft.kind == "lookup":
         return _copied_from(canvas, grid, frame)
+    if state.own_tokens:
+        return _own_tokens(canvas, grid, frame, lit)
     if "draft" not in frame.replay.header.caches:
         return {}
     return {
@@ -64,6 +70,39 @@ def _run(canvas: Canvas, grid: Grid, frame: Frame, guess: Guess, lit: bool) -> R
         end = beam.moved(0, model.h - beam.h)
         canvas.box(f"{key}/beam", end, "draft/ink", source=beam, passing=True, steady=True, when=_RUNNING)
     return Rect(model.middle - made.w / 2, model.y, made.w, made.h)
+
+
+def _own_tokens(canvas: Canvas, grid: Grid, frame: Frame, lit: bool) -> dict[int, Rect]:
+    """Each stands over the part of the guesses that has its text."""
+    state, band = frame.round, grid.rows["drafting"]
+    guessed = [len(frame.replay.label(guess.token.id)) for guess in state.nodes]
+    own = [len(label) for label in state.own_tokens]
+    # The first may begin in the text's last token, which the draft has written again.
+    ends = [0, *accumulate(guessed)]
+    edges = [max(0, sum(guessed) - sum(own[at:])) for at in range(len(own) + 1)]
+    xs: list[float] = [
+        grid.left + (1 - grid.shown.start + x) * grid.pitch for x in np.interp(edges, ends, range(len(ends)))
+    ]
+    xs[0] -= grid.pitch / 2 * (sum(own) > sum(guessed))
+    if len(set(xs)) < len(xs):
+        xs = np.linspace(xs[0], xs[-1], len(xs)).tolist()
+    for number, (label, (left, right)) in enumerate(zip(state.own_tokens, pairwise(xs), strict=True)):
+        left, right = max(left, grid.left), min(right, grid.left + len(grid.shown) * grid.pitch)
+        if right - left > 12:
+            box, when = Rect(left + 3, band.y, right - left - 6, band.h - 6), (number / len(own) * 0.6, 0.7)
+            canvas.text(
+                f"guesses/{state.index}/own/{number}",
+                box,
+                visible(label),
+                "text" if lit else "muted",
+                15,
+                smallest=10,
+                fill=f"draft/{45 if lit else 14}",
+                radius=3,
+                when=when,
+                tip="One of the draft's own tokens",
+            )
+    return {g.node: grid.cell("drafting", g.depth) for g in state.nodes if g.depth in grid.shown}
 
 
 def _copied_from(canvas: Canvas, grid: Grid, frame: Frame) -> dict[int, Rect]:

@@ -109,7 +109,7 @@ def grid(frame: Frame, rect: Rect, detail: bool) -> Grid:
     left = rect.x + (0 if narrow else _GUTTER)
     room = rect.right - left - (_MASK + 12 if mask else 0)
     # Short drafts keep the spacing of full ones, so that the columns stay put from round to round.
-    usual = 0 if state.branches or header.draft is None else header.settings.k
+    usual = header.settings.k if header.draft and (header.settings.tree or not state.branches) else 0
     depths = deepest + 2
     shown, pitch = range(depths), min(_WIDEST, max(_NARROWEST, room / (max(usual, deepest) + 2)))
     if depths * pitch > room + 0.01:

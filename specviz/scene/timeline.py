@@ -122,7 +122,9 @@ def _pass(canvas: Canvas, rect: Rect, frame: Frame, each: Pass, detail: bool) ->
         canvas.box(f"{key}/ahead", rect, f"{each.model}/14")
         return
     texts = [MARKS[each.fate]] if each.fate and detail else []
-    if each.prefill:
+    if each.count > 1:
+        texts = [f"{each.count} passes", f"×{each.count}"]
+    elif each.prefill:
         texts = ["reads the prompt", "prompt"]
     elif each.model == "target":
         took = [duration_text(each.end - each.start)] * (frame.replay.timed and detail)

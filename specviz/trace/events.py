@@ -155,7 +155,7 @@ class Drafted(_Event, frozen=True, kw_only=True):
 
     nodes: Annotated[tuple[Node, ...], Meta(min_length=1)]
     limit: Annotated[int, Meta(ge=1, le=1024)]
-    """The most tokens that this round may draft."""
+    """How far ahead this round may guess."""
     fed: Count
     cache: Count
     confidence: Probability | None = None
@@ -163,6 +163,10 @@ class Drafted(_Event, frozen=True, kw_only=True):
     copied: Copy | None = None
     typed: bool = False
     """Whether the user made this guess, in place of the draft."""
+    passes: Annotated[int, Meta(ge=1, le=1024)] = 1
+    """More than 1 where no guess is final until the last pass."""
+    own_tokens: tuple[str, ...] = ()
+    """What a draft with another tokenizer wrote, in its own tokens."""
 
 
 class Verified(_Event, frozen=True, kw_only=True):

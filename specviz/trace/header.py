@@ -9,7 +9,9 @@ from specviz.trace.settings import Settings
 
 FORMAT, COMPARISON = "specviz-trace", "specviz-comparison"
 SUFFIX = ".specviz"
-VERSION = 1
+VERSION = 2
+"""The newest that can be read. A file is marked 2 only if a reader of version 1 would misread it."""
+RETOKENIZED = "retokenized"
 
 
 class ModelInfo(Struct, frozen=True, kw_only=True):
@@ -23,9 +25,13 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     path: str = ""
     """How its passes ran, and why not on a faster path, in words."""
     kind: str = "model"
-    """For a draft, also "layers" (part of the target), "lookup" or "plugin". The last two keep no cache."""
+    """For a draft, also "layers" (part of the target), "retokenized", "lookup" or "plugin"."""
     weight_bytes: Annotated[int, Meta(ge=0, le=2**60)] | None = None
     """The memory that its own weights take: 0 if they are the target's."""
+    words: str = ""
+    """What a draft is, to follow "the draft," in a sentence."""
+    varies: bool = False
+    """Whether it chooses how much to draft in each round."""
 
 
 class RuleInfo(Struct, frozen=True, kw_only=True):
@@ -38,7 +44,7 @@ class RuleInfo(Struct, frozen=True, kw_only=True):
 
 class Header(Struct, frozen=True, kw_only=True):
     format: str = FORMAT
-    version: int = VERSION
+    version: int = 1
     settings: Settings
     rule: RuleInfo
     target: ModelInfo
@@ -53,7 +59,14 @@ class Header(Struct, frozen=True, kw_only=True):
 
     @property
     def caches(self) -> tuple[Model, ...]:
-        return ("target", "draft") if self.draft and self.draft.kind in ("model", "layers") else ("target",)
+        return (
+            ("target", "draft") if self.draft and self.draft.kind not in ("lookup", "plugin") else ("target",)
+        )
+
+    @property
+    def own_tokens(self) -> bool:
+        """Whether the draft's cache counts tokens that are not the target's."""
+        return self.draft is not None and self.draft.kind == RETOKENIZED
 
 
 class Trace(Struct, frozen=True):

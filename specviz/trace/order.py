@@ -52,7 +52,7 @@ class OrderCheck:
         self._previous: Event | None = None
         self._text_length = len(header.prompt_ids)
         self._caches = {str(model): 0 for model in header.caches}
-        self._drafts = header.draft is not None
+        self._drafts, self._own_tokens = header.draft is not None, header.own_tokens
         self._nodes: list[Node] = []
         self._verdicts: dict[int, bool] = {}
 
@@ -79,7 +79,7 @@ class OrderCheck:
             case Committed():
                 self._committed(event)
             case Rewound():
-                for cut in event.cuts:
+                for cut in (cut for cut in event.cuts if not (self._own_tokens and cut.model == "draft")):
                     _require(
                         cut.after <= cut.before == self._caches.get(cut.model), "a cache length is wrong"
                     )
@@ -114,6 +114,8 @@ class OrderCheck:
 
     def _grow(self, model: str, fed: int, length: int) -> None:
         _require(model in self._caches, "the header names no draft")
+        if self._own_tokens and model == "draft":
+            return
         _require(
             self._caches[model] + fed == length <= self._text_length + len(self._nodes),
             "a cache length is wrong",

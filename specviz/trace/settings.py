@@ -5,6 +5,7 @@ import math
 import msgspec
 
 from specviz.errors import SpecvizError
+from specviz.trace.shapes import parse_shape
 
 NO_DRAFT = "none"
 LOOKUP = "lookup"
@@ -15,6 +16,11 @@ DEVICES = ("auto", "cpu", "cuda", "mps")
 DTYPES = ("auto", "float32", "bfloat16", "float16")
 SAMPLING = {"temperature": 0.0, "top_k": 0, "top_p": 1.0, "min_p": 0.0, "repetition_penalty": 1.0}
 """The settings that a checkpoint may supply, each with the value at which it is off."""
+
+
+class Message(msgspec.Struct, frozen=True):
+    role: str
+    content: str
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -46,6 +52,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     checkpoint_defaults: bool = False
     given: tuple[str, ...] = ()
     """Sampling options that win over the checkpoint's although they are off, as `--temperature 0` does."""
+    tree: str = ""
+    system: str | None = None
+    messages: tuple[Message, ...] = ()
+    """What was said before the prompt. Dictionaries of `role` and `content` will do."""
+    thinking: bool | None = None
+    parameters: dict[str, str | int | float | bool] | None = None
+    """Those that a plugin declares."""
 
 
 def is_given(settings: Settings, name: str) -> bool:
@@ -57,14 +70,17 @@ def untrusting(settings: Settings) -> Settings:
     return msgspec.structs.replace(settings, trust_remote_code=False, allow_pickle=False)
 
 
-def layers_of(draft: str) -> int | None:
-    """The N of `layers:N`, or None for any other draft."""
-    if not draft.startswith(LAYERS):
-        return None
-    count = draft.removeprefix(LAYERS)
-    if not (count.isascii() and count.isdigit() and len(count) < 6 and int(count)):
-        raise SpecvizError(f"The draft “{draft}” needs a number of layers, 1 or more, as in {LAYERS}8.")
-    return int(count)
+def depth_of(settings: Settings) -> int:
+    """How far ahead a round guesses."""
+    shape = parse_shape(settings.tree)
+    return len(shape.widths) if shape and shape.widths else settings.k
+
+
+def draft_shape(settings: Settings) -> str:
+    """In words."""
+    if not settings.tree:
+        return f"k = {settings.k}"
+    return f"tree {settings.tree}" + f", k = {settings.k}" * settings.tree.startswith("auto")
 
 
 def checked_but_for_prompt(settings: Settings) -> Settings:
@@ -89,7 +105,14 @@ def checked(settings: Settings) -> Settings:
         raise SpecvizError("No target model is chosen. Give a hub name or a folder.")
     if not s.draft.strip():
         raise SpecvizError(f"No draft is chosen. Give a hub name, a folder, “{LOOKUP}” or “{NO_DRAFT}”.")
-    layers_of(s.draft)
+    if s.raw and (s.system is not None or s.messages or s.thinking is not None):
+        raise SpecvizError("A raw prompt has no system prompt, messages or thinking. Use the chat template.")
+    if shape := parse_shape(s.tree):
+        if s.min_confidence and not shape.widths:
+            raise SpecvizError(f"The tree {shape} chooses its own depth, so leave min-confidence at 0.")
+        if len(shape.widths) > MAX_K:
+            raise SpecvizError(f"The tree is {len(shape.widths)} deep, but must be at most {MAX_K}.")
+    s = msgspec.structs.replace(s, tree=str(shape or ""), k=depth_of(s), parameters=s.parameters or None)
     if "" in s.stop:
         raise SpecvizError("A stop string is empty. Give it some text, or leave it out.")
 

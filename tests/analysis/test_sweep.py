@@ -7,13 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import specviz
 from specviz import Settings, SpecvizError
 from specviz.analysis.prompts.prompt import Prompt
 from specviz.analysis.sweep import runner
 from specviz.analysis.sweep.runner import STRETCH, sweep
 from specviz.analysis.sweep.updates import Swept
-from specviz.decoding.drafters import DRAFTERS
-from specviz.decoding.drafters.guessing import Guesser
 from specviz.errors import Cancelled
 from support.sweeps import assert_equals_live_runs, live, swept, table_lanes
 from support.tables import TableModel, constant, hashed, scripted
@@ -63,7 +62,7 @@ def test_counts_equal_live_runs_on_transformers_models(pair, options):
 
     drafts = [pair.draft, "layers:1", "lookup", "none"]
     common = {"target": pair.target, "prompt": "", "device": "cpu", "max_new_tokens": STRETCH + 6, **options}
-    loaded = Engine(quiet=True).cast([Settings(draft=d, **common) for d in drafts], print, threading.Event())
+    loaded = Engine(quiet=True).lanes([Settings(draft=d, **common) for d in drafts], print, threading.Event())
     results = assert_equals_live_runs(dict(zip(drafts, loaded, strict=True)), ["w5 w9 w5 w7"], [1, 5])
     assert {row.method for row in results.rows()} == {"exact"}
     assert 0 < results.rows()[1].total.accepted < results.rows()[1].total.drafted
@@ -81,7 +80,7 @@ def test_rounds_that_accept_4_1_and_0_give_the_three_figures():
     assert row.total.catch_ups == 1
 
 
-class Counting(Guesser):
+class Counting(specviz.Drafter):
     """Its guesses for a small k are no prefix of those for a large one."""
 
     def guess(self, tokens, count):
@@ -99,8 +98,8 @@ class Counting(Guesser):
         ("lookup", {"rule": "threshold", "temperature": 1}),
     ],
 )
-def test_what_cannot_be_derived_is_run_live(draft, options, monkeypatch):
-    monkeypatch.setitem(DRAFTERS, "counting", Counting)
+def test_what_cannot_be_derived_is_run_live(draft, options, plugin):
+    specviz.register("counting")(Counting)
     lanes = table_lanes({draft: GOOD if draft == "model" else None}, end=(7,), **options)
     results = assert_equals_live_runs(lanes, ["1 2 1", "4 4", "5"], [1, 4])
     lossy = options.get("rule") in ("top-n", "threshold")

@@ -5,14 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from specviz import Drafted, Settings, SpecvizError, read_trace
-from specviz.decoding.drafters.lookup import Lookup
 from specviz.replay.copies import copied_tokens, excerpt
 from specviz.replay.frame import frame_at
 from specviz.trace.files import write_trace
 from specviz.trace.settings import checked
 from support.tables import constant, hashed, markov, replayed, result, scripted
-
-LOOKUP = Lookup(Settings(target="t", draft="lookup", prompt="-"))
 
 
 @given(st.lists(st.integers(0, 2), min_size=1, max_size=14), st.integers(1, 5))
@@ -23,7 +20,9 @@ def test_lookup_copies_what_followed_the_earliest_longest_match(text, count):
         for start in range(len(text) - n)
         if text[start : start + n] == text[-n:]
     )
-    assert LOOKUP.guess(text, count) == next(copies, [])
+    assert result(hashed(), "lookup", text, k=count, max_new_tokens=6)["rounds"][0]["drafted"] == next(
+        copies, []
+    )
 
 
 @pytest.mark.parametrize("options", [{}, {"rule": "match", "temperature": 1}, {"min_confidence": 0.6}])

@@ -7,6 +7,7 @@ from specviz.decoding.rules import RULES, rule_for
 from specviz.decoding.rules.base import Rule, Ruling, Verdict, check_ruling
 from specviz.decoding.sampling import Prediction, Proposal, Sampler
 from specviz.decoding.summary import Summariser
+from specviz.decoding.tree import Tree
 from specviz.trace.events import NoteEvidence
 from specviz.trace.files import read_trace
 from specviz.trace.header import RuleInfo
@@ -141,7 +142,11 @@ def test_every_kind_of_evidence_survives_a_file(rule, tmp_path, monkeypatch):
 )
 def test_a_ruling_that_no_round_could_end_in_is_refused(verdicts, extra):
     with pytest.raises(ValueError, match=r"one verdict for each guess|ids run from 0 to 4"):
-        check_ruling(Ruling([Verdict(accepted) for accepted in verdicts], extra), guesses=2, width=5)
+        check_ruling(
+            Ruling([Verdict(accepted) for accepted in verdicts], extra),
+            Tree.chain([Proposal(0, None)] * 2),
+            width=5,
+        )
 
 
 @pytest.mark.parametrize("greedy", [False, True])

@@ -9,7 +9,6 @@ import torch
 from transformers import AutoConfig, AutoModelForImageTextToText
 from transformers.utils.import_utils import is_peft_available
 
-from specviz import SpecvizError
 from specviz.models.finding.folders import cached_models
 from support.engine import run
 from support.tiny import WORDS, generated, letter_tokenizer, save, tiny_model, word_tokenizer
@@ -70,5 +69,4 @@ def test_a_pair_may_name_a_reserved_token_differently_but_not_a_word(tmp_path):
     result = run(target, with_last("draft", "<|image|>"))
     assert result["token_ids"] == generated(tiny_model(), result["prompt_ids"], 24)
     assert "reserved tokens" in result["notes"][0]
-    with pytest.raises(SpecvizError, match="The tokenizers differ"):
-        run(target, with_last("other", "image"))
+    assert "tokenizer of other is not that of target" in run(target, with_last("other", "image"))["notes"][0]

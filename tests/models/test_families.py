@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 import torch
 
+from specviz import SpecvizError
+from specviz.decoding.drafters.kind import Need
 from specviz.engine import Engine
 from specviz.models.running.tuned import checks
 from support.engine import GPUS, assert_agrees_with_transformers, load, run
-from support.tiny import FAMILIES, family_model, first_layers, letter_tokenizer, save
+from support.tiny import FAMILIES, family_model, first_layers, generated, letter_tokenizer, save
 
 TOKENS = np.random.default_rng(0).integers(3, 64, 128).tolist()
 
@@ -92,7 +94,7 @@ def test_logits_equal_an_uncached_pass_after_a_rejection_at_each_position(family
 
     # The drafts made of its first layers change nothing in the model itself.
     for count in (1, 2):
-        player, cut = loaded.first_layers(count), first_layers(family.kind, count)
+        player, cut = loaded.first_layers(count, Need()), first_layers(family.kind, count)
         assert_equal(player.model.extend(TOKENS[:20], 20), uncached(cut)[:20])
         assert player.info.parameters == cut.num_parameters()
     assert_equal(loaded.new_cache().extend(TOKENS[:20], 20), expected[:20])
@@ -107,3 +109,36 @@ def test_half_precision_runs_and_stays_near_float32(family, stock):
             model.rewind(start + 4)
         error = np.median(np.abs(np.concatenate(rows) - expected)) / expected.std()
         assert 0 < error < 10 * torch.finfo(dtype).eps
+
+
+@pytest.mark.parametrize("tree", ["3,2,2", "auto:9"])
+def test_a_tree_gives_transformers_text_or_is_refused_for_its_layers(family, stock, tree):
+    options = {"prompt": "ALongerOne", "max_new_tokens": 30, "tree": tree, "stock": stock}
+    if family.kind in ("lfm2", "qwen3_5_text"):
+        with pytest.raises(SpecvizError, match=r"cannot take a tree: it has (convolution|recurrent)"):
+            run(*family.folders, **options)
+        return
+    engine = Engine(quiet=True)
+    for draft in (family.folders[1], "layers:2", "lookup"):
+        result = run(family.folders[0], draft, engine, **options)
+        assert result["token_ids"] == generated(family.target, result["prompt_ids"], 30)
+
+
+@pytest.mark.parametrize("kind", ["llama", "mistral", "gemma2"])
+def test_a_drafts_tree_is_what_uncached_passes_of_it_would_pick(tmp_path, kind, stock):
+    draft = family_model(kind, noise=0.05)
+    folders = [
+        save(tmp_path / n, m, letter_tokenizer()) for n, m in (("t", family_model(kind)), ("d", draft))
+    ]
+    result = run(*folders, prompt="ALongerOne", tree="2,2,2", stock=stock)
+    text = result["prompt_ids"]
+    for each in result["rounds"]:
+        paths = {None: []}
+        for node, (token, parent) in enumerate(zip(each["drafted"], each["parents"], strict=True)):
+            paths[node] = [*paths[parent], token]
+            with torch.no_grad():
+                best = (
+                    draft(torch.tensor([text + paths[parent]]), use_cache=False).logits[0, -1].topk(2).indices
+                )
+            assert token == best[node % 2]
+        text += each["committed"]

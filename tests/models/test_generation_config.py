@@ -76,10 +76,10 @@ def test_the_distribution_is_the_one_that_generate_samples(entries, tmp_path):
     settings = Settings(
         target=target, draft="none", prompt="w5 w9 w7", device="cpu", stock=True, checkpoint_defaults=True
     )
-    (cast,) = Engine(quiet=True).cast([settings], lambda _: None, Event())
-    setup = cast.setup(settings.prompt)
+    (lane,) = Engine(quiet=True).lanes([settings], lambda _: None, Event())
+    setup = lane.setup()
     logits = setup.target.model.extend(PROMPT, 1)[0]
-    ours = Sampler(cast.settings, "target", setup.processors).predict(logits, PROMPT).probs
+    ours = Sampler(lane.settings, "target", setup.processors).predict(logits, PROMPT).probs
     np.testing.assert_allclose(ours, theirs.scores[0][0].softmax(-1), atol=1e-5)
 
 

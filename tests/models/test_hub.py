@@ -10,12 +10,12 @@ from transformers import AutoConfig
 
 import specviz
 from specviz import Settings
-from specviz.engine import Engine, find_models
 from specviz.errors import Cancelled, SpecvizError
-from specviz.models.finding.folders import cached_models
 from specviz.models.finding.downloads import Downloader
+from specviz.models.finding.folders import cached_models
 from specviz.models.finding.hub import locate
 from specviz.models.running import devices
+from support.engine import planned
 from support.tiny import WORDS, save, tiny_model, word_tokenizer
 
 
@@ -55,10 +55,10 @@ def test_a_stalled_download_can_be_cancelled_and_tried_again(hub):
     assert decode()[-1].reason == "length"
 
 
-def test_a_mismatched_pair_is_refused_before_weights_download(hub, tmp_path):
+def test_a_tree_for_a_mismatched_pair_is_refused_before_weights_download(hub, tmp_path):
     hub.models["test/other"] = save(tmp_path / "other", tiny_model(), word_tokenizer(WORDS[::-1]))
-    with pytest.raises(SpecvizError, match="tokenizers differ"):
-        decode(draft="test/other")
+    with pytest.raises(SpecvizError, match="cannot branch"):
+        specviz.decode(Settings(target="test/target", draft="test/other", prompt="w5", tree="2"))
     assert not hub.weights_requested.is_set()
 
 
@@ -114,9 +114,7 @@ def test_a_draft_that_cannot_hold_the_prompt_is_named_before_weights_download(hu
         if not any(name.endswith(".safetensors") for name in hub.downloads):
             early.append(update.message)
 
-    plan = Engine(quiet=True).prepare(
-        settings, find_models(settings, threading.Event()), report, threading.Event()
-    )
+    plan = planned(settings, report=report)
     assert "20 tokens and test/short holds only 16" in plan.warnings[0] in early[-1]
 
 

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from specviz import Settings, SpecvizError
+from specviz.decoding.drafters.kind import Need
 from specviz.engine import Engine
 from specviz.models import weights as loading
 from specviz.models.running.layers import truncated
@@ -27,7 +28,7 @@ def test_the_cut_model_shares_every_weight_and_leaves_the_whole_one_alone():
 
 def test_the_draft_is_named_and_takes_no_memory_of_its_own(folder):
     settings = Settings(target=folder, draft="layers:2", prompt="w5", device="cpu", stock=True)
-    setup = Engine(quiet=True).cast([settings], lambda _: None, threading.Event())[0].setup("w5")
+    setup = Engine(quiet=True).lanes([settings], lambda _: None, threading.Event())[0].setup()
     info = setup.draft.info
     assert (info.name, info.kind, info.weight_bytes) == ("layers:2", "layers", 0)
     assert setup.target.info.weight_bytes == 4 * family_model("llama").num_parameters()
@@ -36,12 +37,12 @@ def test_the_draft_is_named_and_takes_no_memory_of_its_own(folder):
 def test_each_depth_is_traced_and_proved_once_and_each_player_has_its_own_cache(folder, monkeypatch):
     monkeypatch.setattr(checks, "is_faster", lambda *_: True)
     loaded = load(folder)
-    first = loaded.first_layers(2)
+    first = loaded.first_layers(2, Need())
     assert first.info.path.endswith("traced pass")
     first.model.extend([5, 9], 1)
     for owner, name in ((torch.jit, "trace"), (loading, "prove_rewind")):
         monkeypatch.setattr(owner, name, lambda *_, **__: pytest.fail("done again"))
-    assert (loaded.first_layers(2).model.length, first.model.length) == (0, 2)
+    assert (loaded.first_layers(2, Need()).model.length, first.model.length) == (0, 2)
 
 
 @pytest.mark.parametrize("count", [3, 40])

@@ -1,4 +1,3 @@
-import threading
 from types import SimpleNamespace
 
 import psutil
@@ -6,12 +5,13 @@ import pytest
 import torch
 
 from specviz import Settings, SpecvizError
-from specviz.engine import Engine, find_models
+from specviz.engine import Engine
 from specviz.models.running import devices
 from specviz.models.running.memory import free_memory
 from specviz.models.running.tuned import checks
 from specviz.models.running.tuned.kernels import CompactLinear
 from specviz.models.running.tuned.traced import TracedModel
+from support import engine as planning
 from support.engine import run
 from support.tiny import save, tiny_model
 
@@ -58,8 +58,8 @@ def tied(tmp_path_factory):
 def plan(folder, free, monkeypatch, engine=None, **options):
     monkeypatch.setattr(devices, "free_bytes", lambda _: free)
     settings = Settings(**{"target": folder, "draft": "none", "prompt": "w5", "device": "cpu", **options})
-    cancel = threading.Event()
-    return (engine or Engine(quiet=True)).prepare(settings, find_models(settings, cancel), print, cancel)
+
+    return planning.planned(settings, engine)
 
 
 def test_the_copies_that_tuning_makes_are_counted(tied, monkeypatch):

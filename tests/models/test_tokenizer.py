@@ -32,7 +32,7 @@ def tokenizer(tmp_path_factory):
 
 
 def test_a_rejection_inside_a_character_leaves_the_text_whole(tokenizer):
-    text = tokenizer.encode("A 世ab🙂", chat=False)
+    text = tokenizer.encode("A 世ab🙂", templated=False)
     guesses = [text[0] if i in (3, 9) else token for i, token in enumerate(text)]
     setup = replace(table_setup(scripted(text, 256), scripted(guesses, 256), text[:1]), vocabulary=tokenizer)
     settings = Settings(target="t", draft="d", prompt="A", max_new_tokens=len(text) - 1)
@@ -49,7 +49,7 @@ def test_a_rejection_inside_a_character_leaves_the_text_whole(tokenizer):
 @given(st.text(min_size=1, max_size=12).filter(lambda text: not text.endswith("\ufffd")))
 def test_the_pieces_add_up_to_a_whole_decode(tokenizer, written):
     text = Text([0], SETTINGS, tokenizer, (), None)
-    assert "".join(text.commit(tokenizer.encode(written, chat=False))) == text.final() == written
+    assert "".join(text.commit(tokenizer.encode(written, templated=False))) == text.final() == written
 
 
 def test_sentencepiece_tokens_keep_their_leading_space_and_show_their_bytes(tmp_path):

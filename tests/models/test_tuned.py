@@ -9,6 +9,7 @@ from torch.multiprocessing.reductions import StorageWeakRef
 from transformers import AutoModelForCausalLM
 
 from specviz.analysis.pass_costs import measure_pass_costs
+from specviz.decoding.drafters.kind import Need
 from specviz.errors import Cancelled
 from specviz.models.running.tuned import checks, kernels, traced
 from support.engine import load
@@ -134,7 +135,7 @@ def test_a_batch_computes_what_one_sequence_does(pair, tune):
 def test_a_dropped_models_weights_are_freed_though_its_pass_was_traced(pair):
     loaded = load(pair.target)
     assert isinstance(loaded.new_cache(), traced.TracedModel)
-    loaded.first_layers(1).model.extend([3, 4], 1)
+    loaded.first_layers(1, Need()).model.extend([3, 4], 1)
     weights = [StorageWeakRef(each.untyped_storage()) for each in loaded._module.parameters()]
     del loaded
     gc.collect()

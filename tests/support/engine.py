@@ -6,12 +6,13 @@ import pytest
 import torch
 
 from specviz import Settings
-from specviz.engine import Engine, find_models
+from specviz.engine import Engine, find_lanes
 from specviz.models.finding.hub import locate
 from specviz.models.loading.blueprint import Blueprint
 from specviz.models.loading.weights import LoadedModel
 from specviz.replay.export.report import report
 from specviz.replay.replay import Replay
+from specviz.trace.settings import checked
 from support.tiny import accepted_from_uncached, generated
 
 GPUS = [
@@ -27,12 +28,14 @@ def load(folder, dtype=torch.float32, tune=True, advance=lambda *_: None):
     return LoadedModel(blueprint, torch.device("cpu"), dtype, tune, advance)
 
 
+def planned(settings, engine=None, report=lambda _: None):
+    cancel = threading.Event()
+    return (engine or Engine(quiet=True)).plan(find_lanes([checked(settings)], cancel), report, cancel)[0]
+
+
 def run(target, draft, engine=None, **options):
     options = {"prompt": "w5 w9 w7", "max_new_tokens": 24, "device": "cpu", "dtype": "float32", **options}
-    settings, cancel = Settings(target=target, draft=draft, **options), threading.Event()
-    engine = engine or Engine(quiet=True)
-    plan = engine.prepare(settings, find_models(settings, cancel), lambda _: None, cancel)
-    started = engine.start(plan, lambda _: None, cancel)
+    started = (engine or Engine(quiet=True)).lane(Settings(target=target, draft=draft, **options)).start()
     return report(Replay(started.header, started.events))
 
 

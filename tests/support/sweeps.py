@@ -25,8 +25,8 @@ class TableLane:
     draft: Callable | None
     end: tuple = ()
 
-    def setup(self, prompt):
-        ids, target = [int(word) for word in prompt.split()], self.target()
+    def setup(self, settings):
+        ids, target = [int(word) for word in settings.prompt.split()], self.target()
         check_fits(len(ids), target.context)
         return table_setup(target, self.draft() if self.draft else None, ids, end=self.end)
 
@@ -49,7 +49,7 @@ def swept(lanes, prompts, ks):
 
 def live(lane, prompt, k, **options):
     settings = replace(lane.settings, prompt=prompt, k=k, **options)
-    run = start_run(settings, lane.setup(prompt), threading.Event())
+    run = start_run(settings, lane.setup(settings), threading.Event())
     replay = Replay(run.header, run.events)
     assert replay.stopped.reason != "error", replay.stopped.message
     return replay

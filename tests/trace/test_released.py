@@ -4,12 +4,14 @@ import json
 from pathlib import Path
 
 import msgspec
+import pytest
 
 from specviz import read_trace
 from specviz.replay.export.report import report
 from specviz.replay.frame import frame_at
 from specviz.replay.replay import Replay
 from specviz.trace.comparisons import read_any
+from support.tables import hashed, result
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -40,6 +42,18 @@ def test_a_draft_that_branches_is_read_and_can_be_stepped():
     assert (report(replay)["token_ids"], report(replay)["text"]) == ([2, 3, 4], " is nice today")
     assert (frames[-1].round.caches[0].kept, report(replay)["alpha"]) == ((1, 2), 1)
     assert all(frame.narration for frame in frames)
+
+
+@pytest.mark.parametrize(("case", "rounds"), json.loads((RELEASED / "seeds-1.json").read_bytes()).items())
+def test_a_seed_keeps_its_guesses_and_its_text(case, rounds):
+    rule, draft, floor = case.split()
+    options = {"temperature": 0.9, "top_p": 0.95, "seed": 7, "k": 3, "max_new_tokens": 40}
+    draft = hashed(1.0, width=6) if draft == "model" else draft
+    run = result(hashed(width=6), draft, rule=rule, min_confidence=float(floor), **options)
+    spelt = (
+        ">".join("".join(map(str, each[key])) for key in ("drafted", "committed")) for each in run["rounds"]
+    )
+    assert " ".join(spelt) == rounds
 
 
 def test_a_version_1_comparison_opens_whole():

@@ -16,6 +16,7 @@ from specviz.analysis.audit import Case, auditable_rules
 from specviz.analysis.audit.picked import Picked
 from specviz.errors import SpecvizError
 from specviz.trace.settings import MAX_K, Settings
+from specviz_app.form.tree_box import TreeBox
 from specviz_app.views.ink import literal
 
 _MOST_TOKENS = 12
@@ -32,6 +33,7 @@ class CaseForm(QWidget):
         self.rule.setMinimumContentsLength(20)
         self.p, self.q = QLineEdit("0.5, 0.3, 0.2"), QLineEdit("0.1, 0.2, 0.7")
         self.k = QSpinBox(minimum=1, maximum=MAX_K, value=2)
+        self.tree = TreeBox(self.k)
         self.top = QSpinBox(minimum=1, maximum=9999, value=2)
         self.threshold = QDoubleSpinBox(minimum=0, maximum=1, singleStep=0.05, decimals=3, value=0.3)
         self.pick = QPushButton("Use the selected position")
@@ -48,6 +50,7 @@ class CaseForm(QWidget):
             ("Target p", self.p, f"The target's probabilities, {probabilities}"),
             ("Draft q", self.q, f"The draft's probabilities, {probabilities}"),
             ("k", self.k, "Tokens drafted in a round"),
+            ("Tree", self.tree, self.tree.toolTip()),
         ):
             self._labels[field] = QLabel(name)
             self._labels[field].setBuddy(field)
@@ -59,6 +62,7 @@ class CaseForm(QWidget):
 
         self.list_rules()
         self.rule.currentIndexChanged.connect(self._edited)
+        self.tree.currentTextChanged.connect(self._edited)
         for number in (self.k, self.top, self.threshold):
             number.valueChanged.connect(self._edited)
         for text in (self.p, self.q):
@@ -93,6 +97,7 @@ class CaseForm(QWidget):
             self.picked.p if self.picked else self.p.text(),
             self.picked.q if self.picked else self.q.text(),
             self.k.value(),
+            tree=self.tree.shape,
             accept_top=self.top.value(),
             accept_threshold=self.threshold.value(),
             labels=self.picked.labels if self.picked else (),

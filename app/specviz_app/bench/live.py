@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Callable
 from statistics import geometric_mean
-from threading import Event as Flag
 from time import perf_counter
 
 import msgspec
@@ -73,13 +72,12 @@ def main(settings: Settings, repeats: int) -> None:
     for each in runs[:2]:
         _in_window(window, each, stalls)
 
-    from specviz.engine import Engine, find_models
+    from specviz.engine import Engine
 
     engine = Engine(quiet=True)
 
     def headless(each: Settings) -> float:
-        plan = engine.prepare(each, find_models(each, Flag()), lambda _: None, Flag())
-        events = engine.start(plan, lambda _: None, Flag()).events
+        events = engine.lane(each).start().events
         started = perf_counter()
         list(events)
         return perf_counter() - started

@@ -6,6 +6,9 @@ from typing import Annotated
 from typer import Option
 
 from specviz.analysis import audit as auditing
+from specviz.plugins.parameters import parse_assignments
+from specviz.plugins.registry import check_parameters
+from specviz.trace.settings import draft_shape
 from specviz_app.cli import options
 
 _ROWS = 16
@@ -18,16 +21,27 @@ def audit(
     p: Annotated[str, Option("--p", help="The target's probabilities, such as 0.5,0.3,0.2 or 1/3,2/3.")],
     q: Annotated[str, Option("--q", help="The draft's probabilities, for the same tokens.")],
     k: Annotated[int, Option("-k", help="Tokens drafted in a round.")] = 2,
+    tree: options.Tree = "",
     accept_top: options.AcceptTop = 2,
     accept_threshold: options.AcceptThreshold = 0.3,
     seed: Annotated[int, Option(help="For a rule that has to be sampled.")] = 0,
     plugin: options.Plugins = None,
+    parameters: options.Parameters = None,
     json: options.Json = False,
 ) -> None:
     """Measure whether a rule keeps the target's distribution. Loads no model."""
     case = auditing.Case.of(
-        rule, p, q, k, accept_top=accept_top, accept_threshold=accept_threshold, seed=seed
+        rule,
+        p,
+        q,
+        k,
+        accept_top=accept_top,
+        accept_threshold=accept_threshold,
+        seed=seed,
+        tree=tree,
+        parameters=parse_assignments(parameters or []),
     )
+    check_parameters([case.settings])
     findings = auditing.audit(case)
     print(json_module.dumps(findings.report()) if json else _describe(findings))
 
@@ -38,7 +52,7 @@ def _describe(findings: auditing.Findings) -> str:
     names = [" ".join(shown.case.labels[token] for token in outcome.tokens) for outcome in outcomes]
     room = max(len("tokens"), *map(len, names))
     lines = [
-        f"{case.rule.info.title}, k = {case.k}: {findings.verdict}",
+        f"{case.rule.info.title}, {draft_shape(case.settings)}: {findings.verdict}",
         _distance(findings),
         f"tokens per round: {findings.tokens_text}",
         *filter(None, [findings.meaning, findings.remark]),

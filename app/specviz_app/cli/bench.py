@@ -18,14 +18,14 @@ def run_bench(settings: Settings, repeats: int, only: str | None, *, as_json: bo
     from specviz.bench.sweep import bench_sweep
     from specviz_app.bench import bench_window
 
-    sources = output.announce_downloads([settings])
+    output.announce_downloads([settings])
     result: dict[str, Any] = {}
     figures: list[Figure] = []
     with output.progress_line() as report:
         # The window's part goes first, in processes of its own, while this one holds no models.
         later = bench_window(settings, repeats, report) if only in (None, "window") else []
         if only in (None, "engine"):
-            measured = bench_engine(settings, sources, repeats, report)
+            measured = bench_engine(settings, repeats, report)
             result, figures = {"setup": measured.setup, "tokens_per_second": measured.rates}, measured.figures
         if only == "sweep":
             figures = bench_sweep(settings, report)

@@ -13,7 +13,7 @@ from typer import Option
 
 from specviz.errors import Cancelled, SpecvizError
 from specviz.models.progress import Progress
-from specviz.trace.settings import MAX_K, Settings, checked
+from specviz.trace.settings import MAX_K, Settings
 from specviz_app.cli import options, output
 from specviz_app.cli.prompt_file import read_prompt
 
@@ -50,19 +50,27 @@ def compare(
     """Try every draft at every k over a set of prompts, and say which to deploy."""
     from specviz.analysis.sweep.report import as_json, check_suffix, write_report
     from specviz.analysis.sweep.results import Results
-    from specviz.engine import claim_output
+    from specviz.engine import claim_output, sweep_lanes
     from specviz.plugins.loading import load_installed_plugins
     from specviz_app.cli.compare_output import print_sweep
 
-    ks, drafts = parse_ks(k), list(dict.fromkeys(draft))
-    chosen = _prompts(prompt, prompt_file, prompts)
-    first = chosen.prompts[0].text
-    lanes = [checked(options.settings_from(context, draft=name, prompt=first, k=ks[-1])) for name in drafts]
+    ks, messages = parse_ks(k), options.messages_file(context)
+    chosen = (
+        None
+        if messages and (prompt, prompt_file, prompts) == (None,) * 3
+        else _prompts(prompt, prompt_file, prompts)
+    )
+    settings = options.settings_from(
+        context, draft=draft[0], prompt=chosen.prompts[0].text if chosen else "", k=1
+    )
+    chosen = chosen or _prompts(settings.prompt, None, None)
+    named, ks = sweep_lanes(settings, draft, ks)
+    drafts, lanes = list(named), list(named.values())
     typed = _typed_costs(drafts, ks, target_ms, verify_ms, draft_ms or [], batch_size)
     results = Results(lanes[0], drafts, ks, len(chosen.prompts))
     if out:
         check_suffix(out)
-    with claim_output(out, lanes, prompts, prompt_file) if out else nullcontext():
+    with claim_output(out, lanes, prompts, prompt_file, messages) if out else nullcontext():
         results.remarks += [*load_installed_plugins(), *chosen.notes]
         for note in chosen.notes:
             output.tell(note)
@@ -100,7 +108,7 @@ def _run(lanes: Sequence[Settings], chosen: "PromptSet", results: "Results") -> 
     cancel = threading.Event()
     output.announce_downloads(lanes)
     with output.progress_line() as report:
-        loaded = Engine(quiet=True).cast(lanes, report, cancel)
+        loaded = Engine(quiet=True).lanes(lanes, report, cancel)
 
         def advance(message: str, done: int, total: int) -> None:
             report(Progress(message, done, total, log=total > 1))

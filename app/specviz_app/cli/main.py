@@ -11,7 +11,8 @@ import typer
 from typer import Option
 
 from specviz._version import __version__
-from specviz.decoding.drafters import names_a_model
+from specviz.decoding.drafters import kind_named
+from specviz.decoding.drafters.model import SmallModel
 from specviz.errors import SpecvizError
 from specviz.installation import require_engine
 from specviz.models.progress import Progress
@@ -65,10 +66,11 @@ def run(
     """Decode one prompt, and print the text and the acceptance figures."""
     from specviz.engine import claim_output
 
-    if (prompt is None) == (prompt_file is None):
+    messages = options.messages_file(context)
+    if (prompt is None) == (prompt_file is None) and (prompt_file or not messages):
         raise SpecvizError("Give the prompt with either --prompt or --prompt-file.")
     settings = settings_from(context, prompt=read_prompt(prompt_file) if prompt_file else prompt or "")
-    with claim_output(out, [settings], prompt_file) if out else nullcontext() as claim:
+    with claim_output(out, [settings], prompt_file, messages) if out else nullcontext() as claim:
         replay, unsaved = _decode(settings, out, claim)
     if json:
         output.print_json(replay, load_installed_plugins())
@@ -119,7 +121,7 @@ def bench(
 ) -> None:
     """Measure speed and memory on this machine, beside transformers."""
     require_engine()
-    if not names_a_model(draft):
+    if kind_named(draft) is not SmallModel:
         raise SpecvizError(
             "The benchmark compares with transformers' assisted generation, so it needs a draft model."
         )
@@ -129,16 +131,16 @@ def bench(
 
 def _decode(settings: Settings, out: Path | None, claim: Claim | None) -> tuple[Replay, SpecvizError | None]:
     """The run, and why its trace could not be written. The run goes on without one."""
-    from specviz.engine import Engine
+    from specviz.engine import Engine, succeeded
 
     cancel, unsaved = threading.Event(), None
-    sources = output.announce_downloads([checked(settings)])
+    found = output.announce_downloads([checked(settings)])
     with output.progress_line() as report:
         engine = Engine(quiet=True)
-        plan = engine.prepare(settings, sources, report, cancel)
-        for warning in plan.warnings:
+        plans = engine.plan(found, report, cancel)
+        for warning in succeeded(plans)[0].warnings:
             output.tell(warning)
-        started = engine.start(plan, report, cancel)
+        started = succeeded(engine.load(plans, report, cancel))[0].start(cancel)
         replay = Replay(started.header)
 
         def followed() -> Iterator[Event]:

@@ -12,6 +12,8 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from specviz.analysis.prompts.conversations import with_messages
+from specviz.plugins.parameters import parse_assignments
 from specviz.trace.settings import SAMPLING, Settings
 from specviz_app.cli.output import tell
 
@@ -44,6 +46,23 @@ CheckpointDefaults = Annotated[
         help="Take sampling and token bans from the target's generation_config.json. Given flags win.",
     ),
 ]
+Tree = Annotated[
+    str,
+    Option(
+        metavar="SHAPE",
+        help="Draft a tree: the children at each depth (3,2,2), or the N likeliest nodes, k deep (auto:N).",
+    ),
+]
+System = Annotated[str | None, Option(metavar="TEXT", help="The system prompt.")]
+Messages = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="A conversation in JSON. Without a prompt, its last message is that."),
+]
+Thinking = Annotated[bool | None, Option("--thinking/--no-thinking", help="For a model with that switch.")]
+Parameters = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Set a plugin's parameter; compare sweeps A,B,C. Repeatable."),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 
 
@@ -63,6 +82,10 @@ Plugins = Annotated[
 
 
 def _decoding_options(
+    tree: Tree = "",
+    system: System = None,
+    messages: Messages = None,
+    thinking: Thinking = None,
     raw: Raw = False,
     rule: RuleName = "rejection",
     temperature: Temperature = 0.0,
@@ -84,6 +107,7 @@ def _decoding_options(
     trust_remote_code: TrustRemoteCode = False,
     allow_pickle: AllowPickle = False,
     plugin: Plugins = None,
+    parameters: Parameters = None,
 ) -> None: ...
 
 
@@ -111,7 +135,14 @@ def settings_from(context: typer.Context, **given: Any) -> Settings:
         options["given"] = tuple(
             name for name, source in sources.items() if source and source.name != "DEFAULT"
         )
-    return Settings(**{**options, "stop": tuple(options.get("stop") or ()), **given})
+    options |= {"stop": tuple(options.get("stop") or ()), **given}
+    options["parameters"] = parse_assignments(list(options.get("parameters") or ()))
+    path = options.pop("messages", None)
+    return with_messages(Settings(**options), Path(path)) if path else Settings(**options)
+
+
+def messages_file(context: typer.Context) -> Path | None:
+    return Path(context.params["messages"]) if context.params["messages"] else None
 
 
 @contextmanager

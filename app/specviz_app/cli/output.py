@@ -17,11 +17,12 @@ from specviz.replay.prose.wording import counted, duration_text, undirected, vis
 from specviz.replay.replay import Replay
 from specviz.replay.rounds import round_state
 from specviz.replay.speed import speed
-from specviz.trace.settings import Settings
+from specviz.trace.settings import Settings, draft_shape
 from specviz_app.cli.streams import abandon
 
 if TYPE_CHECKING:
-    from specviz.models.finding.hub import Source
+    from specviz.engine import Found
+    from specviz.errors import SpecvizError
 
 _MARKS = {"accepted": "✓", "rejected": "✕", "unjudged": "–", "correction": "↻", "bonus": "+", "plain": ""}
 
@@ -39,14 +40,14 @@ def tell(message: str) -> None:
         abandon(sys.stderr)
 
 
-def announce_downloads(lanes: Sequence[Settings]) -> list["Source"]:
-    """Say how much there is to download before any of it is. Returns the first sound lane's models."""
-    from specviz.engine import find_lanes, missing_downloads, succeeded
+def announce_downloads(lanes: Sequence[Settings]) -> list["Found | SpecvizError"]:
+    """Say how much there is to download before any of it is."""
+    from specviz.engine import find_lanes, missing_downloads
 
     found = find_lanes(lanes, threading.Event())
     for name, size in missing_downloads(found).items():
         tell(f"{name} is a download of {progress.size_text(size)}. Ctrl+C cancels.")
-    return list(succeeded(found)[0].sources)
+    return found
 
 
 @contextmanager
@@ -88,7 +89,7 @@ def print_json(replay: Replay, warnings: Sequence[str] = ()) -> None:
 
 def print_run(replay: Replay, *, rounds: bool) -> None:
     header, result = replay.header, report(replay)
-    draft = f"draft {header.draft.name}, k = {header.settings.k}" if header.draft else "no draft"
+    draft = f"draft {header.draft.name}, {draft_shape(header.settings)}" if header.draft else "no draft"
     lines = [result["text"], ""]
     if rounds:
         lines = [f"Prompt: {visible(header.settings.prompt, spaces=False)}", "", *lines]
@@ -116,5 +117,7 @@ def print_run(replay: Replay, *, rounds: bool) -> None:
 
 def _round_line(replay: Replay, index: int) -> str:
     state = round_state(replay, index, len(replay.events))
-    tokens = [*state.guesses, *(token for token in state.committed if token.fate != "accepted")]
+    # Of a tree, the branches that were never judged would drown the rest.
+    guesses = [guess for guess in state.guesses if not state.branches or guess.fate != "unjudged"]
+    tokens = [*guesses, *(token for token in state.committed if token.fate != "accepted")]
     return f"{index + 1:>4}  " + "  ".join(_MARKS[t.fate] + visible(replay.label(t.id)) for t in tokens)

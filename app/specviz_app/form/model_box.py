@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QStandardItemModel
 from PySide6.QtWidgets import QComboBox, QFileDialog, QInputDialog
 
-from specviz.decoding.drafters import DRAFTERS
+from specviz.decoding.drafters import listed_drafts
 from specviz.models.finding.folders import cached_models
 from specviz.trace.settings import LAYERS, NO_DRAFT
 from specviz_app.views.ink import literal
@@ -33,7 +33,12 @@ class ModelBox(QComboBox):
 
     def choose(self, name: str) -> None:
         self.model_name = name
-        if name not in (*self._suggested, *self._own, NO_DRAFT, *(DRAFTERS if self._role == "draft" else ())):
+        if name not in (
+            *self._suggested,
+            *self._own,
+            NO_DRAFT,
+            *(listed_drafts() if self._role == "draft" else ()),
+        ):
             self._own.append(name)
         self._fill()
         self.setToolTip(literal(name))
@@ -47,8 +52,7 @@ class ModelBox(QComboBox):
     def _fill(self) -> None:
         self.clear()
         if self._role == "draft":
-            self.addItem("none (plain decoding)", NO_DRAFT)
-            for name, drafter in DRAFTERS.items():
+            for name, drafter in listed_drafts().items():
                 self.addItem(f"{name} ({drafter.title})" if drafter.title else name, name)
                 self.setItemData(self.count() - 1, literal(drafter.description), Qt.ItemDataRole.ToolTipRole)
             self.addItem(LAYERS_ITEM)

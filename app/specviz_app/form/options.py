@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import (
     QDialogButtonBox,
     QDoubleSpinBox,
     QFormLayout,
+    QLabel,
     QLineEdit,
     QPlainTextEdit,
     QSpinBox,
@@ -17,6 +19,8 @@ from PySide6.QtWidgets import (
 )
 
 from specviz.errors import SpecvizError
+from specviz.plugins.parameters import parse_assignments
+from specviz.plugins.registry import declared
 from specviz.trace.settings import DEVICES, DTYPES, Settings
 
 _ESCAPES = {"\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
@@ -67,6 +71,9 @@ class OptionsDialog(QDialog):
         self.accept_threshold = decimal_box(0, 1, 0.05)
         self.trust_remote_code = QCheckBox("Let a model run its own Python code (until specviz closes)")
         self.allow_pickle = QCheckBox("Load pickled weights, .bin (until specviz closes)")
+        self.parameters = QPlainTextEdit(tabChangesFocus=True)
+        self.parameters.setMaximumHeight(64)
+        self.declared = QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         buttons.rejected.connect(self.reject)
         form = QFormLayout(self)
@@ -86,6 +93,8 @@ class OptionsDialog(QDialog):
             ("Stop drafting &under a confidence of", self.min_confidence),
             ("Rule top-n: keep the target's t&op", self.accept_top),
             ("Rule threshold: share of the &best p", self.accept_threshold),
+            ("P&lugin's parameters", self.parameters),
+            ("", self.declared),
             ("&Device", self.device),
             ("Dt&ype", self.dtype),
             ("", self.tuned),
@@ -95,7 +104,17 @@ class OptionsDialog(QDialog):
             form.addRow(label, field)
         form.addRow(buttons)
 
+    def show_for(self, settings: Settings) -> None:
+        parameters = declared(settings).items()
+        self.parameters.setPlaceholderText("name=value, one a line. A sweep tries each of name=2,3,4")
+        self.declared.setText("\n".join(f"{name}={each.default}   {each.help}" for name, each in parameters))
+        self.declared.setVisible(bool(parameters))
+        self.show()
+
     def show_settings(self, settings: Settings) -> None:
+        self.parameters.setPlainText(
+            "\n".join(f"{name}={v}" for name, v in (settings.parameters or {}).items())
+        )
         self.max_new_tokens.setValue(max(1, min(settings.max_new_tokens, self.max_new_tokens.maximum())))
         self.seed.setText(str(settings.seed))
         self.chat.setChecked(not settings.raw)
@@ -117,15 +136,16 @@ class OptionsDialog(QDialog):
         self.trust_remote_code.setChecked(settings.trust_remote_code)
         self.allow_pickle.setChecked(settings.allow_pickle)
 
-    def chosen_seed(self) -> int:
+    def typed_values(self) -> dict[str, Any]:
+        """The fields that can be malformed."""
+        lines = [line.strip() for line in self.parameters.toPlainText().split("\n") if line.strip()]
         try:
-            return int(self.seed.text())
+            return {"seed": int(self.seed.text()), "parameters": parse_assignments(lines)}
         except ValueError:
             message = f"The seed is “{self.seed.text()}”, but must be a whole number. Change it under More."
             raise SpecvizError(message) from None
 
     def values(self) -> dict[str, Any]:
-        """Every field but the seed, which alone can be malformed."""
         own, defaults = self.own_temperature.isChecked(), self.checkpoint_defaults.isChecked()
         return {
             "checkpoint_defaults": defaults,

@@ -1,6 +1,6 @@
 """Chooses a rule, a plugin's included."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox
 
 from specviz.decoding.rules import RULES
@@ -30,5 +30,7 @@ class RuleBox(QComboBox):
         self.setCurrentIndex(self.findData(name))
 
     def showPopup(self) -> None:
+        with QSignalBlocker(self):
+            self.choose(self.name)
         self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 30)
         super().showPopup()

@@ -18,10 +18,12 @@ from PySide6.QtWidgets import (
 
 from specviz.errors import SpecvizError
 from specviz.trace.settings import MAX_K, Settings
+from specviz_app.form.conversation import ConversationDialog
 from specviz_app.form.model_box import ModelBox
 from specviz_app.form.options import OptionsDialog, decimal_box
 from specviz_app.form.presets import Preset, presets
 from specviz_app.form.rule_box import RuleBox
+from specviz_app.form.tree_box import TreeBox
 
 
 class PromptEdit(QPlainTextEdit):
@@ -60,7 +62,7 @@ class SetupForm(QWidget):
         self.target = ModelBox("target", [(pair.target, pair.tested) for pair in pairs])
         self.draft = ModelBox("draft", [(pair.draft, pair.tested) for pair in pairs])
         self.k = QSpinBox(minimum=1, maximum=MAX_K)
-        self.rule = RuleBox()
+        self.tree, self.rule = TreeBox(self.k), RuleBox()
         self.temperature = decimal_box(0, 100, 0.1)
         self.options = OptionsDialog(self)
         self.prompt = PromptEdit()
@@ -73,7 +75,11 @@ class SetupForm(QWidget):
         for pair in pairs:
             self.presets.menu().addAction(pair.title, partial(self._use_pair, pair))
         self.more = QPushButton("More…")
-        self.more.clicked.connect(self.options.show)
+        self.more.clicked.connect(lambda: self.options.show_for(self.settings(strict=False)))
+        self.conversation = ConversationDialog(self)
+        self.talk = QPushButton("Conversation…")
+        self.talk.clicked.connect(self.conversation.show)
+        self.conversation.finished.connect(self._name_conversation)
         self.summary = QPushButton()
         self.summary.setObjectName("summary")
         self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -93,6 +99,7 @@ class SetupForm(QWidget):
             (self.rule, "How guesses are judged. At temperature 0, the lossless rules come down to a match."),
             (self.temperature, "0 always takes the likeliest token; higher is more random"),
             (self.more, "Length, seed, top-p, stop strings, device…"),
+            (self.talk, "A system prompt, earlier messages, and thinking on or off"),
             (self.start, "Load the models and begin (Ctrl+Enter)"),
         ):
             widget.setToolTip(tip)
@@ -108,6 +115,7 @@ class SetupForm(QWidget):
             (top, "Target", self.target, 1),
             (top, "Draft", self.draft, 1),
             (top, "k", self.k, 0),
+            (top, "Tree", self.tree, 0),
             (top, "Rule", self.rule, 0),
             (top, "Temperature", self.temperature, 0),
             (bottom, "Prompt", self.prompt, 1),
@@ -120,8 +128,9 @@ class SetupForm(QWidget):
             row.addWidget(label)
             row.addWidget(field, stretch)
         top.addWidget(self.more)
+        bottom.addWidget(self.talk)
         bottom.addWidget(self.start)
-        self._parts["prompt"].append(self.start)
+        self._parts["prompt"] += [self.talk, self.start]
         self._parts["draft"].append(self.presets)
         self._parts["detail"] = [self.detail]
         self._line, self._fields = QHBoxLayout(), QWidget()
@@ -181,19 +190,27 @@ class SetupForm(QWidget):
         self.target.choose(settings.target)
         self.draft.choose(settings.draft)
         self.k.setValue(max(1, min(settings.k, MAX_K)))
+        self.tree.choose(settings.tree)
         self.rule.choose(settings.rule)
         self.temperature.setValue(settings.temperature)
         self.prompt.setPlainText(settings.prompt)
         self.options.show_settings(settings)
+        self.conversation.show_settings(settings)
+        self._name_conversation()
+
+    def _name_conversation(self) -> None:
+        """It applies to every run, so it must not be forgotten."""
+        in_use = any(value not in (None, ()) for value in self.conversation.values().values())
+        self.talk.setText("Conversation: on…" if in_use else "Conversation…")
 
     def settings(self, *, strict: bool = True) -> Settings:
-        """With `strict` off, a malformed seed becomes 0 so that the rest can still be remembered."""
+        """With `strict` off, a malformed field takes its default, so that the rest can be remembered."""
         try:
-            seed = self.options.chosen_seed()
+            typed = self.options.typed_values()
         except SpecvizError:
             if strict:
                 raise
-            seed = 0
+            typed = {}
         return Settings(
             target=self.target.model_name,
             draft=self.draft.model_name,
@@ -201,6 +218,8 @@ class SetupForm(QWidget):
             k=self.k.value(),
             rule=self.rule.name,
             temperature=self.temperature.value(),
-            seed=seed,
+            tree=self.tree.shape,
+            **typed,
             **self.options.values(),
+            **self.conversation.values(),
         )

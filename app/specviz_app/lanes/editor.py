@@ -1,4 +1,4 @@
-"""Chooses each lane's draft, k and rule. All else is the form's, and the same in every lane."""
+"""Chooses each lane's draft, k, tree and rule. All else is the form's, and the same in every lane."""
 
 from collections.abc import Sequence
 
@@ -20,6 +20,7 @@ from specviz_app.form.model_box import ModelBox
 from specviz_app.form.options import decimal_box
 from specviz_app.form.presets import presets
 from specviz_app.form.rule_box import RuleBox
+from specviz_app.form.tree_box import TreeBox
 from specviz_app.shell.preferences import LaneChoice
 
 _ABOUT = (
@@ -36,13 +37,20 @@ class LaneRow(QWidget):
         self.draft = ModelBox("draft", [(pair.draft, pair.tested) for pair in presets()])
         self.draft.choose(choice.draft)
         self.k = QSpinBox(minimum=1, maximum=MAX_K, value=max(1, min(choice.k, MAX_K)))
-        self.rule = RuleBox()
+        self.tree, self.rule = TreeBox(self.k), RuleBox()
+        self.tree.choose(choice.tree)
         self.rule.choose(choice.rule)
         self.confidence = decimal_box(0, 1, 0.05, "off")
         self.confidence.setValue(choice.min_confidence)
         self.confidence.setToolTip("End a draft early, after a guess that is less sure than this")
         self.remove = QPushButton("Remove", autoDefault=False)
-        self._fields = {"Draft": self.draft, "k": self.k, "Rule": self.rule, "Stop under": self.confidence}
+        self._fields = {
+            "Draft": self.draft,
+            "k": self.k,
+            "Tree": self.tree,
+            "Rule": self.rule,
+            "Stop under": self.confidence,
+        }
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.addWidget(self.name)
@@ -57,7 +65,9 @@ class LaneRow(QWidget):
             field.setAccessibleName(f"Lane {name}: {label}")
 
     def choice(self) -> LaneChoice:
-        return LaneChoice(self.draft.model_name, self.k.value(), self.rule.name, self.confidence.value())
+        return LaneChoice(
+            self.draft.model_name, self.k.value(), self.rule.name, self.confidence.value(), self.tree.shape
+        )
 
 
 class LaneEditor(QDialog):
@@ -66,7 +76,7 @@ class LaneEditor(QDialog):
     def __init__(self, choices: Sequence[LaneChoice], parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Lanes of the next comparison")
-        self.setMinimumWidth(860)
+        self.setMinimumWidth(980)
         self.rows: list[LaneRow] = []
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         self.add = buttons.addButton("&Add a lane", QDialogButtonBox.ButtonRole.ResetRole)

@@ -144,7 +144,7 @@ class LanesPage(Page):
 
     def start(self) -> None:
         form = self.host.settings()
-        plain = checked(replace(form, draft=NO_DRAFT, rule="match", min_confidence=0))
+        plain = checked(replace(form, draft=NO_DRAFT, rule="match", min_confidence=0, tree=""))
         self._comparison.start([*(replace(form, **asdict(choice)) for choice in self._choices(form)), plain])
 
     def set_theme(self, theme: Theme) -> None:

@@ -14,7 +14,7 @@ from specviz.trace.comparisons import first_header
 from specviz.trace.files import SUFFIX
 from specviz_app.shell.storage import Storage
 from specviz_app.shell.transport import add_action
-from specviz_resources import FIRST_RECORDING, SAMPLED_RECORDING
+from specviz_resources import FIRST_RECORDING, SAMPLED_RECORDING, TREE_RECORDING
 
 RUNS = f"specviz runs and comparisons (*{SUFFIX})"
 
@@ -39,7 +39,11 @@ class FileMenu(QObject):
         self.recent = menu.addMenu("&Recent runs")
         self.recent.aboutToShow.connect(self._list_recent)
         examples = menu.addMenu("&Examples")
-        for text, path in (("&Greedy", FIRST_RECORDING), ("&Sampled", SAMPLED_RECORDING)):
+        for text, path in (
+            ("&Greedy", FIRST_RECORDING),
+            ("&Sampled", SAMPLED_RECORDING),
+            ("A &tree", TREE_RECORDING),
+        ):
             add_action(examples, text, partial(self.open, [path]))
         self.save = add_action(menu, "&Save…", save, "Ctrl+S")
 

@@ -22,6 +22,7 @@ class LaneChoice(msgspec.Struct, frozen=True):
     k: int
     rule: str
     min_confidence: float = 0.0
+    tree: str = ""
 
 
 class LeftOff(msgspec.Struct, frozen=True):

@@ -11,6 +11,8 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QResizeEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QPushButton, QVBoxLayout, QWidget
 
 from specviz.errors import SpecvizError
+from specviz.plugins.loading import load_plugins, plugin_files
+from specviz.plugins.registry import registered
 from specviz.replay.frame import Frame
 from specviz.trace.claims import Claim, check_not_an_input
 from specviz.trace.comparisons import read_any
@@ -149,6 +151,9 @@ class Window(QMainWindow):
             logits=self.stepper.logits.isChecked,
         )
         file.addSeparator()
+        add_action(file, "Load a p&lugin…", self._ask_for_plugin)
+        add_action(file, "Reload the pl&ugins", partial(self.load_plugins, None), "Ctrl+Shift+R")
+        file.addSeparator()
         add_action(file, "&Quit", QApplication.closeAllWindows, "Ctrl+Q")
         add_action(run, "Set up a new r&un…", self._edit_settings, "Ctrl+L")
         add_action(run, "Start a &new run", self._start, "Ctrl+Return")
@@ -253,6 +258,22 @@ class Window(QMainWindow):
         self.source.show(feed)
         self.playback.jump(cursor)
         self.pages.open(STEP)
+
+    def load_plugins(self, paths: Sequence[Path] | None) -> None:
+        """None reloads those that have changed. The models stay as they are."""
+
+        def load() -> None:
+            load_plugins(plugin_files() if paths is None else paths)
+            self.form.rule.choose(self.form.rule.name)
+            self.form.draft.choose(self.form.draft.model_name)
+            names = ", ".join(dict.fromkeys(registered)) or "none"
+            self.banner.show_note(f"Plugins, as their files now stand: {names}. The next run uses them.")
+
+        self.attempt(load)
+
+    def _ask_for_plugin(self) -> None:
+        if path := self.ask_to_open("Load a plugin (it runs with your rights)", "Python files (*.py)"):
+            self.load_plugins([path])
 
     def _show_opening(self) -> None:
         self.pages.open(STEP)

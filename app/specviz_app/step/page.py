@@ -13,6 +13,7 @@ from specviz.scene.motion import natural_seconds
 from specviz.scene.text import written
 from specviz.trace.comparisons import read_any
 from specviz.trace.header import Trace
+from specviz.trace.settings import draft_shape
 from specviz_app.lanes.comparison import Comparison
 from specviz_app.shell.page import Host, Page, pace_text
 from specviz_app.shell.preferences import LeftOff
@@ -24,7 +25,7 @@ from specviz_app.step.stepper import Stepper
 from specviz_app.views.theme import Theme
 from specviz_app.views.transition import JUMP, Move
 
-_FIELDS = frozenset({"target", "draft", "k", "rule", "temperature", "prompt", "transport", "detail"})
+_FIELDS = frozenset({"target", "draft", "k", "tree", "rule", "temperature", "prompt", "transport", "detail"})
 _BACK = 0.6
 """A step back is quicker than one forwards."""
 
@@ -75,7 +76,7 @@ class StepPage(Page):
             return ""
         settings = replay.header.settings
         prompt = visible(settings.prompt[:60], spaces=False) + "…" * (len(settings.prompt) > 60)
-        return f"“{prompt}”  ·  {describe_run(replay.header)}" + f" · k = {settings.k}" * bool(
+        return f"“{prompt}”  ·  {describe_run(replay.header)}" + f" · {draft_shape(settings)}" * bool(
             replay.header.draft
         )
 

@@ -39,18 +39,18 @@ class WhatIf(QObject):
         self._source.playback.pause()
         self.dialog = WhatIfDialog(frame, theme, self._host, recorded=original.settings is None)
         self.dialog.decided.connect(
-            lambda fork, rule, k: self._host.attempt(partial(self._branch, original, fork, rule, k))
+            lambda *chosen: self._host.attempt(partial(self._branch, original, *chosen))
         )
         self.dialog.show()
 
-    def _branch(self, original: Feed, fork: Fork, rule: str, k: int) -> None:
+    def _branch(self, original: Feed, fork: Fork, rule: str, k: int, tree: str) -> None:
         if fork.header.target.table_driven:
             raise SpecvizError(
                 "This run's models are tables, which cannot be loaded. Start a run on real models."
             )
         settings = original.settings or _located(fork.header, self._host.settings())
         self._dispatcher.start(
-            [replace(settings, rule=rule, k=k)], partial(self._show, original, fork), fork=fork
+            [replace(settings, rule=rule, k=k, tree=tree)], partial(self._show, original, fork), fork=fork
         )
 
     def _show(self, original: Feed, fork: Fork, branch: list[Feed | Failure]) -> None:

@@ -1,5 +1,6 @@
 """Asks what to change in one round: the guess, a random draw, the rule or k."""
 
+from dataclasses import replace
 from unicodedata import east_asian_width
 
 from PySide6.QtCore import QRectF, Qt, Signal
@@ -26,6 +27,7 @@ from specviz.replay.rounds import round_state
 from specviz.scene.colours import MARKS
 from specviz.trace.settings import MAX_K
 from specviz_app.form.rule_box import RuleBox
+from specviz_app.form.tree_box import TreeBox
 from specviz_app.views.ink import LEFT, RIGHT, inset, painting
 from specviz_app.views.theme import Theme
 
@@ -71,8 +73,8 @@ class DrawSlider(QAbstractSlider):
 
 
 class WhatIfDialog(QDialog):
-    decided = Signal(object, str, int)
-    """A `Fork`, the rule and k."""
+    decided = Signal(object, str, int, str)
+    """A `Fork`, the rule, k and the tree."""
 
     def __init__(self, frame: Frame, theme: Theme, parent: QWidget, *, recorded: bool) -> None:
         super().__init__(parent, modal=True)
@@ -99,12 +101,17 @@ class WhatIfDialog(QDialog):
         self.spaced.setToolTip("A word's token holds the space before it, which shows as a dot")
         self.rule, self.k = RuleBox(), QSpinBox(minimum=1, maximum=MAX_K, value=replay.header.settings.k)
         self.rule.choose(replay.header.settings.rule)
+        self.tree = TreeBox(self.k)
+        self.tree.choose(replay.header.settings.tree)
         self.node, self.draw = QComboBox(), DrawSlider(theme)
-        self._reasons = {index: reasoning(replay, column) for index, column in enumerate(columns)}
-        for index, column in enumerate(columns):
-            if column.guess and self._reasons[index].draw is not None:
-                self.node.addItem(f"guess {index + 1}, {quoted(replay.label(column.guess.id))}", index)
-        self.node.setCurrentIndex(max(0, self.node.findData(frame.selected)))
+        guesses = [guess for column in columns for guess in column.guesses]
+        self._reasons = {g.node: reasoning(replay, replace(columns[g.follows], lead=g)) for g in guesses}
+        for guess in guesses:
+            if self._reasons[guess.node].draw is not None:
+                self.node.addItem(
+                    f"guess {guess.node + 1}, {quoted(replay.label(guess.token.id))}", guess.node
+                )
+        self.node.setCurrentIndex(max(0, self.node.findData(frame.column.lead and frame.column.lead.node)))
         self._lay_out(prefix_text(replay, columns[0].context), recorded)
         self._show_draw()
         self._enable()
@@ -114,6 +121,7 @@ class WhatIfDialog(QDialog):
         self.spaced.toggled.connect(self._enable)
         self.rule.currentIndexChanged.connect(self._enable)
         self.k.valueChanged.connect(self._enable)
+        self.tree.currentTextChanged.connect(self._enable)
 
     def _lay_out(self, prefix: str, recorded: bool) -> None:
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
@@ -136,6 +144,7 @@ class WhatIfDialog(QDialog):
             form.addRow("Drag the draw", QLabel("No guess in this round was judged by a random draw."))
         form.addRow("&Rule from here on", self.rule)
         form.addRow("&k from here on", self.k)
+        form.addRow("&Tree from here on", self.tree)
         form.addRow(buttons)
 
     def _show_draw(self) -> None:
@@ -168,11 +177,12 @@ class WhatIfDialog(QDialog):
         # A draw belongs to one guess under one rule.
         settings = self._replay.header.settings
         same = (self._text, self.rule.name, self.k.value()) == (self._typed, settings.rule, settings.k)
+        same &= self.tree.shape == settings.tree
         self.node.setEnabled(same)
         self.draw.setEnabled(same)
 
     def accept(self) -> None:
         replay, draws = self._replay, self._draws if self.draw.isEnabled() else {}
         fork = Fork(replay.header, replay.events[: self._start], self._text, draws)
-        self.decided.emit(fork, self.rule.name, self.k.value())
+        self.decided.emit(fork, self.rule.name, self.k.value(), self.tree.shape)
         super().accept()

@@ -19,7 +19,7 @@ from specviz.analysis.sweep.updates import Failed, Skipped, Swept, Update
 from specviz.analysis.sweep.verdict import Recommendation, verdict
 from specviz.errors import SpecvizError
 from specviz.models.progress import Progress, Report
-from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings, checked
+from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings
 from specviz_app.shell.page import Host, Page
 from specviz_app.sweep.dialogs import EnginesDialog, TypedCostsDialog
 from specviz_app.sweep.form import SweepForm
@@ -91,7 +91,7 @@ class SweepPage(Page):
 
     @property
     def form_fields(self) -> frozenset[str]:
-        return frozenset({"target", "rule", "temperature"})
+        return frozenset({"target", "tree", "rule", "temperature"})
 
     @property
     def costs(self) -> Costs | None:
@@ -107,11 +107,13 @@ class SweepPage(Page):
     def start(self) -> None:
         if self._running:
             return
-        drafts, ks = self.form.drafts(), range(1, self.form.most_k.value() + 1)
+        from specviz.engine import sweep_lanes
+
+        drafts, ks = self.form.drafts(), list(range(1, self.form.most_k.value() + 1))
         try:
             chosen = self.form.prompt_set()
-            settings = replace(self.host.settings(), prompt=chosen.prompts[0].text, k=ks[-1])
-            lanes = [checked(replace(settings, draft=draft)) for draft in drafts]
+            named, ks = sweep_lanes(replace(self.host.settings(), prompt=chosen.prompts[0].text), drafts, ks)
+            drafts, lanes = list(named), list(named.values())
             self._running = results = Results(lanes[0], drafts, ks, len(chosen.prompts))
         except SpecvizError as error:
             self.host.show_error(str(error))
@@ -167,10 +169,10 @@ class SweepPage(Page):
     def inputs(self) -> Sequence[Path]:
         return [self.form.path] if self.form.path else []
 
-    def _step_through(self, settings: Settings) -> None:
+    def _step_through(self, settings: Settings, draft: str) -> None:
         assert self.results
         assert self.results.began
-        self.host.step_through(settings, LIVE_RUN_NOTES.get(self.results.began.methods[settings.draft]))
+        self.host.step_through(settings, LIVE_RUN_NOTES.get(self.results.began.methods[draft]))
 
     def _slider_moved(self) -> None:
         self._follows_verdict = False

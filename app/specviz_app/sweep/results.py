@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import cycle
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QTabWidget, QVBoxLayout, QWidget
@@ -26,7 +27,7 @@ def _text(text: str) -> Cell:
 
 class ResultsView(QWidget):
     category_changed = Signal()
-    run_chosen = Signal(object)
+    run_chosen = Signal(object, str)
     """The `Settings` of one prompt's live run."""
 
     def __init__(self) -> None:
@@ -69,7 +70,7 @@ class ResultsView(QWidget):
         for signal in (self.speed.picked, self.tokens.picked, self.by_k.chosen):
             signal.connect(self.slider.setValue)
         self.by_category.chosen.connect(self._choose_category)
-        self.by_prompt.chosen.connect(lambda settings_of: self.run_chosen.emit(settings_of()))
+        self.by_prompt.chosen.connect(lambda chosen: self.run_chosen.emit(chosen[0](), chosen[1]))
 
     def _lay_out(self) -> None:
         bar, charts = QHBoxLayout(), QHBoxLayout()
@@ -115,7 +116,7 @@ class ResultsView(QWidget):
         theme, costs, k, rows = self._theme, self._costs, self.slider.value(), results.rows(self.category)
         self._names, self._styles = (
             short_names(results.drafts),
-            dict(zip(results.drafts, STYLES, strict=False)),
+            dict(zip(results.drafts, cycle(STYLES), strict=False)),
         )
         self._k.setFixedWidth(theme.px(66))
         self._k.show_text(f"k = {k}", theme)
@@ -180,7 +181,7 @@ class ResultsView(QWidget):
             return [*about, *[Cell("–", -1)] * len(HEADINGS), _text("")]
 
         return [Entry(partial(skipped, one), "rejected") for one in results.skipped] + [
-            Entry(partial(cells, swept, d), self._styles[d][0], partial(results.run_of, swept, d, k))
+            Entry(partial(cells, swept, d), self._styles[d][0], (partial(results.run_of, swept, d, k), d))
             for swept in results.within(self.category)
             for d in results.drafts
         ]

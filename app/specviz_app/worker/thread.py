@@ -127,7 +127,7 @@ class Worker(QThread):
             return
 
         numbered = [
-            cast if isinstance(cast, SpecvizError) else (lane, cast) for lane, cast in enumerate(loaded)
+            ready if isinstance(ready, SpecvizError) else (lane, ready) for lane, ready in enumerate(loaded)
         ]
         jobs = for_each(numbered, lambda pair: self._begin(start, *pair))
         self._jobs |= {(job.request, job.lane): job for job in succeeded(jobs)}
@@ -167,9 +167,9 @@ class Worker(QThread):
             self._finish_jobs()
         return self._engine.load(plans, report, start.cancel, release=not self._jobs)
 
-    def _begin(self, start: Start, lane: int, cast: "LoadedLane") -> _Job:
-        settings, cancel = cast.settings, Flag()
-        setup = cast.setup(settings.prompt)
+    def _begin(self, start: Start, lane: int, ready: "LoadedLane") -> _Job:
+        settings, cancel = ready.settings, Flag()
+        setup = ready.setup()
         if start.fork:
             self._report(start, Progress("Bringing the caches to that round…"))
             # Catching up takes a while, so the start's Cancel has to reach it.

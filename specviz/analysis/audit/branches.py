@@ -59,11 +59,12 @@ class UnknownDraw:
         self._low, self._high = 0.0, 1.0
         self._weights: list[float] | None = None
         self._choice: int | None = None
+        self._later: list[int] | None = None
         self.chance = 1.0
         """Of all that is known about it so far."""
 
     def known(self) -> tuple[object, ...]:
-        return self._low, self._high, self._choice, tuple(self._weights or ())
+        return self._low, self._high, self._choice, tuple(self._weights or ()), tuple(self._later or ())
 
     def uniform(self) -> "UnknownDraw":
         return self
@@ -81,6 +82,17 @@ class UnknownDraw:
         self._choice = possible[self._path.branch([listed[index] / total for index in possible])]
         self._weights, self.chance = listed, listed[self._choice] / total
         return self._choice
+
+    def choose_several(self, weights: Floats, count: int) -> list[int]:
+        chosen, left = [self.choose(weights)], np.array(weights)
+        if self._later is None:
+            self._later = []
+            left[chosen] = 0
+            while len(self._later) + 1 < count and left.any():
+                self._later.append(UnknownDraw(self._path).choose(left))
+                self.chance *= float(left[self._later[-1]] / left.sum())
+                left[self._later[-1]] = 0
+        return chosen + self._later[: count - 1]
 
     def __lt__(self, other: Any) -> bool:
         bound = float(other)

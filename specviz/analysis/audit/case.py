@@ -10,12 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from specviz.analysis.audit.exercises import EXERCISES
+from specviz.decoding.drafters import kind_of
 from specviz.decoding.interfaces import Floats
 from specviz.decoding.rules import RULES
 from specviz.decoding.rules.base import Rule
 from specviz.decoding.rules.lossy import Lenient
+from specviz.decoding.run import check_tree
 from specviz.errors import SpecvizError
-from specviz.trace.settings import MAX_K, Settings, checked
+from specviz.trace.settings import MAX_K, Settings, checked, draft_shape
+from specviz.trace.shapes import parse_shape
 
 MOST_BRANCHES = 150_000
 """About 20 s of one core."""
@@ -61,7 +64,14 @@ def _branches(width: int, k: int) -> int:
     return int(width**k * (k + 1) * width)
 
 
-def _check_size(width: int, k: int) -> None:
+def _check_size(width: int, settings: Settings) -> None:
+    k, shape = settings.k, parse_shape(settings.tree)
+    counts = [min(count, width) for count in shape.widths] if shape else []
+    if counts and width * math.prod(count * math.perm(width, count) for count in counts) > MOST_BRANCHES:
+        raise SpecvizError(
+            f"A vocabulary of {width:,} with the tree {shape} is too large to audit: it has more than "
+            f"{MOST_BRANCHES:,} branches. Use fewer tokens, or a smaller tree."
+        )
     if _branches(width, k) > MOST_BRANCHES:
         fitting = [size for size in range(1, MAX_K) if _branches(width, size) <= MOST_BRANCHES]
         advice = f"Use fewer tokens, or k up to {fitting[-1]}" if fitting else "Use fewer tokens"
@@ -101,6 +111,8 @@ class Case:
         seed: int = 0,
         labels: Sequence[str] = (),
         lumped: bool = False,
+        tree: str = "",
+        parameters: dict[str, str | int | float | bool] | None = None,
     ) -> "Case":
         """`lumped` says that the last token stands for many unlikely ones."""
         rules = auditable_rules()
@@ -114,7 +126,6 @@ class Case:
             )
         if not 1 <= k <= MAX_K:
             raise SpecvizError(f"k is {k}, but must be from 1 to {MAX_K}.")
-        _check_size(len(target), k)
         settings = Settings(
             target="p",
             draft="q",
@@ -125,13 +136,18 @@ class Case:
             seed=seed,
             accept_top=accept_top,
             accept_threshold=accept_threshold,
+            tree=tree,
+            parameters=parameters,
         )
+        settings = checked(settings)
+        check_tree(kind_of(settings), rules[rule])
+        _check_size(len(target), settings)
         letters = len(target) <= len(ascii_uppercase)
         names = labels or [ascii_uppercase[token] if letters else str(token) for token in range(len(target))]
         chosen = rules[rule]
         if lumped and issubclass(chosen, Lenient):
             chosen = type(chosen.__name__, (_Lumped, chosen), {})
-        return Case(chosen, checked(settings), (target,), (draft,), tuple(names))
+        return Case(chosen, settings, (target,), (draft,), tuple(names))
 
     @property
     def p(self) -> tuple[float, ...]:
@@ -157,7 +173,9 @@ class Case:
             f"After {label}: p = {', '.join(map(str, p))}; q = {', '.join(map(str, q))}."
             for label, p, q in zip(self.labels, self.targets, self.drafts, strict=True)
         )
-        return " ".join([f"The table, with k = {self.k}, starts after {self.labels[0]}.", *rows])
+        return " ".join(
+            [f"The table, with {draft_shape(self.settings)}, starts after {self.labels[0]}.", *rows]
+        )
 
     @property
     def k(self) -> int:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from specviz.decoding.interfaces import Floats
-from specviz.decoding.randomness import Draws, Noise
+from specviz.decoding.randomness import Draws, Noise, highest
 from specviz.decoding.rules.base import Rule
 from specviz.decoding.rules.rejection import Rejection
 from specviz.trace.header import RuleInfo
@@ -24,6 +24,9 @@ class ResampleFromP(Rejection):
 class _NoNoise(Noise):
     def choose(self, weights: Floats) -> int:
         return int(weights.argmax())
+
+    def choose_several(self, weights: Floats, count: int) -> list[int]:
+        return [token for token in highest(weights, count) if weights[token]]
 
 
 class SoftQ(Rejection):

@@ -208,6 +208,7 @@ class Findings:
             "claims_lossless": case.rule.info.lossless,
             "rule": case.settings.rule,
             "k": case.k,
+            "tree": case.settings.tree or None,
             "p": list(case.p),
             "q": list(case.q),
             "first_token": self.token_probs(),

@@ -21,7 +21,7 @@ from specviz.analysis.audit.findings import (
 )
 from specviz.analysis.audit.rounds import Rounds, Tokens, blaming
 from specviz.decoding.interfaces import Floats
-from specviz.decoding.randomness import Draws, Noise, race
+from specviz.decoding.randomness import Draws, Noise, race, race_order
 
 _TOKENS_AT_FIRST = 24_000
 _MORE = 4
@@ -46,9 +46,15 @@ class _QuickNoise:
         return self._uniform
 
     def choose(self, weights: Floats) -> int:
-        if (size := len(weights)) not in self._exponentials:
+        return race(weights, self._exponential(len(weights)))
+
+    def choose_several(self, weights: Floats, count: int) -> list[int]:
+        return race_order(weights, self._exponential(len(weights)), count)
+
+    def _exponential(self, size: int) -> Floats:
+        if size not in self._exponentials:
             self._exponentials[size] = self._generator.standard_exponential(size)
-        return race(weights, self._exponentials[size])
+        return self._exponentials[size]
 
 
 @dataclass(frozen=True)

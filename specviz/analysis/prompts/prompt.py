@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
+from specviz.trace.settings import Settings
+
 MAX_PROMPTS = 10_000
 NO_CATEGORY = "uncategorised"
 
@@ -12,6 +16,9 @@ class Prompt:
     category: str = NO_CATEGORY
     line: int | None = None
     """Where it starts in its file."""
+
+    def asked_with(self, settings: Settings) -> Settings:
+        return replace(settings, prompt=self.text)
 
 
 class BadLine(Exception):

@@ -8,8 +8,9 @@ import numpy as np
 from msgspec import Struct
 
 from specviz.analysis.sweep.tally import Tally
+from specviz.decoding.drafters import kind_named
 from specviz.errors import SpecvizError
-from specviz.trace.settings import LOOKUP, MAX_K, NO_DRAFT
+from specviz.trace.settings import MAX_K
 
 MAX_BATCH = 65_536
 _LEAST_MS, _MOST_MS = 1e-3, 1e6
@@ -20,6 +21,8 @@ class DraftCost(Struct, frozen=True):
     per_round: float = 0
     catch_up: float = 0
     """What a pass over two tokens costs beyond a pass over one."""
+    live_rounds: dict[int, float] = {}
+    """By k: all of a round's drafting, where that was run and timed. `per_guess` is then only a floor."""
 
 
 class Costs(Struct, frozen=True, kw_only=True):
@@ -41,15 +44,16 @@ class Costs(Struct, frozen=True, kw_only=True):
     most: "Costs | None" = None
     """If measured: the ends of the 95% intervals of all the above."""
 
-    def of(self, draft: str, tally: Tally) -> Any:
+    def of(self, draft: str, k: int, tally: Tally) -> Any:
         """The plain steps that these rounds take."""
         passes, own = self._passes(tally.k + 1), self.drafts.get(draft, DraftCost())
-        return (
-            tally.rounds * (passes[0] + own.per_round)
-            + tally.drafted_at @ (np.diff(passes) + own.per_guess)
-            + tally.catch_ups * own.catch_up
-            + tally.tokens * self.per_token
+        # A draft makes a pass for each depth, however many guesses a tree has there.
+        drafting = tally.rounds * own.per_round + tally.drafted_at[..., :k].sum(-1) * own.per_guess
+        drafting = np.maximum(
+            drafting + tally.catch_ups * own.catch_up, tally.rounds * own.live_rounds.get(k, 0)
         )
+        verifying = tally.rounds * passes[0] + tally.drafted_at @ np.diff(passes)
+        return drafting + verifying + tally.tokens * self.per_token
 
     def _passes(self, most: int) -> Any:
         """Straight lines join the known sizes, and the last line goes on. None is cheaper than size 1."""
@@ -87,4 +91,4 @@ def typed_costs(
 
 def needs_a_pass(draft: str) -> bool:
     """Whether typed costs must include this draft's. Lookup's is next to nothing in any engine."""
-    return draft not in (NO_DRAFT, LOOKUP)
+    return kind_named(draft).needs_a_pass

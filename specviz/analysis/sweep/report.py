@@ -122,13 +122,13 @@ def _verdict(results: Results, costs: Costs | None) -> dict[str, Any] | None:
 def _csv_lines(results: Results, costs: Costs | None) -> Iterator[bytes]:
     # Without the mark, Excel reads UTF-8 as the local code page.
     yield codecs.BOM_UTF8
-    for number, record in enumerate(_records(results, costs)):
+    for number, record in enumerate(records(results, costs)):
         text = io.StringIO()
         csv.writer(text).writerows([*([record] if number == 0 else []), map(_cell, record.values())])
         yield text.getvalue().encode(errors="backslashreplace")
 
 
-def _records(results: Results, costs: Costs | None) -> Iterator[dict[str, Any]]:
+def records(results: Results, costs: Costs | None) -> Iterator[dict[str, Any]]:
     whose = "" if not costs else "specviz on this machine" if costs.measured else "typed"
 
     def record(scope: str, category: str, prompt: str, row: Row) -> dict[str, Any]:

@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from specviz.analysis.sweep.costs import Costs
 from specviz.analysis.sweep.engines import Recipe, recipes
 from specviz.analysis.sweep.intervals import Ratio, ratio, widened
-from specviz.analysis.sweep.tally import Tally
+from specviz.analysis.sweep.tally import Tally, stacked
 from specviz.analysis.sweep.updates import Began, Failed, Method, Skipped, Swept, Update, Warned
+from specviz.decoding.drafters import kind_of
 from specviz.decoding.interfaces import Floats
 from specviz.decoding.rules import rule_for
 from specviz.replay.prose.wording import counted
@@ -56,7 +57,7 @@ class Row:
 
     @property
     def tokens_per_pass(self) -> Ratio:
-        return ratio(self.each.tokens, self.each.rounds, 1, self.k + 1)
+        return ratio(self.each.tokens, self.each.rounds, 1, self.each.k + 1)
 
     @property
     def accepted_per_drafted(self) -> Ratio:
@@ -70,13 +71,13 @@ class Row:
     def by_position(self) -> list[Ratio]:
         """Of the guesses at each position in the round, the share accepted."""
         pairs = zip(self.each.accepted_at.T, self.each.drafted_at.T, strict=True)
-        return [ratio(accepted, drafted, most=1) for accepted, drafted in pairs]
+        return [ratio(accepted, drafted, most=1) for accepted, drafted in pairs][: self.k]
 
     def speedup(self, costs: Costs | None) -> Ratio:
         """The forecast over plain decoding, with reading the prompt left out on both sides."""
         if not costs:
             return Ratio(None)
-        found = self._forecast(costs, lambda each: (self.each.tokens, each.of(self.draft, self.each)))
+        found = self._forecast(costs, lambda each: (self.each.tokens, each.of(self.draft, self.k, self.each)))
         if not found.interval:
             return found
         # A round takes at least a plain pass, so nothing can beat the tokens that it gives.
@@ -97,7 +98,10 @@ class Row:
         return float(self.each.tokens.sum() / self._own_steps(costs).sum())
 
     def _own_steps(self, costs: Costs) -> Any:
-        return costs.of(self.draft, self.each) + self.draft_prefills * costs.prefill_scale * costs.measured
+        return (
+            costs.of(self.draft, self.k, self.each)
+            + self.draft_prefills * costs.prefill_scale * costs.measured
+        )
 
     def _forecast(self, costs: Costs, steps: Callable[[Costs], tuple[Any, Any]]) -> Ratio:
         found = ratio(*steps(costs))
@@ -163,7 +167,7 @@ class Results:
 
     def row(self, draft: str, k: int, swept: Sequence[Swept]) -> Row:
         assert self.began
-        each = Tally(np.array([one.tallies[draft][k].counts for one in swept]))
+        each = stacked([one.tallies[draft][k] for one in swept])
         prefills = np.array([(one.prefill, one.draft_prefills[draft]) for one in swept]).T
         return Row(draft, k, self.began.methods[draft], each, *prefills)
 
@@ -176,11 +180,15 @@ class Results:
 
     def run_of(self, swept: Swept, draft: str, k: int) -> Settings:
         """The live run that a prompt's counts stand for."""
-        return replace(self.settings, prompt=swept.prompt.text, draft=draft, k=k)
+        assert self.began
+        return replace(self.began.lanes[draft], prompt=swept.prompt.text, k=k)
 
     def recipes(self, draft: str, k: int) -> list[Recipe]:
         assert self.began
-        return recipes(replace(self.settings, draft=draft, k=k), self.began.traits[draft])
+        return recipes(
+            kind_of(replace(self.began.lanes[draft], k=k), self.began.checkpoints[draft]),
+            self.began.traits[draft],
+        )
 
     def repetition(self) -> str | None:
         if not (count := sum(swept.repeats for swept in self.swept)):

@@ -13,17 +13,28 @@ import numpy as np
 from msgspec.structs import replace
 
 from specviz.analysis.prompts.prompt import Prompt
-from specviz.analysis.sweep.scorers import LiveScorer, LookupScorer, ModelScorer, Scorer, Stretch, method_for
+from specviz.analysis.sweep.scorers import (
+    LiveScorer,
+    LookupScorer,
+    ModelScorer,
+    Scorer,
+    Stretch,
+    method_for,
+    timed_prefill,
+)
 from specviz.analysis.sweep.timing import Timing
 from specviz.analysis.sweep.updates import Began, Failed, Method, Skipped, Swept, Update, Warned
-from specviz.decoding.interfaces import CachedModel, feed
+from specviz.decoding.drafters import Kind
+from specviz.decoding.interfaces import feed
 from specviz.decoding.loop import Loop
 from specviz.decoding.randomness import Draws
-from specviz.decoding.run import Setup, make_loop, make_text
+from specviz.decoding.run import kind_in, make_loop, make_text
 from specviz.decoding.sampling import Prediction, Sampler
+from specviz.decoding.setup import Setup
 from specviz.decoding.text import Text
 from specviz.errors import Cancelled, SpecvizError, first_line
-from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings
+from specviz.trace.settings import NO_DRAFT, Settings
+from specviz.trace.shapes import parse_shape
 
 STRETCH = 64
 """The most positions whose logits are held at once: 39 MB for a vocabulary of 152,000."""
@@ -41,7 +52,7 @@ class Entrant(Protocol):
     @property
     def settings(self) -> Settings: ...
 
-    def setup(self, prompt: str) -> Setup: ...
+    def setup(self, settings: Settings) -> Setup: ...
 
 
 def sweep(
@@ -54,7 +65,8 @@ def sweep(
     """`lanes` differ only in their drafts, and go by their names. A cancel raises `Cancelled`."""
     yield from (Failed(name, str(lane)) for name, lane in lanes.items() if isinstance(lane, SpecvizError))
     going = {name: lane for name, lane in lanes.items() if not isinstance(lane, SpecvizError)}
-    timing = Timing(max(ks) if going.keys() - {NO_DRAFT} else 0)
+    shapes = [parse_shape(lane.settings.tree) for lane in going.values() if lane.settings.draft != NO_DRAFT]
+    timing = Timing(max((shape.nodes if shape else max(ks) for shape in shapes), default=0))
     began, warned = False, set[str]()
     for done, prompt in enumerate(prompts):
         if not going:
@@ -67,7 +79,7 @@ def sweep(
 
         turn = _Turn(dict(going), prompt, ks, timing, tell, cancel)
         try:
-            setups = {name: lane.setup(prompt.text) for name, lane in going.items()}
+            setups = {name: lane.setup(prompt.asked_with(lane.settings)) for name, lane in going.items()}
             warnings = dict.fromkeys(warning for setup in setups.values() for warning in setup.warnings)
             yield from (Warned(warning) for warning in warnings if warning not in warned)
             warned.update(warnings)
@@ -109,18 +121,22 @@ class _Turn:
     def run(self, setups: Mapping[str, Setup]) -> Swept:
         settings, setup = next(iter(self.lanes.values())).settings, next(iter(setups.values()))
         text, scorers = make_text(settings, setup), self._scorers
-        methods = {n: method_for(self.lanes[n].settings, bool(s.draft), s.dtype) for n, s in setups.items()}
-        traits = {name: each.traits for name, each in setups.items()}
-        self.began = Began(methods, setup.device, setup.dtype, settings, traits)
+        kinds = {name: kind_in(self.lanes[name].settings, each) for name, each in setups.items()}
+        methods = {name: method_for(kind, setup.dtype) for name, kind in kinds.items()}
+        self.began = Began(
+            methods,
+            setup.device,
+            setup.dtype,
+            {name: kind.settings for name, kind in kinds.items()},
+            {name: each.traits for name, each in setups.items()},
+            {name: each.checkpoint for name, each in setups.items()},
+        )
 
         self.tell("the models read it")
-        prefill, prefills = timed_prefill(setup.target.model, setup.prompt_ids, self.cancel), {}
+        prefill = timed_prefill(setup.target.model, setup.prompt_ids, self.cancel)
         for name in self.lanes:
             with self._blaming(name):
-                scorers[name] = self._scorer(name, setups[name], methods[name])
-                prefills[name] = timed_prefill(
-                    scorers[name].loop.drafter.model, setup.prompt_ids, self.cancel
-                )
+                scorers[name] = self._scorer(name, setups[name], kinds[name], methods[name])
         for stretch in self._write(settings, setup, text, keep="estimate" in methods.values()):
             for name in self._sound():
                 with self._blaming(name):
@@ -130,24 +146,24 @@ class _Turn:
             with self._blaming(name):
                 tallies[name] = scorers[name].tallies(text.tokens)
         new = text.tokens[len(setup.prompt_ids) :]
-        steps = {name: seconds / self._step for name, seconds in prefills.items()}
+        steps = {name: scorer.reading / self._step for name, scorer in scorers.items()}
         return Swept(self.prompt, np.array(new, np.int32), tallies, prefill / self._step, steps, repeats(new))
 
-    def _scorer(self, name: str, setup: Setup, method: Method) -> Scorer:
+    def _scorer(self, name: str, setup: Setup, kind: Kind, method: Method) -> Scorer:
         lane = self.lanes[name]
-        settings = replace(lane.settings, prompt=self.prompt.text)
+        settings = self.prompt.asked_with(lane.settings)
         loop = make_loop(settings, setup, self.cancel)
 
         def start(k: int) -> Loop:
             self.tell(f"running {name} live at k = {k}")
-            return make_loop(replace(settings, k=k), lane.setup(self.prompt.text), self.cancel)
+            return make_loop(replace(settings, k=k), lane.setup(settings), self.cancel)
 
         if setup.draft and (setup.draft.info.parameters or -1) == setup.target.info.parameters:
             self.timing.twins.add(name)
         if method == "live":
             return LiveScorer(name, loop, self.ks, self.timing, start)
-        kind = ModelScorer if setup.draft else LookupScorer if settings.draft == LOOKUP else Scorer
-        return kind(name, loop, self.ks, self.timing)
+        scorer = {"in one pass": ModelScorer, "at each token": LookupScorer}.get(kind.scoring, Scorer)
+        return scorer(name, loop, self.ks, self.timing)
 
     def _write(self, settings: Settings, setup: Setup, text: Text, *, keep: bool) -> Iterator[Stretch]:
         """Plain decoding, pass for pass as the loop does it."""
@@ -166,6 +182,7 @@ class _Turn:
                 prediction = sampler.predict(logits, tokens)
                 text.commit([prediction.sample(Draws(settings.seed, 0, len(tokens)).target(0))])
                 target.rewind(len(tokens) - 1)
+                target.take_states()
                 ended = perf_counter()
                 self.timing.plain_step(target, probes, ended - started, ended - passed)
                 predictions += [prediction] * keep
@@ -191,17 +208,6 @@ class _Turn:
             raise
         except Exception as error:
             self.failures[name] = _reason(error)
-
-
-def timed_prefill(model: CachedModel | None, prompt: Sequence[int], cancel: Flag) -> float:
-    """Read the prompt as a live run does. Returns the seconds."""
-    if model is None or not 1 < len(prompt) <= (model.context or len(prompt)):
-        return 0.0
-    started = perf_counter()
-    feed(model, prompt[:-1], 1, cancel)
-    seconds = perf_counter() - started
-    model.rewind(model.length)
-    return seconds
 
 
 def repeats(tokens: Sequence[int]) -> bool:

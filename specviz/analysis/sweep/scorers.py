@@ -8,28 +8,39 @@ from time import perf_counter
 
 import numpy as np
 
-from specviz.analysis.sweep.tally import Offer, Tally, derive
+from specviz.analysis.sweep.tally import Offer, Tally, counted_rounds, derive
 from specviz.analysis.sweep.timing import Timing
 from specviz.analysis.sweep.updates import Method
-from specviz.decoding.drafters import Drafter
-from specviz.decoding.interfaces import CachedModel, feed
+from specviz.decoding.drafters import Kind
+from specviz.decoding.drafters.base import Ask, Guesses, Outcome, Wrapper
+from specviz.decoding.interfaces import CachedModel, Floats, feed
 from specviz.decoding.loop import Loop
 from specviz.decoding.randomness import Draws, Noise
 from specviz.decoding.rules import rule_for
 from specviz.decoding.rules.match import Coupled, Greedy, Match
 from specviz.decoding.rules.rejection import Rejection
-from specviz.decoding.sampling import Prediction, Proposal, Sampler
+from specviz.decoding.sampling import Prediction, Sampler
 from specviz.decoding.steps import TargetPass
 from specviz.trace.events import Committed
-from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings
 
 
-def method_for(settings: Settings, has_model: bool, dtype: str) -> Method:
-    if settings.draft == NO_DRAFT and not has_model:
+def timed_prefill(model: CachedModel, prompt: Sequence[int], cancel: Flag) -> float:
+    """Read the prompt as a live run does. Returns the seconds."""
+    if not 1 < len(prompt) <= (model.context or len(prompt)):
+        return 0.0
+    started = perf_counter()
+    feed(model, prompt[:-1], 1, cancel)
+    seconds = perf_counter() - started
+    model.rewind(model.length)
+    return seconds
+
+
+def method_for(kind: Kind, dtype: str) -> Method:
+    if kind.scoring == "plain":
         return "exact"
     # A plugin's guesses may depend on k or on earlier rounds, and a subclass may judge in any way.
-    rule = type(rule_for(settings))
-    if settings.min_confidence or not (has_model or settings.draft == LOOKUP):
+    rule = type(rule_for(kind.settings))
+    if kind.settings.min_confidence or kind.branches or kind.scoring == "live":
         return "live"
     if rule in (Greedy, Match, Coupled):
         return "exact" if dtype in ("float32", "float64") else "derived"
@@ -52,6 +63,8 @@ class Scorer:
     def __init__(self, name: str, loop: Loop, ks: Sequence[int], timing: Timing) -> None:
         self.loop, self.ks, self.timing = loop, ks, timing
         self.name = name
+        self.reading = 0.0
+        """The time that the draft took to read the prompt."""
         self.prompt_length = len(loop.text.tokens)
         self._end = self.prompt_length + loop.text.room
 
@@ -91,6 +104,7 @@ class ModelScorer(Scorer):
         self._model: CachedModel = loop.drafter.model
         self._sampler = Sampler(loop.settings, "draft", loop.sampler.processors)
         self._chances: list[float] = []
+        self.reading = timed_prefill(self._model, loop.text.tokens, loop.cancel)
 
     def follow(self, stretch: Stretch) -> None:
         tokens, start, model = stretch.tokens, stretch.start, self._model
@@ -139,9 +153,10 @@ class LookupScorer(Scorer):
         offers: list[Offer] = []
         started = perf_counter()
         for at in range(self.prompt_length, len(tokens)):
-            noise = partial(self.noise, at)
-            proposals = self.loop.drafter.propose(tokens[:at], self.limit(at), noise, self.loop.cancel)
-            guesses = [proposal.token for proposal in proposals]
+            ask = Ask(
+                tokens[:at], self.limit(at), self._end - at - 1, partial(self.noise, at), self.loop.cancel
+            )
+            guesses = [guess.token for each in self.loop.drafter.propose(ask) for guess in each.proposals]
             pairs = zip(guesses, tokens[at : at + len(guesses)], strict=False)
             offers.append((len(guesses), [float(guess == token) for guess, token in pairs]))
         self.timing.draft(self.name, per_round=(perf_counter() - started) / len(offers))
@@ -161,36 +176,34 @@ class LiveScorer(Scorer):
         return {k: self._run(self._start(k)) for k in self.ks}
 
     def _run(self, loop: Loop) -> Tally:
-        tally, drafter = Tally.empty(loop.settings.k), _TimedDrafter(loop.drafter)
-        guesses = judged = 0
+        drafter, rounds = _Timed(loop.drafter), []
         for step in replace(loop, drafter=drafter).steps():
             if isinstance(step, TargetPass) and step.ruling:
-                guesses, judged = len(step.proposals), len(step.ruling.verdicts)
+                guesses, judged = len(step.tree), max(map(step.tree.depth, step.ruling.nodes), default=0)
             elif isinstance(step, Committed):
-                tally.rounds[...] += 1
-                tally.tokens[...] += len(step.tokens)
-                tally.drafted_at[:guesses] += 1
-                tally.judged_at[: min(judged, len(step.tokens))] += 1
-                tally.accepted_at[: len(step.path)] += 1
-        # A live pass's time has its catching up in it already.
-        if not drafter.model:
-            self.timing.draft(self.name, per_round=drafter.seconds / float(tally.rounds))
-        elif tally.drafted:
-            self.timing.draft(self.name, per_guess=drafter.seconds / float(tally.drafted))
+                rounds.append((guesses, min(judged, len(step.tokens)), len(step.path), len(step.tokens)))
+        tally = counted_rounds(rounds, loop.settings.k)
+        self.timing.widen(tally.k + 1)
+        self.reading = drafter.reading
+        self.timing.live_draft(self.name, loop.settings.k, drafter.seconds / float(tally.rounds))
         return tally
 
 
-class _TimedDrafter:
-    def __init__(self, drafter: Drafter) -> None:
-        self.model, self.seconds, self._drafter = drafter.model, 0.0, drafter
+class _Timed(Wrapper):
+    seconds = reading = 0.0
 
-    def room(self, length: int) -> int | None:
-        return self._drafter.room(length)
-
-    def propose(
-        self, text: Sequence[int], count: int, noise: Callable[[int], Noise], cancel: Flag
-    ) -> Iterator[Proposal]:
+    def read(self, tokens: Sequence[int], states: Floats | None, cancel: Flag) -> None:
         started = perf_counter()
-        proposals = list(self._drafter.propose(text, count, noise, cancel))
+        self.inner.read(tokens, states, cancel)
+        self.reading = perf_counter() - started
+
+    def propose(self, ask: Ask) -> Iterator[Guesses]:
+        started = perf_counter()
+        guesses = list(self.inner.propose(ask))
         self.seconds += perf_counter() - started
-        return iter(proposals)
+        return iter(guesses)
+
+    def hear(self, outcome: Outcome) -> None:
+        started = perf_counter()
+        self.inner.hear(outcome)
+        self.seconds += perf_counter() - started

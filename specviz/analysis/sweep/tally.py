@@ -23,6 +23,7 @@ class Tally:
 
     @property
     def k(self) -> int:
+        """The most guesses in a round. A tree's has more than its depth."""
         return int(self.counts.shape[-1] - _SCALARS) // 3
 
     @property
@@ -40,7 +41,7 @@ class Tally:
 
     @property
     def drafted_at(self) -> Floats:
-        """For each position in the round, the rounds that had a guess there."""
+        """For each i, the rounds that had more than i guesses. The next two go by depth."""
         return self.counts[..., _SCALARS::3]
 
     @property
@@ -62,6 +63,25 @@ class Tally:
     @property
     def accepted(self) -> Any:
         return self.accepted_at.sum(-1)
+
+
+def stacked(tallies: Sequence[Tally]) -> Tally:
+    counts = np.zeros((len(tallies), max(len(tally.counts) for tally in tallies)))
+    for row, tally in zip(counts, tallies, strict=True):
+        row[: len(tally.counts)] = tally.counts
+    return Tally(counts)
+
+
+def counted_rounds(rounds: Sequence[tuple[int, int, int, int]], k: int) -> Tally:
+    """Each round gives its guesses, the depths judged, the guesses accepted and the tokens written."""
+    tally = Tally.empty(max(k, *(guesses for guesses, *_ in rounds)))
+    for guesses, judged, accepted, tokens in rounds:
+        tally.rounds[...] += 1
+        tally.tokens[...] += tokens
+        tally.drafted_at[:guesses] += 1
+        tally.judged_at[:judged] += 1
+        tally.accepted_at[:accepted] += 1
+    return tally
 
 
 Offer = tuple[int, Sequence[float]]

@@ -16,6 +16,7 @@ from specviz.analysis.pass_costs import time_pass
 from specviz.analysis.sweep.costs import Costs, DraftCost
 from specviz.analysis.sweep.intervals import student
 from specviz.decoding.interfaces import CachedModel
+from specviz.trace.settings import MAX_K
 
 _KEPT = 64
 _SHARE, _SHARE_ONCE_KNOWN, _KNOWN = 0.2, 0.04, 9
@@ -36,8 +37,8 @@ DraftProbe = Callable[[], Sequence[tuple[str, float]]]
 
 class Timing:
     def __init__(self, most_guesses: int) -> None:
-        widest = most_guesses + 1
-        self._sizes = [widest, *(size for size in _SIZES if size < widest)] if most_guesses else []
+        self._sizes: list[int] = []
+        self.widen(most_guesses + 1)
         self._samples: defaultdict[object, deque[float]] = defaultdict(lambda: deque(maxlen=_KEPT))
         self._strays: deque[float] = deque(maxlen=16 * _KEPT)
         self._steps: list[float] = []
@@ -47,6 +48,11 @@ class Timing:
         self._step = 1.0
         self.twins: set[str] = set()
         """Drafts of the target's own size, whose pass cannot be cheaper than its."""
+
+    def widen(self, positions: int) -> None:
+        """Time passes of up to this size too."""
+        if positions > max(self._sizes, default=1):
+            self._sizes = [positions, *(size for size in _SIZES if size < positions)]
 
     def plain_step(
         self, target: CachedModel, drafts: Mapping[str, DraftProbe], seconds: float, outside_pass: float
@@ -92,6 +98,10 @@ class Timing:
         for part, taken in seconds.items():
             self._samples[draft, part].append(taken / self._step)
 
+    def live_draft(self, draft: str, k: int, seconds: float) -> None:
+        """Note the drafting time of a live run's mean round."""
+        self._samples[draft, k].append(seconds / self._step)
+
     def costs(self, drafts: Sequence[str]) -> Costs | None:
         """None until a verifying pass has been timed."""
         if not any(isinstance(key, int) for key in self._samples):
@@ -111,8 +121,10 @@ class Timing:
 
         def draft_cost(draft: str) -> DraftCost:
             guess, two = (typical.get((draft, part), 0.0) for part in ("per_guess", "catch_up"))
+            live = {k: typical[draft, k] for k in range(1, MAX_K + 1) if (draft, k) in typical}
             return DraftCost(
                 per_guess=max(guess, float(draft in self.twins)),
+                live_rounds=live,
                 per_round=typical.get((draft, "per_round"), 0.0),
                 catch_up=max(0.0, two - guess),
             )

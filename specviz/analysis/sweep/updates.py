@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from specviz.analysis.prompts.prompt import Prompt
 from specviz.analysis.sweep.costs import Costs
 from specviz.analysis.sweep.tally import Tally
+from specviz.decoding.setup import Checkpoint
 from specviz.decoding.traits import Traits
 from specviz.trace.settings import Settings
 
@@ -22,9 +23,14 @@ class Began:
     methods: Mapping[str, Method]
     device: str
     dtype: str
-    settings: Settings
+    lanes: Mapping[str, Settings]
     """With whatever the checkpoint supplied."""
     traits: Mapping[str, Traits]
+    checkpoints: Mapping[str, Checkpoint | None]
+
+    @property
+    def settings(self) -> Settings:
+        return next(iter(self.lanes.values()))
 
 
 @dataclass(frozen=True)

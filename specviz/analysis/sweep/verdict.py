@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
+from msgspec.structs import replace
+
 from specviz.analysis.sweep.costs import Costs
 from specviz.analysis.sweep.intervals import Ratio
 from specviz.analysis.sweep.results import Results, Row
 from specviz.replay.prose.wording import counted, duration_text
-from specviz.trace.settings import MAX_K, NO_DRAFT
+from specviz.trace.settings import MAX_K, NO_DRAFT, draft_shape
 
 WORTH_IT = 1.05
 """A smaller forecast is no reason to run a draft."""
@@ -50,7 +52,9 @@ def verdict(results: Results, costs: Costs | None, category: str | None = None) 
 
     speedup, whole = best.speedup(costs), best.speedup_with_prefill(costs)
     speed, gives = speedup.value or 0, best.tokens_per_pass.value or 0
-    choice = f"{short_names(results.drafts)[best.draft]} with k = {best.k}"
+    choice = (
+        f"{short_names(results.drafts)[best.draft]} with {draft_shape(replace(results.settings, k=best.k))}"
+    )
     kind = "estimated forecast" if best.method == "estimate" else "forecast"
     figure = f"{kind} {speed:.2f}× plain decoding"
     if whole.value:

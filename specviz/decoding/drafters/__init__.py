@@ -1,16 +1,30 @@
-"""Where guesses come from. A drafter that needs no model is one file and one entry here."""
+"""Where guesses come from. A new kind of draft is one file, and one entry in `KINDS`."""
 
-from specviz.decoding.drafters.base import Drafter, NoDrafter
-from specviz.decoding.drafters.guessing import Guesser
+from specviz.decoding.drafters.kind import Kind, NoDraft
+from specviz.decoding.drafters.layers import FirstLayers
 from specviz.decoding.drafters.lookup import Lookup
-from specviz.decoding.drafters.model import ModelDrafter
-from specviz.trace.settings import LOOKUP, NO_DRAFT, layers_of
+from specviz.decoding.drafters.model import SmallModel
+from specviz.decoding.drafters.retokenized import OtherTokenizer
+from specviz.decoding.setup import Checkpoint
+from specviz.trace.settings import Settings
 
-__all__ = ["DRAFTERS", "Drafter", "ModelDrafter", "NoDrafter", "names_a_model"]
+__all__ = ["DRAFTERS", "KINDS", "Kind", "NoDraft", "kind_named", "kind_of", "listed_drafts"]
 
-DRAFTERS: dict[str, type[Guesser]] = {LOOKUP: Lookup}
+KINDS: tuple[type[Kind], ...] = (NoDraft, Lookup, FirstLayers, OtherTokenizer, SmallModel)
+"""The first that claims a draft has it. A folder called `lookup` is reached as `./lookup`."""
+DRAFTERS: dict[str, type[Kind]] = {}
+"""Those of plugins, by name."""
 
 
-def names_a_model(draft: str) -> bool:
-    """Whether the draft is a hub name or a folder. A folder called `lookup` is reached as `./lookup`."""
-    return draft != NO_DRAFT and draft not in DRAFTERS and layers_of(draft) is None
+def kind_named(draft: str, checkpoint: Checkpoint | None = None) -> type[Kind]:
+    """Until its checkpoint has been read, any hub name or folder counts as a small model."""
+    return DRAFTERS.get(draft) or next(kind for kind in KINDS if kind.claims(draft, checkpoint))
+
+
+def kind_of(settings: Settings, checkpoint: Checkpoint | None = None) -> Kind:
+    return kind_named(settings.draft, checkpoint)(settings, checkpoint)
+
+
+def listed_drafts() -> dict[str, type[Kind]]:
+    """The drafts that go by a word."""
+    return {kind.word: kind for kind in KINDS if kind.word} | DRAFTERS

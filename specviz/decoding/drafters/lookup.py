@@ -1,44 +1,126 @@
 """Prompt lookup: find the text's last few tokens earlier in the text, and copy what followed them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from heapq import heappop, heappush
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from specviz.decoding.drafters.guessing import Guess, Guesser
+from specviz.decoding.drafters.base import Ask, Guesses, Proposer
+from specviz.decoding.drafters.flags import Flags, not_adaptive
+from specviz.decoding.drafters.kind import Kind
+from specviz.decoding.sampling import ROOT, Prediction, Proposal
+from specviz.decoding.setup import Setup
+from specviz.decoding.traits import Traits
+from specviz.decoding.tree import Tree, by_depth
 from specviz.trace.events import Copy
+from specviz.trace.header import ModelInfo
+from specviz.trace.settings import LOOKUP, Settings
+from specviz.trace.shapes import Shape, parse_shape
 
 LONGEST_MATCH = 3
+_Ints = NDArray[np.int_]
 
 
-class Lookup(Guesser):
-    """The longest match wins, and among equals the earliest, which has the most after it to copy."""
-
-    title = "copy from the text"
+class Lookup(Kind):
+    word, title = LOOKUP, "copy from the text"
     description = "Finds the last few tokens earlier in the text, and guesses that the same ones follow."
+    scoring, needs_a_pass = "at each token", False
 
-    def guess(self, tokens: Sequence[int], count: int) -> list[int]:
-        return [guess.token for guess in self._guesses(tokens, count)]
+    def proposer(self, setup: Setup) -> Proposer:
+        return _Copier(self.settings, setup.target.model.width)
 
-    def _guesses(self, tokens: Sequence[int], count: int) -> Iterator[Guess]:
-        text = np.asarray(tokens)
-        sources, matched = _after_matches(text)
-        while count and len(sources):
-            token = text[sources[0]]
-            agreeing = sources[text[sources] == token]
+    def info(self, setup: Setup) -> ModelInfo:
+        return ModelInfo(name=LOOKUP, kind="lookup", weight_bytes=0)
+
+    def llama_cpp(self, traits: Traits) -> Flags[list[str]]:
+        k = self.settings.k
+        # ngram-simple drops a draft that is shorter than its key.
+        sizes = [
+            "--spec-ngram-simple-size-n",
+            str(min(LONGEST_MATCH, k)),
+            "--spec-ngram-simple-size-m",
+            str(k),
+        ]
+        return Flags(
+            ["--spec-type", "ngram-simple", *sizes, "--spec-draft-n-max", str(k)],
+            "It matches one n-gram length, latest first, so its acceptance will differ.",
+            not_adaptive(self.settings),
+        )
+
+    def vllm(self, traits: Traits) -> Flags[dict[str, object]]:
+        config: dict[str, object] = {
+            "method": "ngram",
+            "prompt_lookup_min": 1,
+            "prompt_lookup_max": LONGEST_MATCH,
+        }
+        return Flags(config | {"num_speculative_tokens": self.settings.k}, not_adaptive(self.settings))
+
+    def transformers(self, traits: Traits) -> Flags[tuple[list[str], str]]:
+        option = f"prompt_lookup_num_tokens={self.settings.k}, max_matching_ngram_size={LONGEST_MATCH}"
+        return Flags(([], option), not_adaptive(self.settings))
+
+
+class _Matches(NamedTuple):
+    """The longest first, and among equals the earliest, which has the most after it to copy."""
+
+    sources: _Ints
+    """The position that follows each."""
+    lengths: _Ints
+
+
+def _matches(text: _Ints) -> _Matches:
+    sources = np.flatnonzero(text[:-1] == text[-1]) + 1
+    lengths = np.ones_like(sources)
+    for length in range(1, min(LONGEST_MATCH, len(text))):
+        lengths += (
+            (lengths == length) & (sources > length) & (text[sources - length - 1] == text[-length - 1])
+        )
+    order = np.argsort(-lengths, kind="stable")
+    return _Matches(sources[order], lengths[order])
+
+
+class _Copier(Proposer):
+    """A chain follows the longest matches alone. A tree follows the shorter ones too, where they differ."""
+
+    def __init__(self, settings: Settings, width: int) -> None:
+        self._shape, self._width = parse_shape(settings.tree), width
+        self.branches = bool(self._shape)
+
+    def propose(self, ask: Ask) -> Iterator[Guesses]:
+        text = np.asarray(ask.text)
+        matches = _matches(text)
+        if not self._shape:
+            matches = _Matches(*(each[matches.lengths == matches.lengths.max(initial=0)] for each in matches))
+        tree = self._grown(text, matches, self._shape or Shape((1,) * ask.depth, ask.depth), ask.depth)
+        return (Guesses(level) for level in by_depth(tree))
+
+    def _grown(self, text: _Ints, matches: _Matches, shape: Shape, depth: int) -> Tree:
+        """Each step adds the likeliest guess that is left."""
+        tree, node, chance = Tree(), ROOT, 1.0
+        due: list[tuple[float, int, int, Proposal, _Matches]] = []
+        while len(tree) < shape.nodes:
+            if (level := tree.depth(node)) < depth:
+                count = shape.widths[level] if shape.widths else shape.nodes
+                for rank, (guess, following) in zip(
+                    range(count), self._guesses(text, matches, node), strict=False
+                ):
+                    heappush(due, (-chance * (guess.confidence or 0), node, rank, guess, following))
+            if not due:
+                break
+            cost, _, _, guess, matches = heappop(due)
+            (node,), chance = tree.add([guess]), -cost
+        return tree
+
+    def _guesses(self, text: _Ints, matches: _Matches, parent: int) -> Iterator[tuple[Proposal, _Matches]]:
+        sources, lengths = matches
+        weights = 4.0 ** (lengths - lengths.max(initial=0))
+        for token in dict.fromkeys(text[sources].tolist()):
+            agree = text[sources] == token
+            source, length = int(sources[agree][0]), int(lengths[agree][0])
             # Not a probability: it grows with the match's length, and falls if other matches go on otherwise.
-            confidence = len(agreeing) / len(sources) * matched / (matched + 1)
-            yield Guess(int(token), confidence, Copy(source=int(sources[0]), matched=matched))
-            sources, matched, count = agreeing[agreeing + 1 < len(text)] + 1, matched + 1, count - 1
-
-
-def _after_matches(text: NDArray[np.int_]) -> tuple[NDArray[np.int_], int]:
-    """The positions that follow each earlier copy of the text's ending, and that ending's length."""
-    sources, matched = np.flatnonzero(text[:-1] == text[-1]) + 1, 1
-    while matched < min(LONGEST_MATCH, len(text)):
-        longer = sources[sources > matched]
-        longer = longer[text[longer - matched - 1] == text[-matched - 1]]
-        if not len(longer):
-            break
-        sources, matched = longer, matched + 1
-    return sources, matched
+            sure = float(weights[agree].sum() / weights.sum()) * length / (length + 1)
+            copied, onward = Copy(source=source, matched=length), agree & (sources + 1 < len(text))
+            guess = Proposal(token, Prediction.certain(token, self._width), sure, copied, parent=parent)
+            yield guess, _Matches(sources[onward] + 1, lengths[onward] + 1)

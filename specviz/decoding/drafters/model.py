@@ -1,54 +1,54 @@
-"""A draft model: a small one, or the first layers of the target."""
+"""A small model that shares the target's tokenizer."""
 
-from collections.abc import Callable, Iterator, Sequence
-from threading import Event as Flag
+from specviz.decoding.drafters import flags
+from specviz.decoding.drafters.base import Proposer
+from specviz.decoding.drafters.flags import Flags
+from specviz.decoding.drafters.growing import Growing
+from specviz.decoding.drafters.kind import Kind
+from specviz.decoding.setup import Checkpoint, Setup
+from specviz.decoding.traits import Traits
 
-import numpy as np
-
-from specviz.decoding.interfaces import CachedModel, Floats, feed
-from specviz.decoding.randomness import Noise
-from specviz.decoding.sampling import Proposal, Sampler
-
-
-class ModelDrafter:
-    """A small model that guesses one token a pass."""
-
-    def __init__(self, model: CachedModel, sampler: Sampler, target_width: int) -> None:
-        self.model: CachedModel = model if model.width == target_width else _Refitted(model, target_width)
-        self._sampler = sampler
-
-    def room(self, length: int) -> int | None:
-        # The last proposal is never fed to the draft, so it needs no position.
-        return None if self.model.context is None else max(0, self.model.context - length + 1)
-
-    def propose(
-        self, text: Sequence[int], count: int, noise: Callable[[int], Noise], cancel: Flag
-    ) -> Iterator[Proposal]:
-        tokens = list(text)
-        for node in range(count):
-            prediction = self._sampler.predict(feed(self.model, tokens, 1, cancel)[0], tokens)
-            tokens.append(prediction.sample(noise(node)))
-            yield Proposal(tokens[-1], prediction)
+_LLAMA_CPP_SLACK = 128
+"""How far apart llama.cpp lets two vocabularies' sizes be."""
 
 
-class _Refitted:
-    """A draft whose logits are cut or padded to the target's width (Qwen pads its sizes differently)."""
+class SmallModel(Kind):
+    scoring = "in one pass"
 
-    def __init__(self, model: CachedModel, width: int) -> None:
-        self._model = model
-        self.width = width
-        self.context = model.context
+    @classmethod
+    def claims(cls, draft: str, checkpoint: Checkpoint | None) -> bool:
+        return True
 
     @property
-    def length(self) -> int:
-        return self._model.length
+    def source(self) -> str:
+        return self.settings.draft
 
-    def extend(self, tokens: Sequence[int], keep: int) -> Floats:
-        # Any stand-in will do for an id that the draft lacks: a worse guess costs time only.
-        logits = self._model.extend([token if token < self._model.width else 0 for token in tokens], keep)
-        fitted = np.full((keep, self.width), -np.inf, dtype=logits.dtype)
-        fitted[:, : self._model.width] = logits[:, : self.width]
-        return fitted
+    def proposer(self, setup: Setup) -> Proposer:
+        assert setup.draft
+        return Growing(setup.draft.model, self.settings, setup)
 
-    def rewind(self, length: int) -> None:
-        self._model.rewind(length)
+    def llama_cpp(self, traits: Traits) -> Flags[list[str]] | str:
+        if abs(traits.widths[0] - traits.widths[1]) > _LLAMA_CPP_SLACK:
+            return _unequal(traits)
+        if traits.renamed_tokens:
+            return "refuses this pair: the tokenizers give some ids different names."
+        return flags.llama_cpp_draft(self.settings, "draft-simple")
+
+    def vllm(self, traits: Traits) -> Flags[dict[str, object]] | str:
+        return _unequal(traits) or flags.vllm_draft(self.settings, method="draft_model", model=self.source)
+
+    def transformers(self, traits: Traits) -> Flags[tuple[list[str], str]] | str:
+        load = f"draft = {traits.classes[1]}.from_pretrained({self.source!r})"
+        return _unequal(traits) or flags.assistant(self.settings, [load], "draft", "assistant_model=draft")
+
+    def mlx(self, traits: Traits) -> Flags[list[str]] | str:
+        if traits.hybrid:
+            return "refuses this pair: it cannot trim the cache of recurrent or convolution layers."
+        words = ["--draft-model", flags.as_argument(self.source), "--num-draft-tokens", str(self.settings.k)]
+        return Flags(words, flags.not_adaptive(self.settings))
+
+
+def _unequal(traits: Traits) -> str:
+    target, draft = traits.widths
+    reason = f"refuses this pair: the target has {target:,} logits a position, and the draft {draft:,}."
+    return flags.note_if(target != draft, reason)

@@ -1,12 +1,13 @@
 """What a rule is. Plugins build on `Rule`, `Ruling` and `Verdict`, so these may gain but never lose."""
 
 import operator
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Self
 
 from specviz.decoding.randomness import Draws, Noise
-from specviz.decoding.sampling import Prediction, Proposal
+from specviz.decoding.sampling import ROOT, Prediction, Proposal
+from specviz.decoding.tree import Tree
 from specviz.trace.events import Evidence, NoteEvidence
 from specviz.trace.header import RuleInfo
 from specviz.trace.settings import Settings
@@ -33,18 +34,34 @@ class Ruling:
 
     verdicts: Sequence[Verdict]
     extra: int
+    nodes: Sequence[int] = field(default=(), init=False)
+    """The guess that each verdict is about."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "verdicts", tuple(self.verdicts))
         object.__setattr__(self, "extra", operator.index(self.extra))
+        object.__setattr__(self, "nodes", tuple(range(len(self.verdicts))))
+
+    @classmethod
+    def on_tree(cls, verdicts: Mapping[int, Verdict], extra: int) -> Self:
+        """`verdicts` are by node, in the order in which they were reached."""
+        ruling = cls(tuple(verdicts.values()), extra)
+        object.__setattr__(ruling, "nodes", tuple(map(operator.index, verdicts)))
+        return ruling
 
     @property
     def accepted(self) -> int:
         return sum(verdict.accepted for verdict in self.verdicts)
 
+    @property
+    def path(self) -> tuple[int, ...]:
+        return tuple(
+            node for node, verdict in zip(self.nodes, self.verdicts, strict=True) if verdict.accepted
+        )
+
 
 class Rule:
-    """Decides which guesses to keep. A subclass sets `info` and writes `judge`."""
+    """Decides which guesses to keep. A subclass sets `info`, and writes `judge` or `judge_tree`."""
 
     info: ClassVar[RuleInfo]
 
@@ -52,19 +69,32 @@ class Rule:
         self.settings = settings
 
     def draft_noise(self, draws: Draws, node: int) -> Noise:
-        """The noise with which the draft samples its guess number `node`. By default it is its own."""
+        """The noise with which the draft samples after `node` other guesses. By default it is its own."""
         return draws.by_node("draft", node)
 
     def judge(self, proposals: Sequence[Proposal], target: Sequence[Prediction], draws: Draws) -> Ruling:
-        """Decide a round. `target` has one prediction for each proposal, and one for the bonus."""
+        """Decide a chain. `target` has one prediction for each proposal, and one for the bonus."""
+        return self.judge_tree(Tree.chain(proposals), target, draws)
+
+    def judge_tree(self, tree: Tree, target: Sequence[Prediction], draws: Draws) -> Ruling:
+        """Decide a tree. `target[node + 1]` follows a node, and the text is the node -1."""
         raise NotImplementedError(f"{type(self).__name__} has no judge method")
 
 
-def check_ruling(ruling: object, guesses: int, width: int) -> Ruling:
-    """Return the ruling if a round of so many guesses could end in it, or raise ValueError."""
+def takes_trees(rule: type[Rule]) -> bool:
+    """A subclass that judges chains in its own way does not inherit its base's way with trees."""
+    own = next(vars(each) for each in rule.__mro__ if {"judge", "judge_tree"} & vars(each).keys())
+    return own.get("judge_tree", Rule.judge_tree) is not Rule.judge_tree
+
+
+def decide(rule: Rule, tree: Tree, target: Sequence[Prediction], draws: Draws) -> Ruling:
+    return rule.judge_tree(tree, target, draws) if tree.branching else rule.judge(tuple(tree), target, draws)
+
+
+def check_ruling(ruling: object, tree: Tree, width: int) -> Ruling:
+    """Return the ruling if a round of these guesses could end in it, or raise ValueError."""
     if not isinstance(ruling, Ruling):
         raise ValueError(f"judge must return a Ruling, not {type(ruling).__name__}")
-    kept = 0
     for verdict in ruling.verdicts:
         if not (isinstance(verdict, Verdict) and isinstance(verdict.evidence, Evidence)):
             raise ValueError(
@@ -72,9 +102,16 @@ def check_ruling(ruling: object, guesses: int, width: int) -> Ruling:
             )
         if isinstance(verdict.evidence, NoteEvidence) and not isinstance(verdict.evidence.text, str):
             raise ValueError("a NoteEvidence must hold a string")
-        kept += verdict.accepted
-    count = len(ruling.verdicts)
-    if count > guesses or count != min(kept + 1, guesses) or (kept < count and ruling.verdicts[-1].accepted):
+    tip, fits, rejected = ROOT, True, False
+    for node, verdict in zip(ruling.nodes, ruling.verdicts, strict=True):
+        if not (fits := node in tree.children(tip)):
+            break
+        tip, rejected = node if verdict.accepted else tip, not verdict.accepted
+    if not fits or (tree.children(tip) and not rejected):
+        if tree.branching:
+            raise ValueError(
+                "each verdict must be on a child of the last accepted node, up to a leaf or a rejection"
+            )
         raise ValueError("a Ruling needs one verdict for each guess up to the first rejection, and no more")
     if not 0 <= ruling.extra < width:
         raise ValueError(f"the extra token is {ruling.extra}, but ids run from 0 to {width - 1}")

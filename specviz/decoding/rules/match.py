@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from specviz.decoding.randomness import Draws, Noise
 from specviz.decoding.rules.base import Rule, Ruling, Verdict
-from specviz.decoding.sampling import Prediction, Proposal
+from specviz.decoding.sampling import ROOT, Prediction
+from specviz.decoding.tree import Tree
 from specviz.trace.events import TokenEvidence
 from specviz.trace.header import RuleInfo
 
@@ -19,14 +20,18 @@ class Match(Rule):
     def draft_noise(self, draws: Draws, node: int) -> Noise:
         return draws.by_position("draft", node)
 
-    def judge(self, proposals: Sequence[Proposal], target: Sequence[Prediction], draws: Draws) -> Ruling:
-        verdicts = []
-        for node, proposal in enumerate(proposals):
-            own = target[node].sample(draws.target(node))
-            verdicts.append(Verdict(own == proposal.token, TokenEvidence(target_token=own)))
-            if own != proposal.token:
-                return Ruling(verdicts, own)
-        return Ruling(verdicts, target[-1].sample(draws.target(len(proposals))))
+    def judge_tree(self, tree: Tree, target: Sequence[Prediction], draws: Draws) -> Ruling:
+        verdicts: dict[int, Verdict] = {}
+        node = ROOT
+        while True:
+            own = target[node + 1].sample(draws.target(tree.depth(node)))
+            for guess in tree.children(node):
+                verdicts[guess] = Verdict(own == tree[guess].token, TokenEvidence(target_token=own))
+                if verdicts[guess].accepted:
+                    node = guess
+                    break
+            else:
+                return Ruling.on_tree(verdicts, own)
 
 
 class Coupled(Match):

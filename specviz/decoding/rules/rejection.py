@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from specviz.decoding.interfaces import Floats
 from specviz.decoding.randomness import ACCEPT, Draws
 from specviz.decoding.rules.base import Rule, Ruling, Verdict
-from specviz.decoding.sampling import Prediction, Proposal, excess
+from specviz.decoding.sampling import ROOT, Prediction, Proposal, excess, normalised
+from specviz.decoding.tree import Tree
 from specviz.trace.events import RatioEvidence
 from specviz.trace.header import RuleInfo
 
@@ -19,21 +20,31 @@ class Rejection(Rule):
         lossless=True,
     )
 
-    def judge(self, proposals: Sequence[Proposal], target: Sequence[Prediction], draws: Draws) -> Ruling:
-        verdicts = []
-        for node, proposal in enumerate(proposals):
-            target_probs, draft_probs = target[node].probs, proposal.prediction.probs
-            evidence = RatioEvidence(
-                target_prob=float(target_probs[proposal.token]),
-                draft_prob=float(draft_probs[proposal.token]),
-                draw=draws.by_node(ACCEPT, node).uniform(),
-            )
-            accepted = evidence.draw < evidence.target_prob / evidence.draft_prob
-            verdicts.append(Verdict(accepted, evidence))
-            if not accepted:
-                weights = self.residual(target_probs, draft_probs)
-                return Ruling(verdicts, draws.by_node("residual", node).choose(weights))
-        return Ruling(verdicts, target[-1].sample(draws.target(len(proposals))))
+    def judge_tree(self, tree: Tree, target: Sequence[Prediction], draws: Draws) -> Ruling:
+        """A guess that has siblings before it is held against what they left of p (arXiv 2402.12374)."""
+        verdicts: dict[int, Verdict] = {}
+        node = ROOT
+        while guesses := tree.children(node):
+            target_probs = target[node + 1].probs
+            for guess in guesses:
+                token, draft_probs = tree[guess].token, tree[guess].prediction.probs
+                evidence = RatioEvidence(
+                    target_prob=float(target_probs[token]),
+                    draft_prob=float(draft_probs[token]),
+                    draw=draws.by_node(ACCEPT, guess).uniform(),
+                )
+                verdicts[guess] = Verdict(
+                    evidence.draw < evidence.target_prob / evidence.draft_prob, evidence
+                )
+                if verdicts[guess].accepted:
+                    node = guess
+                    break
+                target_probs = normalised(self.residual(target_probs, draft_probs))
+            else:
+                return Ruling.on_tree(
+                    verdicts, draws.by_node("residual", tree.depth(node)).choose(target_probs)
+                )
+        return Ruling.on_tree(verdicts, target[node + 1].sample(draws.target(tree.depth(node))))
 
     def weights(self, proposals: Sequence[Proposal], target: Sequence[Prediction]) -> list[float]:
         """For each prefix, the w in its residual max(0, w·p − q)."""

@@ -1,6 +1,6 @@
 """What can be known of a model without its weights, and whether it is a kind that can run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -28,6 +28,7 @@ from specviz.models.loading.tokenizer import Tokenizer, came_with_a_model
 from specviz.models.running import rope
 from specviz.models.running.devices import memory_guard
 from specviz.models.running.layers import stack_path
+from specviz.models.running.masks import why_no_tree
 from specviz.trace.settings import LAYERS
 
 _ADVICE = "Choose a decoder-only model, such as one of the Llama, Qwen, Gemma or GPT-2 families."
@@ -129,7 +130,7 @@ class Blueprint:
         """Whether it has recurrent or convolution layers."""
         self.parameters = self.footprint.parameters
         self.tokenizer = Tokenizer(source)
-        self.stack = stack_path(shell)
+        self.name, self.stack, self._why_no_tree = name, stack_path(shell), why_no_tree(shell)
         layers = shell.get_submodule(self.stack) if self.stack else ()
         self.layer_parameters = [sum(each.numel() for each in layer.parameters()) for layer in layers]
 
@@ -158,6 +159,18 @@ class Blueprint:
         # The last token of a text is never fed to the target.
         reach = self.switch + (not drafting)
         return min(reach, self.context or reach)
+
+    def check_tree(self) -> None:
+        if self._why_no_tree:
+            raise SpecvizError(f"“{self.name}” cannot take a tree: {self._why_no_tree}. Run it with a chain.")
+
+    def check_states(self, layers: Sequence[int]) -> None:
+        count = len(self.layer_parameters)
+        if beyond := [layer for layer in layers if not -count - 1 <= layer <= count]:
+            raise SpecvizError(
+                f"The draft reads hidden state {beyond[0]}, but those of “{self.name}” go from 0, its "
+                f"embeddings, to {count}."
+            )
 
     def check_layers(self, count: int) -> None:
         name, layers = self.source.name, len(self.layer_parameters)

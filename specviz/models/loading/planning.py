@@ -7,16 +7,21 @@ from functools import partial
 import torch
 import transformers
 
-from specviz.decoding.run import Setup
+from specviz.decoding.drafters import Kind, kind_of
+from specviz.decoding.drafters.kind import Need
+from specviz.decoding.rules import rule_for
+from specviz.decoding.run import check_tree
+from specviz.decoding.setup import Checkpoint, Setup
 from specviz.decoding.text import check_fits
 from specviz.decoding.traits import Traits
 from specviz.errors import SpecvizError
+from specviz.models.finding.folders import CONFIG, read_json
 from specviz.models.finding.hub import Source
 from specviz.models.loading.blueprint import Blueprint
 from specviz.models.loading.weights import LoadedModel
 from specviz.models.progress import size_text
 from specviz.models.running import devices
-from specviz.trace.settings import Settings, layers_of
+from specviz.trace.settings import Settings
 
 Key = tuple[Blueprint, torch.device, torch.dtype, bool]
 """A loaded model: what, where, in which dtype, and whether tuning was asked for."""
@@ -34,7 +39,16 @@ class Plan:
     device: torch.device
     dtype: torch.dtype
     warnings: Sequence[str]
-    renamed_tokens: bool = False
+    checkpoint: Checkpoint | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.settings, self.checkpoint)
+
+    @property
+    def _renamed(self) -> str | None:
+        same = self.checkpoint and self.checkpoint.same_tokens
+        return self.blueprints[0].tokenizer.renamed(self.blueprints[-1].tokenizer) if same else None
 
     @property
     def keys(self) -> list[Key]:
@@ -48,17 +62,22 @@ class Plan:
 
     @property
     def prompt_ids(self) -> list[int]:
-        return self.encode(self.settings.prompt)
+        return self.encode(self.settings)
 
     @property
     def end_tokens(self) -> frozenset[int]:
         target = self.blueprints[0]
         return target.end_tokens | target.tokenizer.turn_ends if self.chat else target.end_tokens
 
-    def model_warnings(self) -> list[str]:
-        """Those that hold for every prompt."""
-        target, found = self.blueprints[0], []
+    def check(self) -> list[str]:
+        """Raises `SpecvizError`, or returns the warnings that hold for every prompt."""
+        (target, *drafts), kind = self.blueprints, self.kind
+        found = kind.check(target, drafts[0] if drafts else None)
+        check_tree(kind, type(rule_for(self.settings)))
+        target.check_states(kind.target_layers)
         for blueprint in self.blueprints:
+            if kind.branches:
+                blueprint.check_tree()
             found += blueprint.warnings
         if unlisted := sorted(self.end_tokens - target.defaults.end_tokens):
             labels = " or ".join(repr(target.tokenizer.label(token)) for token in unlisted)
@@ -66,9 +85,9 @@ class Plan:
                 f"The run also ends at {labels}, which {target.source.name} leaves out of its generation "
                 "config's end tokens. transformers would run on past it."
             )
-        return found + target.defaults.warnings(self.settings)
+        return [*found, *target.defaults.warnings(self.settings), *filter(None, [self._renamed])]
 
-    def prompt_warnings(self, prompt: int) -> list[str]:
+    def prompt_warnings(self, settings: Settings, prompt: int) -> list[str]:
         """`prompt` is the prompt's length."""
         target, *drafts = self.blueprints
         found = [
@@ -77,32 +96,42 @@ class Plan:
             for draft in drafts
             if draft.context and prompt > draft.context
         ]
+        if self.chat:
+            found += target.tokenizer.template.warnings(settings)
+        elif settings.thinking is not None:
+            found.append(f"{target.name} has no chat template, so thinking cannot be turned on or off.")
         stop = _at_switch(target, prompt)
         if stop and prompt + self.settings.max_new_tokens > (target.switch or 0) + 1:
             found.append(stop)
         return found
 
-    def encode(self, prompt: str) -> list[int]:
-        target = self.blueprints[0]
-        prompt_ids = target.tokenizer.encode(prompt, chat=self.chat)
+    def encode(self, settings: Settings) -> list[int]:
+        """The prompt of these settings, with their conversation."""
+        target, tokenizer = self.blueprints[0], self.blueprints[0].tokenizer
+        if not self.chat and (settings.system is not None or settings.messages):
+            raise SpecvizError(
+                f"“{target.name}” has no chat template, so it cannot take a system prompt or earlier "
+                "messages. Put them in the prompt, or choose a chat model."
+            )
+        text = tokenizer.template.opening(settings) if self.chat else settings.prompt
+        if not (prompt_ids := tokenizer.encode(text, templated=self.chat)):
+            raise SpecvizError("The prompt is empty once tokenized. Type some other text.")
         check_fits(len(prompt_ids), target.context)
         if max(prompt_ids) >= target.width:
             raise SpecvizError(
-                f"The prompt holds the token {target.tokenizer.label(max(prompt_ids))!r}, for which "
-                f"{target.source.name} has no weights. Take it out of the prompt."
+                f"The prompt holds the token {tokenizer.label(max(prompt_ids))!r}, for which "
+                f"{target.name} has no weights. Take it out of the prompt."
             )
         return prompt_ids
 
-    def setup(self, models: Sequence[LoadedModel], prompt: str | None = None) -> Setup:
+    def setup(self, models: Sequence[LoadedModel], settings: Settings) -> Setup:
+        """`settings` are the plan's, with any other prompt and conversation."""
         target, *drafts = models
-        prompt_ids = self.prompt_ids if prompt is None else self.encode(prompt)
-        length = len(prompt_ids)
-        draft = drafts[0].player(length, drafting=True) if drafts else None
-        if layers := layers_of(self.settings.draft):
-            draft = target.first_layers(layers, length)
+        prompt_ids, kind = self.encode(settings), self.kind
+        need = Need(len(prompt_ids), branches=kind.branches)
         return Setup(
-            target=target.player(length, drafting=False),
-            draft=draft,
+            draft=kind.model(target, drafts[0] if drafts else None, replace(need, drafting=True)),
+            target=target.cache(replace(need, layers=kind.target_layers)),
             vocabulary=self.blueprints[0].tokenizer,
             prompt_ids=prompt_ids,
             end_tokens=self.end_tokens,
@@ -111,20 +140,20 @@ class Plan:
             chat=self.chat,
             libraries={"torch": str(torch.__version__), "transformers": transformers.__version__},
             time_plain_passes=True,
-            processors=target.processors(self.settings, prompt_ids),
-            warnings=tuple(dict.fromkeys([*self.warnings, *self.prompt_warnings(length)])),
-            traits=self._traits(target),
-            when_full=_at_switch(self.blueprints[0], length),
+            processors=target.processors(settings, prompt_ids),
+            warnings=tuple(dict.fromkeys([*self.warnings, *self.prompt_warnings(settings, len(prompt_ids))])),
+            traits=kind.traits(self._traits(), target),
+            when_full=_at_switch(self.blueprints[0], len(prompt_ids)),
+            checkpoint=self.checkpoint,
         )
 
-    def _traits(self, loaded: LoadedModel) -> Traits:
+    def _traits(self) -> Traits:
         target, draft, settings = self.blueprints[0], self.blueprints[-1], self.settings
         entries = tuple(target.defaults.beyond_settings(settings))
         return Traits(
             widths=(target.width, draft.width),
-            renamed_tokens=self.renamed_tokens,
+            renamed_tokens=bool(self._renamed),
             hybrid=target.hybrid or draft.hybrid,
-            exits_early=not layers_of(settings.draft) or loaded.exits_early,
             classes=(target.loader, draft.loader),
             applied=entries if settings.checkpoint_defaults else (),
             ignored=() if settings.checkpoint_defaults else entries,
@@ -144,12 +173,14 @@ class Planner:
     def add(self, settings: Settings, sources: Sequence[Source], *, check_prompt: bool) -> Plan:
         device = devices.choose_device(settings.device)
         target, *drafts = blueprints = [self._read(source) for source in sources]
-        renamed = [target.tokenizer.check_matches(draft.tokenizer) for draft in drafts]
-        if layers := layers_of(settings.draft):
-            target.check_layers(layers)
-        plan = Plan(target.defaults.resolved(settings), blueprints, device, torch.float32, (), any(renamed))
+        checkpoint = None
+        if drafts:
+            config = read_json(sources[1].folder / CONFIG)
+            checkpoint = Checkpoint(config, target.tokenizer.same_tokens(drafts[0].tokenizer))
+        plan = Plan(target.defaults.resolved(settings), blueprints, device, torch.float32, (), checkpoint)
+        warnings = plan.check()
         prompt = len(plan.prompt_ids) if check_prompt else 0
-        warnings = [*plan.model_warnings(), *renamed, *(plan.prompt_warnings(prompt) if prompt else ())]
+        warnings += plan.prompt_warnings(plan.settings, prompt) if prompt else ()
         lanes = [*self._planned, (plan, prompt + min(settings.max_new_tokens, _COUNTED_NEW_TOKENS))]
         self._planned, self._dtype = lanes, self._fitting_dtype(lanes)
         return replace(plan, dtype=self._dtype, warnings=tuple(dict.fromkeys(filter(None, warnings))))

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from specviz.decoding.interfaces import CachedModel, Floats
+from specviz.decoding.interfaces import Branches, CachedModel, Floats
+from specviz.decoding.passes import keep_nodes
 from specviz.models.running.cached import TransformersModel
 
 _WINDOW = 4
@@ -35,14 +36,32 @@ def prove_rewind(module: Any, dtype: torch.dtype, new_cache: Callable[[], Cached
             return
         if isinstance(model, TransformersModel):
             _prove_state_is_read(model)
-        rounding = torch.finfo(dtype).eps
-        half = rounding > 1e-4
-        # In half precision one position can be far off by chance, as when rounding picks another expert.
-        error = (np.median if half else np.max)(_errors(rewound, uncached, rounding))
-        if not error <= max(2e-3, 32 * rounding):
+        if not _agree(rewound, uncached, dtype):
             raise ValueError("after a rewind, its logits differ from those of an uncached pass")
-        if half:
+        if dtype.itemsize == 2:
             _prove_exactly(new_cache)
+
+
+def prove_tree(module: Any, dtype: torch.dtype, new_cache: Callable[[], CachedModel]) -> None:
+    """A node's logits must be those of its path alone, and so must the next pass's once that is kept."""
+    with _narrow_window(module.config.get_text_config(decoder=True)):
+        model, parents, kept = new_cache(), (-1, -1, 0, 1, 1, 4), (1, 4, 5)
+        tokens = _tokens(model.width)
+        model.extend(tokens[:3], 1)
+        nodes = model.extend_tree(tokens[3:10], 7, Branches(4, parents))
+        keep_nodes(model, 4, kept)
+        logits = np.concatenate([nodes[[0, *(node + 1 for node in kept)]], model.extend(tokens[10:], 1)])
+        path = [*tokens[:4], *(tokens[4 + node] for node in kept), tokens[10]]
+        alone = TransformersModel(module, None).uncached(path)[3:]
+    if not (np.isnan(alone).any() or _agree(logits, alone, dtype)):
+        raise ValueError("a branch's logits differ from those of that branch alone")
+
+
+def _agree(logits: Floats, expected: Floats, dtype: torch.dtype) -> bool:
+    rounding = torch.finfo(dtype).eps
+    # In half precision one position can be far off by chance, as when rounding picks another expert.
+    error = (np.median if dtype.itemsize == 2 else np.max)(_errors(logits, expected, rounding))
+    return bool(error <= max(2e-3, 32 * rounding))
 
 
 def _prove_state_is_read(model: TransformersModel) -> None:

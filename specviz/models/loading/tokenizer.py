@@ -1,10 +1,12 @@
 """A transformers tokenizer, as decoding needs it."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from transformers import AutoTokenizer
 from transformers.convert_slow_tokenizer import bytes_to_unicode
@@ -14,11 +16,12 @@ from specviz.errors import SpecvizError, first_line
 from specviz.models.finding import refusals
 from specviz.models.finding.folders import read_json
 from specviz.models.finding.hub import Source
+from specviz.models.loading.chat import ChatTemplate
 from specviz.trace.labels import bytes_label, unknown_label
+from specviz.trace.settings import Settings
 
 _BYTE_OF = {char: byte for byte, char in bytes_to_unicode().items()}  # type: ignore[no-untyped-call]
 
-_PROBE = "Quartz"
 _RESERVED = re.compile(r"<(?!0x)[^\s]{2,}>|\[[^\s]{2,}\]")
 
 
@@ -48,6 +51,8 @@ class Tokenizer:
         for file in ("chat_template.json", "processor_config.json"):
             if not self._tokenizer.chat_template:
                 self._tokenizer.chat_template = read_json(source.folder / file).get("chat_template")
+        self.template = ChatTemplate(self.name, self._tokenizer)
+        self._compared: WeakKeyDictionary[Tokenizer, list[int]] = WeakKeyDictionary()
 
     @cached_property
     def _pieces(self) -> dict[int, str]:
@@ -60,48 +65,20 @@ class Tokenizer:
     @cached_property
     def turn_ends(self) -> frozenset[int]:
         """The tokenizer's end token, and the special token that its template puts after an answer."""
-        ends = {self._tokenizer.eos_token_id}
-        # A template that cannot write an answer can still write a prompt.
-        with suppress(Exception):
-            after = self._chat("?", _PROBE).split(_PROBE)[1].lstrip()
-            added = self._tokenizer.added_tokens_decoder.items()
-            ends |= {token for token, entry in added if entry.special and after.startswith(entry.content)}
-        return frozenset(ends - {None})
+        after, added = self.template.after_an_answer(), getattr(self._tokenizer, "added_tokens_decoder", {})
+        ends = {token for token, entry in added.items() if entry.special and after.startswith(entry.content)}
+        return frozenset((ends | {self._tokenizer.eos_token_id}) - {None})
 
-    def _chat(self, *turns: str) -> str:
-        def written(*contents: object) -> str:
-            roles = zip(("user", "assistant"), contents, strict=False)
-            messages = [{"role": role, "content": content} for role, content in roles]
-            asking = len(messages) == 1
-            text = self._tokenizer.apply_chat_template(messages, add_generation_prompt=asking, tokenize=False)
-            return str(text)
+    def opening(self, settings: Settings) -> str | None:
+        with suppress(SpecvizError):
+            return self.template.opening(settings) if self.has_chat_template else None
+        return None
 
-        # A processor's template may read only a list of parts, and drop a plain string in silence.
+    def encode(self, text: str, *, templated: bool) -> list[int]:
         try:
-            takes_strings = _PROBE in written(_PROBE)
-        except Exception:
-            takes_strings = False
-        if not takes_strings:
-            with suppress(Exception):
-                if _PROBE in written([{"type": "text", "text": _PROBE}]):
-                    return written(*([{"type": "text", "text": turn}] for turn in turns))
-        return written(*turns)
-
-    def encode(self, prompt: str, *, chat: bool) -> list[int]:
-        if chat:
-            try:
-                prompt = self._chat(prompt)
-            except Exception as error:
-                raise SpecvizError(
-                    f"The chat template of “{self.name}” failed: {first_line(error)}. Use a raw prompt."
-                ) from error
-        try:
-            # A template writes its own start token, so the tokenizer must not add a second.
-            tokens: list[int] = self._tokenizer.encode(prompt, add_special_tokens=not chat)
+            tokens: list[int] = self._tokenizer.encode(text, add_special_tokens=not templated)
         except Exception as error:
             raise SpecvizError(f"Cannot tokenize the prompt: {first_line(error)}. Reword it.") from error
-        if not tokens:
-            raise SpecvizError("The prompt is empty once tokenized. Type some other text.")
         return tokens
 
     def encode_after(self, tokens: Sequence[int], text: str) -> list[int]:
@@ -113,10 +90,18 @@ class Tokenizer:
         for lead in ("\n", "a"):
             ways.append(ids(lead + text)[len(ids(lead)) :])
         wanted = self._decode(last) + text
-        way = next((way for way in ways if self._decode(last + way) == wanted), ways[0])
-        if not way:
-            raise SpecvizError("The guess is empty once tokenized. Type some other text.")
-        return way
+        return next((way for way in ways if self._decode(last + way) == wanted), ways[0])
+
+    def beginning_with(self, token: int) -> Sequence[int]:
+        pieces, start = self._sorted_pieces, self._pieces.get(token)
+        if start is None or token in self._added:
+            return [token]
+        found = pieces[bisect_left(pieces, (start, 0)) : bisect_left(pieces, (start + "\U0010ffff", 0))]
+        return [each for _, each in found]
+
+    @cached_property
+    def _sorted_pieces(self) -> list[tuple[str, int]]:
+        return sorted((piece, token) for token, piece in self._pieces.items() if token not in self._added)
 
     def decode(self, tokens: Sequence[int]) -> str:
         return self._decode([token for token in tokens if token in self._pieces], skip_special=True)
@@ -135,28 +120,28 @@ class Tokenizer:
         twice = self._decode([token, token])
         return (twice.removeprefix(alone) if twice != alone else alone) or piece
 
-    def check_matches(self, draft: "Tokenizer") -> str | None:
-        """Refuse a draft that means other text by an id. Returns a warning if only reserved tokens differ.
+    def same_tokens(self, draft: "Tokenizer") -> bool:
+        """Extra ids on either side do no harm, and nor do reserved ones with other names."""
+        return all(self._is_reserved(token) and draft._is_reserved(token) for token in self._differing(draft))
 
-        Extra ids on either side do no harm.
-        """
-        ours, theirs = self._pieces, draft._pieces
-        differing = [token for token in sorted(ours) if theirs.get(token, ours[token]) != ours[token]]
-
-        def spelt(token: int) -> str:
-            return f"id {token} is {ours[token]!r} to {self.name} but {theirs[token]!r} to {draft.name}"
-
-        for token in differing:
-            if not (self._is_reserved(token) and draft._is_reserved(token)):
-                raise SpecvizError(
-                    f"The tokenizers differ: {spelt(token)}. Choose a draft from the target's family."
-                )
-        if not differing:
+    def renamed(self, draft: "Tokenizer") -> str | None:
+        """A warning, if a draft with the same tokens calls some of them otherwise."""
+        if not (differing := self._differing(draft)):
             return None
+        first = differing[0]
         return (
             f"The tokenizers differ only in the names of reserved tokens ({len(differing)} in all; "
-            f"{spelt(differing[0])}). That can cost acceptance, but cannot change the text."
+            f"id {first} is {self._pieces[first]!r} to {self.name} but {draft._pieces[first]!r} to "
+            f"{draft.name}). That can cost acceptance, but cannot change the text."
         )
+
+    def _differing(self, draft: "Tokenizer") -> list[int]:
+        if draft not in self._compared:
+            theirs = draft._pieces
+            self._compared[draft] = sorted(
+                t for t, piece in self._pieces.items() if theirs.get(t, piece) != piece
+            )
+        return self._compared[draft]
 
     def _is_reserved(self, token: int) -> bool:
         return token in self._added or bool(_RESERVED.fullmatch(self._pieces[token]))

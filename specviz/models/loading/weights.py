@@ -9,13 +9,14 @@ from typing import Any
 import torch
 from msgspec.structs import replace
 
+from specviz.decoding.drafters.kind import Need
 from specviz.decoding.interfaces import BatchableModel, Processors
-from specviz.decoding.run import NamedModel
+from specviz.decoding.setup import NamedModel
 from specviz.errors import SpecvizError, first_line
 from specviz.models.finding.folders import are_pickles
 from specviz.models.finding.hub import Source
 from specviz.models.loading.blueprint import Blueprint, auto_class, explained, read_config
-from specviz.models.loading.proof import prove_rewind
+from specviz.models.loading.proof import prove_rewind, prove_tree
 from specviz.models.running import devices
 from specviz.models.running.cached import TransformersModel
 from specviz.models.running.layers import exits_early, truncated
@@ -65,6 +66,7 @@ class LoadedModel:
     ) -> None:
         source, self._blueprint, self._dtype = blueprint.source, blueprint, dtype
         self._drafts: dict[int, tuple[Any, Tuning, ModelInfo]] = {}
+        self._proven_trees: set[Any] = set()
         read = partial(read_module, source, device)
         self._module: Any = None
         self._tuning = Tuning("stock, as asked" if not tune else f"stock, as always on {device.type}")
@@ -116,22 +118,29 @@ class LoadedModel:
     def new_cache(self) -> BatchableModel:
         return _new_cache(self._module, self._tuning, self._blueprint.context)
 
-    def player(self, prompt: int, *, drafting: bool) -> NamedModel:
-        """`prompt` is the prompt's length."""
-        return NamedModel(self._cache_after(self._module, self._tuning, prompt, drafting), self.info)
+    def cache(self, need: Need) -> NamedModel:
+        return NamedModel(self._cache(self._module, self._tuning, need), self.info, self._blueprint.tokenizer)
 
-    def first_layers(self, count: int, prompt: int = 0) -> NamedModel:
+    def first_layers(self, count: int, need: Need) -> NamedModel:
         """The first layers, then the final norm and the head, on this model's own weights."""
         if count not in self._drafts:
             self._drafts[count] = self._cut(count)
         module, tuning, info = self._drafts[count]
-        return NamedModel(self._cache_after(module, tuning, prompt, True), info)
+        return NamedModel(self._cache(module, tuning, need), info)
 
-    def _cache_after(self, module: Any, tuning: Tuning, prompt: int, drafting: bool) -> BatchableModel:
-        context = self._blueprint.context_after(prompt, drafting=drafting)
-        if self._blueprint.past_switch(prompt):
-            return TransformersModel(module, context, long=True)
-        return _new_cache(module, tuning, context)
+    def _cache(self, module: Any, tuning: Tuning, need: Need) -> BatchableModel:
+        context = self._blueprint.context_after(need.prompt, drafting=need.drafting)
+        if need.branches and module not in self._proven_trees:
+            with explained(
+                f"“{self.info.name}” cannot check a tree in one pass ({{}}). Run it without a tree."
+            ):
+                prove_tree(
+                    module, self._dtype, partial(_new_cache, module, tuning, context, Need(branches=True))
+                )
+            self._proven_trees.add(module)
+        if self._blueprint.past_switch(need.prompt):
+            return TransformersModel(module, context, need, long=True)
+        return _new_cache(module, tuning, context, need)
 
     def _cut(self, count: int) -> tuple[Any, Tuning, ModelInfo]:
         blueprint, tuning = self._blueprint, self._tuning
@@ -160,5 +169,7 @@ def _check_full_width(blueprint: Blueprint, device: torch.device, dtype: torch.d
         devices.check_room(dtype, device, need, devices.free_bytes(device))
 
 
-def _new_cache(module: Any, tuning: Tuning, context: int | None) -> BatchableModel:
-    return TracedModel(tuning.recording, context) if tuning.recording else TransformersModel(module, context)
+def _new_cache(module: Any, tuning: Tuning, context: int | None, need: Need | None = None) -> BatchableModel:
+    if tuning.recording and not (need and need.layers):
+        return TracedModel(tuning.recording, context)
+    return TransformersModel(module, context, need)

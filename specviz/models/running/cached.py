@@ -7,13 +7,17 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
 import torch
 from transformers import DynamicCache
 from transformers.cache_utils import DynamicLayer
 
-from specviz.decoding.interfaces import CHUNK, Floats
+from specviz.decoding.drafters.kind import Need
+from specviz.decoding.interfaces import CHUNK, BatchableModel, Branches, Floats
 from specviz.models.running.devices import memory_guard
+from specviz.models.running.masks import tree_mask, windows
 from specviz.models.running.rope import long_factors
+from specviz.models.running.states import PendingStates
 from specviz.trace.settings import MAX_K
 
 _LONGEST_REWIND = MAX_K + 1
@@ -30,17 +34,19 @@ def used_layers(cache: DynamicCache) -> list[Any]:
     return [layer for layer in cache.layers if getattr(layer, "is_initialized", True)]
 
 
-class TransformersModel:
-    """Implements `CachedModel`. Several of these can share one module's weights."""
+class TransformersModel(BatchableModel):
+    """Several of these can share one module's weights."""
 
     _floor: int
     """The shortest length that cropping can restore. A rewind below it starts again; decoding makes none."""
 
-    def __init__(self, module: Any, context: int | None, *, long: bool = False) -> None:
+    def __init__(
+        self, module: Any, context: int | None, need: Need | None = None, *, long: bool = False
+    ) -> None:
         """`long` is for a text that is past the switch of `longrope` from its start."""
-        self.context = context
+        self.context, self._need = context, need or Need()
         self._factors = partial(long_factors, module.config) if long else nullcontext
-        self.width: int = module.config.get_text_config(decoder=True).vocab_size
+        self.width = module.config.get_text_config(decoder=True).vocab_size
         self._module = module
         self._device = module.device
         self._batch = 1
@@ -53,14 +59,36 @@ class TransformersModel:
         return len(self._tokens)
 
     def extend(self, tokens: Sequence[int], keep: int) -> Floats:
+        return self._extend(tokens, keep, np.arange(self.length, self.length + len(tokens)))
+
+    def extend_tree(self, tokens: Sequence[int], keep: int, branches: Branches) -> Floats:
+        masks = {
+            kind: tree_mask(branches, self.length, window, self._module.dtype, self._device)
+            for kind, window in windows(self._module.config).items()
+        }
+        mask = masks if len(masks) > 1 else masks.popitem()[1]
+        return self._extend(tokens, keep, branches.positions()[self.length :], attention_mask=mask)
+
+    def _extend(self, tokens: Sequence[int], keep: int, positions: Any, **options: Any) -> Floats:
         # A recurrent layer keeps a whole state for each position that may be undone: those of a round.
         undoable = keep if keep <= _LONGEST_REWIND else 0
         for layer in self._recurrent:
             layer.recurrent_states_to_keep = undoable
-        logits = self._pass(tokens, keep, self.length, use_cache=True, **{self._cache_argument: self._cache})
+        logits = self._pass(
+            tokens, keep, positions, use_cache=True, **{self._cache_argument: self._cache}, **options
+        )
         self._tokens += tokens
         self._forget_old_states(undoable if undoable < len(tokens) else None)
         return logits
+
+    def move(self, slots: Sequence[int], to: int) -> None:
+        end, sources = to + len(slots), torch.tensor(slots, device=self._device)
+        with torch.inference_mode():
+            for layer in used_layers(self._cache):
+                for entries in (layer.keys, layer.values):
+                    entries[..., to:end, :] = entries.index_select(-2, sources)
+        self._tokens[to:end] = [self._tokens[slot] for slot in slots]
+        self._states.move(slots, to)
 
     def rewind(self, length: int) -> None:
         if length < self._floor or not length:
@@ -71,25 +99,32 @@ class TransformersModel:
             for layer in used_layers(self._cache):
                 layer.crop(length - len(self._tokens))
         del self._tokens[length:]
+        self._states.cut(length)
         self._floor = length if self._forgets else 0
+
+    def take_states(self) -> Floats | None:
+        return self._states.take()
 
     def uncached(self, tokens: Sequence[int]) -> Floats:
         """The logits at every position of a whole text, from a pass that uses no cache."""
-        return self._pass(tokens, len(tokens), 0, use_cache=False)
+        return self._pass(tokens, len(tokens), np.arange(len(tokens)), use_cache=False)
 
-    def _pass(self, tokens: Sequence[int], keep: int, start: int, **options: Any) -> Floats:
+    def _pass(self, tokens: Sequence[int], keep: int, positions: Any, **options: Any) -> Floats:
         with torch.inference_mode(), memory_guard(), self._factors():
             if "logits_to_keep" in self._takes:
                 options["logits_to_keep"] = keep
             # As `generate` does. Left to themselves, some models count from zero in every pass.
             if "position_ids" in self._takes:
-                positions = torch.arange(start, start + len(tokens), device=self._device)
-                options["position_ids"] = positions.expand(self._batch, -1)
+                options["position_ids"] = torch.from_numpy(positions).to(self._device).expand(self._batch, -1)
+            if layers := self._states.layers:
+                options["output_hidden_states"] = True
             output = self._module(
                 input_ids=torch.tensor([tokens] * self._batch, device=self._device), **options
             )
             # The one copy to the host also waits for the device, so the pass is timed to its end.
             logits: Floats = output.logits[0, -keep:].float().cpu().numpy()
+            if layers:
+                self._states.add(torch.stack([output.hidden_states[layer][0] for layer in layers], 1))
         return logits
 
     def recurrent_states(self) -> list[torch.Tensor]:
@@ -97,7 +132,9 @@ class TransformersModel:
         return [state for state in states if state is not None]
 
     def _clear(self) -> None:
-        self._cache = DynamicCache(config=self._module.config)
+        # A tree's slots are not its positions, so there the mask alone keeps each layer to its window.
+        self._cache = DynamicCache(config=None if self._need.branches else self._module.config)
+        self._states = PendingStates(self._need.layers)
         # Without this, sliding-window and convolution layers forget what a rewind needs.
         self._cache.activate_past_recording()  # type: ignore[no-untyped-call]
         self._forgets = any(type(layer) is not DynamicLayer for layer in self._cache.layers)
@@ -126,6 +163,6 @@ class TransformersModel:
         wide = copy.copy(self)
         with torch.inference_mode(), memory_guard():
             wide._batch, wide._cache = size, copy.deepcopy(self._cache)
-            wide._tokens = list(self._tokens)
+            wide._tokens, wide._states = list(self._tokens), PendingStates(())
             wide._cache.reorder_cache(torch.zeros(size, dtype=torch.long, device=self._device))  # type: ignore[arg-type]
         return wide

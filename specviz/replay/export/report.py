@@ -1,13 +1,39 @@
 """The JSON object that `specviz run` and `specviz inspect` print."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
+from specviz.replay.chart import chart_rows
 from specviz.replay.replay import Replay
 from specviz.replay.rounds import round_state
 from specviz.replay.speed import speed
 from specviz.trace.events import Noted, Prefilled
+
+
+def rows(replay: Replay) -> Iterator[dict[str, Any]]:
+    """Each guess, and each round's token of the target's own. p and q are those of the chart."""
+    for index in range(replay.metrics.rounds):
+        state = round_state(replay, index, len(replay.events))
+        own = [token for token in state.committed if token.fate != "accepted"]
+        for node, token in [*enumerate(state.guesses), *((None, token) for token in own)]:
+            column = state.columns[token.place.column]
+            (odds,) = (row for row in chart_rows(replay, column, 1024) if row.token == token.id)
+            yield {
+                "round": index + 1,
+                "position": replay.rounds[index].tokens_before + column.depth,
+                "depth": column.depth + 1,
+                "node": node,
+                "parent": token.place.column - 1 if token.place.column else None,
+                "token_id": token.id,
+                "token": replay.label(token.id),
+                "fate": token.fate,
+                "p": odds.target,
+                "q": odds.draft,
+                "draft_seconds": state.times.drafting,
+                "verify_seconds": state.times.verifying,
+            }
 
 
 def report(replay: Replay) -> dict[str, Any]:

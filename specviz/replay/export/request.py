@@ -7,6 +7,7 @@ from specviz.errors import SpecvizError
 from specviz.replay.prose.wording import describe_run
 from specviz.replay.replay import Place, Replay
 from specviz.trace.header import Header
+from specviz.trace.settings import draft_shape
 
 MOST_STEPS = 3000
 """In one file of pictures: a few minutes of drawing, and more than a class would step through."""
@@ -102,7 +103,7 @@ def description(header: Header) -> str:
     run = describe_run(header)
     for warning in warnings(header):
         run = run.replace(warning, "", 1)
-    rule = f"k = {header.settings.k} · {header.rule.title}" if header.draft else "plain decoding"
+    rule = f"{draft_shape(header.settings)} · {header.rule.title}" if header.draft else "plain decoding"
     return f"{run.strip(' :·')} · {rule}"
 
 

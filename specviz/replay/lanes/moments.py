@@ -10,7 +10,7 @@ from specviz.replay.prose.wording import brief_name
 from specviz.replay.replay import Replay, RoundSpan, Token
 from specviz.replay.rounds import Column, round_state
 from specviz.trace.comparisons import Failure
-from specviz.trace.settings import NO_DRAFT, Settings
+from specviz.trace.settings import NO_DRAFT, Settings, draft_shape
 
 PLAIN = "Plain"
 
@@ -52,7 +52,9 @@ def lane_title(settings: Settings) -> str:
     if settings.draft == NO_DRAFT:
         return "no draft"
     adaptive = f", stops under {settings.min_confidence:g}" if settings.min_confidence else ""
-    return f"{brief_name(settings.draft)}, k {settings.k}{adaptive}, {settings.rule}"
+    return (
+        f"{brief_name(settings.draft)}, {draft_shape(settings).replace(' =', '')}{adaptive}, {settings.rule}"
+    )
 
 
 def _after(span: RoundSpan) -> Metrics:

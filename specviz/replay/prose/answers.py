@@ -127,6 +127,8 @@ def _quality(frame: Frame) -> Answer:
             "No. The residual holds the tokens that the draft offers too seldom. Drawing the correction "
             "from it gives each of them exactly the target's own odds."
         )
+    elif isinstance(evidence, RatioEvidence) and column.lead is not column.guesses[0]:
+        text = "No. A further guess is held against only the odds that its siblings left over."
     elif isinstance(evidence, RatioEvidence):
         text = _odds(frame, evidence)
     elif isinstance(evidence, BlockEvidence):

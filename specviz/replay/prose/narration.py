@@ -65,7 +65,9 @@ def _introduction(replay: Replay) -> Sentence:
         return ("Plain decoding: the ", TARGET, f", {name}, writes one token a pass. Press → to watch.")
     guesses, who = counted(header.settings.k, "token"), _drafter(replay)
     how = f"guesses {guesses} ahead" if replay.steady_k else f"guesses up to {guesses} ahead"
-    if header.draft.kind == "lookup":
+    if header.settings.tree:
+        how = f"guesses a tree of tokens, up to {header.settings.k} ahead"
+    elif header.draft.kind == "lookup":
         how = f"copies up to {guesses} from earlier in the text"
     return (
         *who,
@@ -78,6 +80,8 @@ def _introduction(replay: Replay) -> Sentence:
 def _drafter(replay: Replay) -> Sentence:
     draft = replay.header.draft
     assert draft
+    if draft.words:
+        return ("The ", DRAFT, f", {draft.words},")
     if draft.kind == "layers":
         return ("The ", DRAFT, f", the target's own first {draft.name.removeprefix(LAYERS)} layers,")
     if draft.kind == "lookup":
@@ -91,18 +95,33 @@ def _drafted(replay: Replay, event: Drafted, state: RoundState) -> Sentence:
     sentence: Sentence
     if event.typed:
         return (f"{count}: you are the ", DRAFT, ", and guess ", guess, ".")
-    if event.copied:
+    if state.branches or replay.header.settings.tree:
+        sentence = _branched(replay, event, state)
+    elif event.own_tokens:
+        own = f" writes {counted(len(event.own_tokens), 'token')} of its own. Split the "
+        sentence = ("The ", DRAFT, own, TARGET, f"'s way, that text is {counted(len(event.nodes), 'guess')}.")
+    elif event.copied:
         matched = "".join(map(replay.label, context[-min(3, event.copied.matched) :]))
         seen = "the prompt's ending" if PROMPT in context[-event.copied.matched :] else spoken(matched)
         sentence = (f"{count}: {seen} came up before, followed by ", guess, ". The ", DRAFT, " copies that.")
     elif len(event.nodes) > 1:
-        sentence = ("In one pass, the ", DRAFT, f" adds {len(event.nodes)} guesses to its tree.")
+        sentence = ("In one pass, the ", DRAFT, f" guesses {len(event.nodes)} tokens together.")
     elif event.fed:
         runs = f" model runs {'again' if node.id else 'once'}, and guesses "
         sentence = (f"{count}: the small ", DRAFT, runs, guess, ".")
     else:
         sentence = (f"{count}: the ", DRAFT, " guesses ", guess, ".")
     return (*sentence, *_confidence(replay, event))
+
+
+def _branched(replay: Replay, event: Drafted, state: RoundState) -> Sentence:
+    count, depth = counted(len(event.nodes), "guess"), state.nodes[-1].depth
+    if event.passes > 1:
+        return (f"In {event.passes} passes, the ", DRAFT, f" grows a tree, and keeps its likeliest: {count}.")
+    how = "In one pass, the " if event.fed else "The "
+    if depth == 1:
+        return (how, DRAFT, f" offers {count} for the next token. Any one of them may be right.")
+    return (how, DRAFT, f" extends its branches: {count} more, {depth} tokens ahead.")
 
 
 def _confidence(replay: Replay, event: Drafted) -> Sentence:

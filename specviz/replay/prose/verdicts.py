@@ -32,6 +32,10 @@ def narrate_verdict(replay: Replay, column: Column, state: RoundState | None = N
         case TokenEvidence():
             wanted = "it too" if accepted else Phrase(spoken(own, label), "target")
             reason: Sentence = ("the ", TARGET, " would have written ", wanted, ".")
+        case RatioEvidence() if column.lead is not column.guesses[0]:
+            p, q, chance, _ = map(as_percent, ratio_texts(evidence))
+            left = f" has {p} left for it against the draft's {q}, so it stays {chance} of the time."
+            reason = ("with its rejected siblings out, the ", TARGET, left)
         case RatioEvidence():
             reason = _ratio(evidence, accepted)
         case BlockEvidence():

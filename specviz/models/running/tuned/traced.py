@@ -17,10 +17,11 @@ from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface, DynamicCache
 from transformers.cache_utils import DynamicLayer
 
-from specviz.decoding.interfaces import Floats
+from specviz.decoding.interfaces import BatchableModel, Branches, Floats
 from specviz.models.running import rope
 from specviz.models.running.cached import cache_argument, used_layers
 from specviz.models.running.devices import memory_guard
+from specviz.models.running.masks import tree_mask
 from specviz.models.running.tuned.kernels import Packed
 
 _ATTENTION = "specviz_traced"
@@ -67,7 +68,9 @@ class _Pass(nn.Module):
             else:
                 setattr(self, f"packed{index}", layer.packed)
 
-    def forward(self, ids: Tensor, positions: Tensor, mask: Tensor, keep: Tensor, store: Tensor) -> Any:
+    def forward(
+        self, ids: Tensor, positions: Tensor, slots: Tensor, mask: Tensor, keep: Tensor, store: Tensor
+    ) -> Any:
         model = self.__dict__["model"]
         return model(
             input_ids=ids,
@@ -75,7 +78,7 @@ class _Pass(nn.Module):
             attention_mask=mask,
             use_cache=True,
             logits_to_keep=keep,
-            **{cache_argument(model): _StoreCache(store, positions)},
+            **{cache_argument(model): _StoreCache(store, slots)},
         ).logits
 
 
@@ -87,14 +90,17 @@ class TracedPass:
     width: int
 
 
-def _inputs(tokens: Sequence[int], keep: int, start: int, store: Tensor) -> tuple[Tensor, ...]:
+def _inputs(
+    tokens: Sequence[int], keep: int, start: int, store: Tensor, branches: Branches | None = None
+) -> tuple[Tensor, ...]:
     end = start + len(tokens)
     mask = torch.full((1, 1, len(tokens), end), -torch.inf, dtype=store.dtype).triu_(start + 1)
     ids = torch.tensor([tokens]).expand(store.shape[1], -1)
     return (
         ids,
+        torch.from_numpy(branches.positions()[start:]) if branches else torch.arange(start, end),
         torch.arange(start, end),
-        mask,
+        tree_mask(branches, start, None, store.dtype, store.device) if branches else mask,
         torch.arange(len(tokens) - keep, len(tokens)),
         store[..., :end, :],
     )
@@ -147,30 +153,41 @@ def record(model: Any) -> TracedPass:
     return TracedPass(function, empty, model.config.get_text_config(decoder=True).vocab_size)
 
 
-class TracedModel:
-    """Implements `CachedModel`. A rewind moves the cache's end back; the next pass writes over the rest."""
+class TracedModel(BatchableModel):
+    """A rewind moves the cache's end back; the next pass writes over the rest."""
 
     def __init__(self, recording: TracedPass, context: int | None) -> None:
         self.context = context
         self.width = recording.width
-        self.length = 0
+        self._length = 0
         self._function = recording.function
         self._store = recording.empty_store
 
+    @property
+    def length(self) -> int:
+        return self._length
+
     def extend(self, tokens: Sequence[int], keep: int) -> Floats:
+        return self.extend_tree(tokens, keep, None)
+
+    def extend_tree(self, tokens: Sequence[int], keep: int, branches: Branches | None) -> Floats:
         # The optimising executor would stop to recompile for each new shape.
         with torch.inference_mode(), torch.jit.optimized_execution(False), memory_guard():  # type: ignore[attr-defined]
             needed = self.length + len(tokens)
             if needed > self._store.shape[3]:
                 self._move(self._store.shape[1], max(_FIRST_CAPACITY, 2 * needed))
             logits: Floats = (
-                self._function(*_inputs(tokens, keep, self.length, self._store))[0].float().numpy()
+                self._function(*_inputs(tokens, keep, self.length, self._store, branches))[0].float().numpy()
             )
-        self.length = needed
+        self._length = needed
         return logits
 
     def rewind(self, length: int) -> None:
-        self.length = length
+        self._length = length
+
+    def move(self, slots: Sequence[int], to: int) -> None:
+        with torch.inference_mode():
+            self._store[..., to : to + len(slots), :] = self._store[..., list(slots), :]
 
     def batched(self, size: int, room: int) -> Self:
         wide = copy.copy(self)

@@ -1,0 +1,1 @@
+"""What `specviz` exports, above the engine."""

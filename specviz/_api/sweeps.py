@@ -1,0 +1,58 @@
+"""A sweep's results, as a script or a notebook wants them."""
+
+import os
+from html import escape
+from pathlib import Path
+from typing import Any, Literal
+
+from specviz.analysis.sweep.columns import HEADINGS, figure_cells
+from specviz.analysis.sweep.report import as_json, records, write_report
+from specviz.analysis.sweep.results import Results
+from specviz.analysis.sweep.verdict import short_names, verdict
+from specviz.errors import SpecvizError
+from specviz.replay.prose.wording import counted
+
+
+class Sweep:
+    """What `Session.sweep` returns."""
+
+    def __init__(self, results: Results) -> None:
+        self._results = results
+
+    def rows(self, scope: Literal["all", "category", "prompt"] = "all") -> list[dict[str, Any]]:
+        """The CSV file's rows: each draft and k, over all prompts, or for each category or prompt."""
+        if scope not in ("all", "category", "prompt"):
+            raise SpecvizError(f"scope is {scope!r}, but must be all, category or prompt.")
+        return [row for row in records(self._results, self._results.costs) if row["scope"] == scope]
+
+    def report(self) -> dict[str, Any]:
+        """What `specviz compare --json` prints."""
+        return as_json(self._results, self._results.costs)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_report(Path(path), self._results, self._results.costs)
+
+    def __repr__(self) -> str:
+        return f"<specviz.Sweep: {self._summary()}>"
+
+    def _repr_html_(self) -> str:
+        results, names = self._results, short_names(self._results.drafts)
+        body = [
+            [
+                names[row.draft],
+                str(row.k),
+                *(c.text for c in figure_cells(row, results.costs)),
+                results.label(row),
+            ]
+            for row in results.rows()
+        ]
+        lines = [("th", ["Draft", "k", *HEADINGS, "Counts"]), *(("td", cells) for cells in body)]
+        table = "".join(
+            f"<tr>{''.join(f'<{tag}>{escape(c)}</{tag}>' for c in cells)}</tr>" for tag, cells in lines
+        )
+        notes = escape(" ".join(results.notes()))
+        return f"<div><b>{escape(self._summary())}</b><table>{table}</table><small>{notes}</small></div>"
+
+    def _summary(self) -> str:
+        found = verdict(self._results, self._results.costs)
+        return counted(len(self._results.swept), "prompt") + (f". {found.headline}" if found else "")

@@ -1,0 +1,137 @@
+"""All that specviz knows of one kind of draft, in one class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Protocol
+
+from specviz.decoding.drafters.base import Proposer
+from specviz.decoding.drafters.flags import Flags
+from specviz.decoding.setup import Checkpoint, NamedModel, Setup
+from specviz.decoding.traits import Traits
+from specviz.trace.header import ModelInfo
+from specviz.trace.settings import NO_DRAFT, Settings
+
+
+@dataclass(frozen=True)
+class Need:
+    """What a run will ask of a model's cache."""
+
+    prompt: int = 0
+    """The prompt's length."""
+    drafting: bool = False
+    branches: bool = False
+    layers: Sequence[int] = ()
+    """Whose states to keep, counted as transformers' `hidden_states` are."""
+
+
+class Outline(Protocol):
+    """A model before its weights. Each check raises `SpecvizError`."""
+
+    @property
+    def name(self) -> str: ...
+
+    def check_layers(self, count: int) -> None: ...
+
+
+class Weights(Protocol):
+    """A loaded model."""
+
+    def cache(self, need: Need) -> NamedModel: ...
+
+    def first_layers(self, count: int, need: Need) -> NamedModel: ...
+
+    @property
+    def exits_early(self) -> bool: ...
+
+
+class Kind:
+    word: ClassVar[str] = ""
+    """The name that chooses it, if it has just one."""
+    title: ClassVar[str] = ""
+    description: ClassVar[str] = ""
+    scoring: ClassVar[Literal["plain", "in one pass", "at each token", "live"]] = "live"
+    """How a sweep can learn a chain's counts from the target's text."""
+    needs_a_pass: ClassVar[bool] = True
+    """Whether drafting has a cost worth counting in any engine."""
+
+    def __init__(self, settings: Settings, checkpoint: Checkpoint | None = None) -> None:
+        self.settings, self.checkpoint = settings, checkpoint
+
+    @classmethod
+    def claims(cls, draft: str, checkpoint: Checkpoint | None) -> bool:
+        return draft == cls.word
+
+    @property
+    def source(self) -> str | None:
+        """The hub name or folder that it loads."""
+        return None
+
+    @property
+    def why_no_tree(self) -> str:
+        """Empty if it can branch."""
+        return ""
+
+    @property
+    def branches(self) -> bool:
+        return bool(self.settings.tree)
+
+    @property
+    def target_layers(self) -> Sequence[int]:
+        """The target's states that it reads."""
+        return ()
+
+    @property
+    def format_version(self) -> int:
+        """The first trace format that can hold its chains."""
+        return 1
+
+    def check(self, target: Outline, own: Outline | None) -> list[str]:
+        """Before any weights. Raises `SpecvizError`, or returns notes for the user."""
+        return []
+
+    def model(self, target: Weights, own: Weights | None, need: Need) -> NamedModel | None:
+        return own.cache(need) if own else None
+
+    def traits(self, traits: Traits, target: Weights) -> Traits:
+        return traits
+
+    def proposer(self, setup: Setup) -> Proposer:
+        raise NotImplementedError
+
+    def info(self, setup: Setup) -> ModelInfo | None:
+        """How a trace names and describes it."""
+        return setup.draft.info if setup.draft else None
+
+    # Each gives an engine's settings for this draft, or its reason to refuse. None if it has no such draft.
+
+    def llama_cpp(self, traits: Traits) -> Flags[list[str]] | str | None:
+        return None
+
+    def vllm(self, traits: Traits) -> Flags[dict[str, object]] | str | None:
+        return None
+
+    def transformers(self, traits: Traits) -> Flags[tuple[list[str], str]] | str | None:
+        """Lines to run first, and the arguments of `generate`."""
+        return None
+
+    def mlx(self, traits: Traits) -> Flags[list[str]] | str | None:
+        return None
+
+
+class NoDraft(Kind):
+    word, title = NO_DRAFT, "plain decoding"
+    description = "The target alone writes one token a pass."
+    scoring, needs_a_pass = "plain", False
+
+    @property
+    def branches(self) -> bool:
+        return False
+
+    def model(self, target: Weights, own: Weights | None, need: Need) -> None:
+        return None
+
+    def proposer(self, setup: Setup) -> Proposer:
+        return Proposer()
+
+    def info(self, setup: Setup) -> None:
+        return None

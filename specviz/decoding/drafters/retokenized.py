@@ -1,0 +1,182 @@
+"""A small model with another tokenizer. It drafts in its own tokens, and their text becomes the guesses."""
+
+from collections.abc import Iterator, Sequence
+from threading import Event as Flag
+
+import numpy as np
+from msgspec.structs import replace
+
+from specviz.decoding.drafters import flags
+from specviz.decoding.drafters.base import Ask, Guesses, Outcome, Proposer
+from specviz.decoding.drafters.flags import Flags
+from specviz.decoding.drafters.kind import Kind, Outline
+from specviz.decoding.interfaces import Floats, feed
+from specviz.decoding.sampling import Prediction, Proposal, Sampler
+from specviz.decoding.setup import Checkpoint, Setup
+from specviz.decoding.text import UNFINISHED
+from specviz.decoding.traits import Traits
+from specviz.trace.header import RETOKENIZED, ModelInfo
+from specviz.trace.settings import MAX_K, Settings
+
+_LONGEST_CHARACTER = 4
+"""In bytes, and so in tokens."""
+_UNKNOWN = "has no settings here for a draft with another tokenizer."
+
+
+class OtherTokenizer(Kind):
+    @classmethod
+    def claims(cls, draft: str, checkpoint: Checkpoint | None) -> bool:
+        return checkpoint is not None and not checkpoint.same_tokens
+
+    @property
+    def source(self) -> str:
+        return self.settings.draft
+
+    @property
+    def why_no_tree(self) -> str:
+        return "its tokenizer is not the target's, so it drafts one text"
+
+    @property
+    def format_version(self) -> int:
+        return 2
+
+    def check(self, target: Outline, own: Outline | None) -> list[str]:
+        assert own
+        return [
+            f"The tokenizer of {own.name} is not that of {target.name}. It drafts k tokens of its own, "
+            "greedily, and their text is split again into the target's. That can cost acceptance, but cannot "
+            "change the text."
+        ]
+
+    def proposer(self, setup: Setup) -> Proposer:
+        return _Retokenizer(self.settings, setup)
+
+    def info(self, setup: Setup) -> ModelInfo:
+        assert setup.draft
+        return replace(
+            setup.draft.info, kind=RETOKENIZED, varies=True, words="a small model with its own tokens"
+        )
+
+    def llama_cpp(self, traits: Traits) -> str:
+        return _UNKNOWN
+
+    def vllm(self, traits: Traits) -> str:
+        return _UNKNOWN
+
+    def mlx(self, traits: Traits) -> str:
+        return _UNKNOWN
+
+    def transformers(self, traits: Traits) -> Flags[tuple[list[str], str]]:
+        lines = [
+            f"draft = {traits.classes[1]}.from_pretrained({self.source!r})",
+            f"tokenizer = AutoTokenizer.from_pretrained({self.settings.target!r})",
+            f"draft_tokenizer = AutoTokenizer.from_pretrained({self.source!r})",
+        ]
+        option = "assistant_model=draft, tokenizer=tokenizer, assistant_tokenizer=draft_tokenizer"
+        return flags.assistant(self.settings, lines, "draft", option)
+
+
+class _Retokenizer(Proposer):
+    def __init__(self, settings: Settings, setup: Setup) -> None:
+        assert setup.draft
+        assert setup.draft.vocabulary
+        self.model = self._cache = setup.draft.model
+        self._own, self._target, self._width = (
+            setup.draft.vocabulary,
+            setup.vocabulary,
+            setup.target.model.width,
+        )
+        self._sampler, self._floor = (
+            Sampler(replace(settings, draft_temperature=0), "draft"),
+            settings.min_confidence,
+        )
+        self._prompt = self._target.decode(setup.prompt_ids)
+        self._opening = self._own.opening(settings) if setup.chat else None
+        self._fed: list[int] = []
+        self._ids = self._encoded(setup.prompt_ids)
+        """The text so far, in the draft's tokens."""
+
+    def room(self, length: int) -> int | None:
+        return None if self._cache.context is None else max(0, self._cache.context - len(self._ids) + 1)
+
+    def read(self, tokens: Sequence[int], states: Floats | None, cancel: Flag) -> None:
+        if len(self._ids) > 2 and self.room(0) != 0:
+            self._logits(self._ids[:-2], 1, cancel)
+
+    def propose(self, ask: Ask) -> Iterator[Guesses]:
+        ids = self._ids = self._encoded(ask.text)
+        written, passes, sure = list(ids), 0, 1.0
+        while (
+            ids
+            and passes < ask.depth
+            and sure >= self._floor
+            and len(written) <= (self._cache.context or np.inf)
+        ):
+            prediction = self._next(written, ask.cancel, healing=not passes)
+            passes, sure = passes + 1, float(prediction.likelihoods.max()) if self._floor else 1.0
+            if not self._own.decode([prediction.best]) and not self._own.label(prediction.best).isspace():
+                break
+            written.append(prediction.best)
+        before, after = self._own.decode(ids), self._own.decode(written).rstrip(UNFINISHED)
+        tokens = self._respelt(ask.text, after[len(before) :]) if after.startswith(before) else []
+        guesses = [
+            Proposal(token, Prediction.certain(token, self._width), min(1.0, sure), parent=node - 1)
+            for node, token in enumerate(tokens[: min(ask.room, MAX_K)])
+        ]
+        if guesses:
+            yield Guesses(
+                guesses, passes, [self._own.label(token) for token in written[_shared(ids, written) :]]
+            )
+
+    def hear(self, outcome: Outcome) -> None:
+        self._ids = self._encoded(outcome.text)
+        self._cut(min(_shared(self._fed, self._ids), max(0, len(self._ids) - 2)))
+
+    def _next(self, written: list[int], cancel: Flag, *, healing: bool) -> Prediction:
+        """The text may end in the middle of what the draft would have made one token. Then it writes that."""
+        longer = self._own.beginning_with(written[-1]) if healing and len(written) > 1 else ()
+        logits = self._logits(written, 1 + (len(longer) > 1), cancel)
+        if len(longer) > 1:
+            longer = [token for token in longer if token < self._cache.width]
+            if longer and (best := longer[int(logits[0][longer].argmax())]) != written[-1]:
+                scores = np.full_like(logits[0], -np.inf)
+                scores[longer] = logits[0][longer]
+                written.pop()
+                return self._sampler.predict(scores, written).picking(best)
+        return self._sampler.predict(logits[-1], written)
+
+    def _logits(self, ids: Sequence[int], keep: int, cancel: Flag) -> Floats:
+        if (shared := min(_shared(self._fed, ids), len(ids) - keep)) < len(self._fed):
+            self._cut(shared)
+        logits = feed(self._cache, ids, keep, cancel)
+        self._fed = list(ids)
+        return logits
+
+    def _cut(self, length: int) -> None:
+        self._cache.rewind(length)
+        del self._fed[length:]
+
+    def _encoded(self, tokens: Sequence[int]) -> list[int]:
+        text = self._target.decode(tokens).rstrip(UNFINISHED)
+        if self._opening is not None and text.startswith(self._prompt):
+            ids = self._own.encode(self._opening + text[len(self._prompt) :], templated=True)
+        else:
+            ids = self._own.encode(text, templated=False)
+        return [token for token in ids if token < self._cache.width]
+
+    def _respelt(self, tokens: Sequence[int], text: str) -> list[int]:
+        """The target's ids for `text`, less any first bytes of it that the target has written already."""
+        ends = range(len(tokens), max(0, len(tokens) - _LONGEST_CHARACTER), -1)
+        tails = (
+            (end, self._target.decode(tokens[max(0, end - 2 * _LONGEST_CHARACTER) : end])) for end in ends
+        )
+        whole = next((end for end, tail in tails if not tail.endswith(UNFINISHED)), len(tokens))
+        ids, begun = self._target.encode_after(tokens[:whole], text) if text else [], list(tokens[whole:])
+        fits = ids[: len(begun)] == begun and max(ids, default=0) < self._width
+        return ids[len(begun) :] if fits else []
+
+
+def _shared(first: Sequence[int], second: Sequence[int]) -> int:
+    """The length of their common beginning."""
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((at for at, (one, other) in pairs if one != other), min(len(first), len(second)))

@@ -1,0 +1,46 @@
+"""The models of one run, with empty caches, and all else that it needs beyond its settings."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from specviz.decoding.interfaces import CachedModel, DraftVocabulary, Processors, Vocabulary
+from specviz.decoding.traits import Traits
+from specviz.trace.header import ModelInfo
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """What a draft's small files say."""
+
+    config: Mapping[str, Any]
+    same_tokens: bool
+    """Whether its ids mean what the target's do."""
+
+
+@dataclass(frozen=True)
+class NamedModel:
+    model: CachedModel
+    info: ModelInfo
+    vocabulary: DraftVocabulary | None = None
+
+
+@dataclass(frozen=True)
+class Setup:
+    target: NamedModel
+    draft: NamedModel | None
+    vocabulary: Vocabulary
+    prompt_ids: Sequence[int]
+    end_tokens: Collection[int]
+    device: str
+    dtype: str
+    chat: bool = False
+    libraries: Mapping[str, str] = field(default_factory=dict)
+    time_plain_passes: bool = False
+    processors: Processors | None = None
+    warnings: Sequence[str] = ()
+    """The run begins with a note for each."""
+    traits: Traits = field(default_factory=Traits)
+    when_full: str | None = None
+    """What to say when the target's context is full, if it ends before the one in its config."""
+    checkpoint: Checkpoint | None = None

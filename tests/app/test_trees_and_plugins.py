@@ -1,0 +1,64 @@
+from specviz import Drafted
+from specviz.models.loading import pool
+from specviz.trace.settings import Message
+from support.tiny import generated, tiny_model
+
+SOURCE = """import specviz
+
+@specviz.register("fixed")
+class Fixed(specviz.Drafter):
+    count = specviz.Parameter(1)
+
+    def guess(self, tokens, count):
+        return [{}] * self.count
+"""
+
+
+def finished(qtbot, window):
+    window.playback.run()
+    qtbot.waitUntil(lambda: window.playback.replay.stopped is not None, timeout=60_000)
+    return window.playback.replay
+
+
+def test_a_tree_runs_live_and_every_step_of_it_can_be_drawn(qtbot, window, go_live):
+    go_live(tree="3,2", k=7)
+    assert (window.form.k.value(), window.form.k.isEnabled()) == (2, False)
+    replay = finished(qtbot, window)
+    assert [token.id for token in replay.tokens] == generated(tiny_model(), [5, 9], 20)
+    assert len(replay.rounds[0].drafted) == 9
+    for cursor in range(replay.rounds[0].start + 1, replay.rounds[0].end + 1):
+        window.playback.jump(cursor)
+        assert "mask/title" in window.stepper.stage.scene
+
+
+def test_a_plugin_is_loaded_and_reloaded_without_the_models(
+    qtbot, window, go_live, plugin, tmp_path, monkeypatch
+):
+    path, guessed = tmp_path / "fixed.py", []
+    for token, paths in ((7, [path]), (8, None)):
+        path.write_text(SOURCE.format(token), encoding="utf-8")
+        window.load_plugins(paths)
+        go_live(draft="fixed", parameters={"count": 2})
+        events = finished(qtbot, window).events
+        guessed.append([event.nodes[0].token for event in events[:3] if isinstance(event, Drafted)])
+        monkeypatch.setattr(pool, "LoadedModel", None)
+    assert guessed == [[7, 7], [8, 8]]
+
+
+def test_the_conversation_is_part_of_the_form_and_is_remembered(open_window, tmp_path):
+    window = open_window()
+    (tmp_path / "chat.json").write_text(
+        '[{"from": "human", "value": "<b>Hi"}, {"from": "gpt", "value": "Yo"}]'
+    )
+    window.form.conversation.open_file(tmp_path / "chat.json")
+    window.form.conversation.system.setPlainText("Be brief.")
+    window.form.conversation.thinking.setCurrentText("Off")
+    window.close()
+    form = open_window().form
+    settings = form.settings()
+    assert (settings.system, settings.thinking, "on" in form.talk.text().split(":")[-1]) == (
+        "Be brief.",
+        False,
+        True,
+    )
+    assert settings.messages == (Message("user", "<b>Hi"), Message("assistant", "Yo"))
