@@ -34,6 +34,14 @@ def prefix_text(replay: Replay, context: Sequence[int]) -> str:
     return ("" if context[0] == PROMPT else "…") + isolated(text.strip())
 
 
+def _picked_siblings(column: Column) -> bool:
+    """Each is certain in its turn, and the first one's q would show the others as impossible."""
+    draft = column.position.draft if column.position else None
+    return (
+        len(column.guesses) > 1 and draft is not None and sum(map(bool, draft.probs)) == 1 and not draft.tail
+    )
+
+
 def chart_rows(replay: Replay, column: Column, count: int, *, detail: bool = True) -> list[Row]:
     """The `count` tokens that matter most, then the others. Drafted and chosen tokens always show.
 
@@ -43,7 +51,7 @@ def chart_rows(replay: Replay, column: Column, count: int, *, detail: bool = Tru
     if position is None:
         return []
     target, draft, residual = position.target, position.draft, position.residual
-    emitted = position.emitted
+    emitted, draft = position.emitted, None if _picked_siblings(column) else draft
     if not (detail or (column.guess and column.guess.fate == "rejected")):
         residual = None
     series = [entry for entry in (target, draft, residual, emitted) if entry]
@@ -92,6 +100,8 @@ def chart_note(replay: Replay, column: Column) -> str:
     position, settings = column.position, replay.header.settings
     if position is None:
         return ""
+    if _picked_siblings(column):
+        return "These guesses were picked, not drawn, so q is 1 for each in its turn."
     greedy = any(model and model.greedy_token is not None for model in (position.target, position.draft))
     penalty = ", before the penalty" if settings.repetition_penalty != 1 else ""
     if position.shift is not None:

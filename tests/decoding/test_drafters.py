@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import specviz
 from specviz import Drafted, Settings, SpecvizError, read_trace
 from specviz.replay.copies import copied_tokens, excerpt
 from specviz.replay.frame import frame_at
 from specviz.trace.files import write_trace
-from specviz.trace.settings import checked
 from support.tables import constant, hashed, markov, replayed, result, scripted
 
 
@@ -72,4 +72,4 @@ def test_an_adaptive_draft_ends_after_its_first_unsure_guess(floor, drafted):
 @pytest.mark.parametrize("draft", ["layers:", "layers:0", "layers:-2", "layers:two", "layers:²"])
 def test_a_malformed_layer_count_is_refused(draft):
     with pytest.raises(SpecvizError, match="needs a number of layers"):
-        checked(Settings(target="t", draft=draft, prompt="p"))
+        specviz.decode(Settings(target="t", draft=draft, prompt="p"))

@@ -187,8 +187,8 @@ def test_a_what_if_sets_the_draw_of_a_second_sibling():
         return table_setup(constant(P), constant(Q))
 
     original = replayed(constant(P), constant(Q), tree="3", k=1, temperature=1, seed=1)
-    start, settings = original.rounds[1].start, original.header.settings
-    assert original.rounds[1].drafted[0] == 2
+    start = next(span.start for span in original.rounds[1:] if span.drafted[0] == 2)
+    settings = original.header.settings
     fork = Fork(original.header, original.events[:start], draws={0: 0.99, 1: 0.0})
     run = start_fork(fork, settings, setup(), threading.Event())
     assert Replay(run.header, run.events).events[start + 5].path == (1,)

@@ -7,9 +7,8 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM
 
-from specviz import SpecvizError
 from specviz.engine import Engine
-from specviz.models import weights as loading
+from specviz.models.loading import weights as loading
 from support.engine import GPUS, assert_agrees_with_transformers, run
 from support.tiny import WORDS, generated, save, tiny_model, word_tokenizer
 
@@ -95,13 +94,12 @@ def test_logits_wider_than_the_tokenizer_run_either_way_round(tmp_path):
     assert run(*folders[::-1])["token_ids"] == generated(narrow, result["prompt_ids"], 24)
 
 
-def test_swapped_ids_are_refused_before_weights_load(pair, tmp_path, monkeypatch):
+def test_swapped_ids_are_another_tokenizer(pair, tmp_path):
     words = list(WORDS)
     words[10], words[11] = words[11], words[10]
-    draft = save(tmp_path, tiny_model(), word_tokenizer(words))
-    monkeypatch.setattr(loading, "read_module", lambda *_: pytest.fail("weights were read"))
-    with pytest.raises(SpecvizError, match=r"id 10 is 'w10' to tiny-target but 'w11'"):
-        run(pair.target, draft)
+    result = run(pair.target, save(tmp_path, tiny_model(), word_tokenizer(words)))
+    assert result["token_ids"] == generated(tiny_model(), result["prompt_ids"], 24)
+    assert result["accepted_per_drafted"] > 0.5
 
 
 def test_a_chat_prompt_has_one_start_token_and_both_models_get_it(pair, tmp_path):

@@ -6,7 +6,7 @@ import torch
 from specviz import Settings, SpecvizError
 from specviz.decoding.drafters.kind import Need
 from specviz.engine import Engine
-from specviz.models import weights as loading
+from specviz.models.loading import weights as loading
 from specviz.models.running.layers import truncated
 from specviz.models.running.tuned import checks
 from support.engine import load, run

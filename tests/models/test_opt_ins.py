@@ -175,5 +175,5 @@ def test_one_lanes_opt_in_is_not_anothers(folder):
     pickle_weights(folder)
     lanes = [Settings(target=str(folder), draft="none", prompt="w5", allow_pickle=on) for on in (True, False)]
     allowed, refused = Engine(quiet=True).lanes(lanes, lambda _: None, threading.Event())
-    assert allowed.setup("w5").prompt_ids == [5]
+    assert allowed.setup().prompt_ids == [5]
     assert "--allow-pickle" in str(refused)

@@ -48,7 +48,9 @@ def test_a_repeated_phrase_is_guessed_whatever_its_characters(session, phrase):
     run = session.run(asked).report()
     model = AutoModelForCausalLM.from_pretrained(SMALL, dtype=torch.float32)
     assert run["token_ids"] == generated(model, run["prompt_ids"], 24)
-    assert run["tokens_per_pass"] > 2
+    guessed = AutoTokenizer.from_pretrained(SMALL).decode(run["rounds"][0]["drafted"])
+    assert guessed
+    assert (phrase * 2).startswith(guessed)
 
 
 @pytest.mark.pretrained

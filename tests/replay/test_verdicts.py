@@ -72,7 +72,7 @@ def test_a_plugins_note_is_shown_on_one_line(monkeypatch):
 
     monkeypatch.setitem(RULES, "stern", Stern)
     frame = frames([0.5, 0.5], [0, 1], rule="stern")[0]
-    assert said(frame) == "“B” is rejected: no↵never."
+    assert said(frame) == "“B” is rejected: no↵never. What was built on it goes too."
     assert reasoning(frame.replay, frame.column).detail == "no↵never"
     assert "does not record how far" in chart_note(frame.replay, frame.column)
 

@@ -15,15 +15,18 @@ from specviz.decoding.interfaces import Floats
 from specviz.decoding.rules.base import Rule
 from specviz.errors import SpecvizError
 
-_REPEATS, _REPEATS_ON_A_TABLE = 200, 25
+_REPEATS = 200
 
+_Walk = tuple[int, list[int], Tokens, float]
+"""The row that it starts in, its script, what it commits, and its chance."""
 _Leftover = tuple[tuple[object, ...], tuple[object, ...], float]
 """Noise that a round looked at and a later round will meet again: its keys, what is known, its chance."""
 
 
 def enumerated(rounds: Rounds) -> Findings:
     case, rule = rounds.case, rounds.new_rule()
-    chances, counts = zip(*(_outcomes(rounds, rule, row) for row in range(len(case.targets))), strict=True)
+    chances, walks = zip(*(_outcomes(rounds, rule, row) for row in range(len(case.targets))), strict=True)
+    _check_repeatable(rounds, rule, [walk for each in walks for walk in each])
     emitted = _first_tokens(case, chances)
     # Twelve digits leave out only the rounding of the sums.
     total_variation = round(distance(emitted, target_sequences(case)), 12)
@@ -33,14 +36,14 @@ def enumerated(rounds: Rounds) -> Findings:
         total_variation=total_variation,
         interval=(total_variation, total_variation),
         tokens_per_round=math.fsum(len(tokens) * chance for tokens, chance in chances[0].items()),
-        runs=sum(counts),
+        runs=sum(map(len, walks)),
     )
 
 
-def _outcomes(rounds: Rounds, rule: Rule, row: int) -> tuple[dict[Tokens, float], int]:
-    """The chance of all that a round from this row can commit, and the number of its branches."""
+def _outcomes(rounds: Rounds, rule: Rule, row: int) -> tuple[dict[Tokens, float], list[_Walk]]:
+    """The chance of all that a round from this row can commit, and each of its branches."""
     outcomes: dict[Tokens, dict[_Leftover, float]] = defaultdict(lambda: defaultdict(float))
-    walks: list[tuple[list[int], Tokens, float]] = []
+    walks: list[_Walk] = []
     script: list[int] | None = []
     while script is not None:
         if len(walks) > 2 * MOST_BRANCHES:
@@ -48,10 +51,9 @@ def _outcomes(rounds: Rounds, rule: Rule, row: int) -> tuple[dict[Tokens, float]
         path = Path(script)
         tokens = _walk(rounds, rule, BranchingDraws(0, 0, 0, path=path), row)
         outcomes[tokens][_leftover(path, len(tokens))] += path.chance
-        walks.append((path.script, tokens, path.chance))
+        walks.append((row, path.script, tokens, path.chance))
         script = path.following()
-    _check_repeatable(rounds, rule, walks, row)
-    return {tokens: _independent_total(leftovers) for tokens, leftovers in outcomes.items()}, len(walks)
+    return {tokens: _independent_total(leftovers) for tokens, leftovers in outcomes.items()}, walks
 
 
 def _walk(rounds: Rounds, rule: Rule, draws: BranchingDraws, row: int) -> Tokens:
@@ -87,15 +89,10 @@ def _independent_total(leftovers: dict[_Leftover, float]) -> float:
     return total
 
 
-def _check_repeatable(
-    rounds: Rounds, rule: Rule, walks: list[tuple[list[int], Tokens, float]], row: int
-) -> None:
+def _check_repeatable(rounds: Rounds, rule: Rule, walks: list[_Walk]) -> None:
     """Catch a rule with a memory or randomness of its own, by walking again as if later in a run."""
-    picker = random.Random(0)
-    picked = picker.choices(
-        walks, [chance for *_, chance in walks], k=_REPEATS_ON_A_TABLE if rounds.case.varies else _REPEATS
-    )
-    for number, (script, tokens, chance) in enumerate(picked):
+    picked = random.Random(0).choices(walks, [chance for *_, chance in walks], k=_REPEATS)
+    for number, (row, script, tokens, chance) in enumerate(picked):
         path = Path(list(script))
         again = _walk(rounds, rule, BranchingDraws(number, number, 3 * number, path=path), row)
         if (again, path.chance) != (tokens, chance):

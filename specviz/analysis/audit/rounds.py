@@ -47,12 +47,14 @@ class Rounds:
             tree.add(proposals)
             target.extend(self._targets[self.case.row_after(each.token)] for each in proposals)
 
-        tree = _DraftedOnDemand(guess) if shape and shape.widths else Tree(bool(shape))
-        if not shape:
+        if shape and not shape.widths:
+            add(tree := Tree(branching=True), self._likeliest(row))
+        elif shape or type(rule).judge is Rule.judge:
+            tree = _DraftedOnDemand(guess)
+        else:
+            tree = Tree()
             for node in range(ROOT, self.case.k - 1):
                 guess(tree, node)
-        elif not shape.widths:
-            add(tree, self._likeliest(row))
         ruling = check_ruling(decide(rule, tree, target, draws), tree, self.case.width)
         return (*tree.tokens(ruling.path), ruling.extra)
 
