@@ -7,10 +7,13 @@ python packaging/launch.py reinstall        start again from an empty environmen
 
 import hashlib
 import os
+import platform
+import re
 import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,6 +22,7 @@ CONSTRAINTS = ROOT / "packaging" / "constraints.txt"
 ENVIRONMENT = ROOT / ".venv"
 STAMP = ENVIRONMENT / "specviz-installed"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+ENGINE = ("accelerate", "llvmlite", "torch", "transformers")
 
 
 def has_discrete_gpu() -> bool:
@@ -32,11 +36,61 @@ def has_discrete_gpu() -> bool:
     return False
 
 
+def _version(text: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", text)))
+
+
+def lacking_here() -> set[str]:
+    """Which of "torch", "the tested Qt" and "any Qt" have no build for this system."""
+    machine, (library, release) = platform.machine().lower(), platform.libc_ver()
+    if sys.platform == "darwin":
+        macos = _version(platform.mac_ver()[0])
+        found = {
+            "torch": machine != "arm64" or macos < (14,),
+            "the tested Qt": macos < (14,),
+            "any Qt": macos < (12,),
+        }
+    elif sys.platform == "win32":
+        # An x86-64 Python runs on ARM too, and has every library.
+        found = {"torch": sysconfig.get_platform() == "win-arm64"}
+    else:
+        tested, oldest = ((2, 39), (2, 31)) if machine == "aarch64" else ((2, 34), (2, 28))
+        glibc = _version(release) if library == "glibc" else ()
+        found = {
+            "the tested Qt": glibc < tested,
+            "any Qt": glibc < oldest or machine not in ("x86_64", "aarch64"),
+        }
+    return {name for name, lacking in found.items() if lacking}
+
+
 def install_commands(*, gpu: bool, dev: bool) -> list[list[str]]:
     """Commands to run in `ROOT`. The paths are relative, since uv splits a constraint's path at spaces."""
-    python, constraints = str(PYTHON), ["--constraint", CONSTRAINTS.relative_to(ROOT).as_posix()]
+    lacking, pins = lacking_here(), CONSTRAINTS
+    if "any Qt" in lacking:
+        raise SystemExit(
+            "Qt has no build for this system, so specviz cannot run here. It needs Windows, macOS 12 or "
+            "later, or Linux with glibc 2.28 on x86-64 or 2.31 on ARM. Nothing was downloaded."
+        )
+    if "the tested Qt" in lacking:
+        say("The tested Qt is too new for this system, so the newest that suits it is used.")
+        ENVIRONMENT.mkdir(exist_ok=True)
+        pins = ENVIRONMENT / CONSTRAINTS.name
+        pins.write_text(
+            re.sub("(?m)^PySide6.*", "", CONSTRAINTS.read_text(encoding="utf-8")), encoding="utf-8"
+        )
+    python, constraints = str(PYTHON), ["--constraint", Path(os.path.relpath(pins, ROOT)).as_posix()]
     pip = [python, "-m", "pip", "install", *constraints]
     project = [*pip, "--editable", ".[dev]" if dev else "."]
+    if "torch" in lacking:
+        import tomllib
+
+        say(
+            "torch has no build for this system, so only lessons, recordings, the audit and export will work."
+        )
+        needed = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"][
+            "dependencies"
+        ]
+        return [[*pip, *(line for line in needed if not line.startswith(ENGINE))], [*project, "--no-deps"]]
     if not gpu:
         return [project]
     # The default torch has no GPU support on Windows, and needs a recent driver on Linux. uv picks the

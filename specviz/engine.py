@@ -16,8 +16,8 @@ from specviz.decoding.drafters import kind_of
 from specviz.decoding.rules import rule_for
 from specviz.decoding.run import Run, check_tree, start_run
 from specviz.decoding.setup import Setup
-from specviz.errors import Cancelled, SpecvizError
-from specviz.installation import require_engine
+from specviz.errors import Cancelled, SpecvizError, first_line
+from specviz.installation import import_advice, require_engine
 from specviz.models.finding.downloads import Downloader
 from specviz.models.finding.hub import Source, download_sizes, locate, model_files
 from specviz.models.loading.preload import preload_torch
@@ -183,10 +183,10 @@ class Engine:
         preload_torch()
         try:
             from specviz.models.loading.pool import Pool, silence_transformers
-        except ImportError as error:
+        except (ImportError, OSError) as error:
             raise SpecvizError(
-                f"Running models needs torch and transformers ({error}). Recordings, lessons, the audit and "
-                "export work without them; `specviz doctor` says how to install them."
+                f"Running models needs torch and transformers ({first_line(error)}). {import_advice(error)} "
+                "Recordings, lessons, the audit and export work without them."
             ) from error
 
         if self._quiet:

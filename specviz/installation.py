@@ -49,6 +49,13 @@ def missing_engine() -> str | None:
     return None
 
 
+def import_advice(error: BaseException) -> str:
+    """A sentence on why torch did not load."""
+    if sys.platform == "win32" and isinstance(error, OSError):
+        return "Install the Microsoft Visual C++ Redistributable (https://aka.ms/vs/17/release/vc_redist.x64.exe)."
+    return reinstall_advice()
+
+
 def require_engine() -> None:
     if reason := missing_engine():
         raise SpecvizError(reason)

@@ -1,8 +1,8 @@
 """Times a model's pass against the number of positions, and against the batch size."""
 
 from collections.abc import Callable
-from time import perf_counter
 
+from specviz.decoding.clock import perf_counter
 from specviz.decoding.interfaces import BatchableModel, CachedModel
 from specviz.errors import SpecvizError
 from specviz.replay.costs import PassCosts

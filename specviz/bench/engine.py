@@ -22,6 +22,7 @@ from specviz.errors import SpecvizError
 from specviz.models.progress import Progress, Report, size_text
 from specviz.replay.prose.wording import duration_text
 from specviz.replay.replay import Replay
+from specviz.replay.speed import predicted_speedup
 from specviz.trace.events import Verified
 from specviz.trace.settings import NO_DRAFT, Settings
 from specviz.trace.writer import recorded
@@ -30,6 +31,7 @@ from specviz_resources import BENCH_PROMPTS
 if TYPE_CHECKING:
     from specviz.models.loading.planning import Plan
     from specviz.models.loading.weights import LoadedModel
+    from specviz.models.running.reference import Reference
 
 METHODS = ("specviz", "specviz_plain", "transformers_assisted", "transformers_plain")
 
@@ -77,16 +79,28 @@ def _ours(lane: LoadedLane) -> _Timed:
     return _Timed([token.id for token in replay.tokens], seconds - baseline, replay.clock[-1], baseline)
 
 
-def _pass_figures(plan: "Plan", target: "LoadedModel", draft: "LoadedModel") -> list[Figure]:
+def _pass_figures(
+    plan: "Plan", target: "LoadedModel", draft: "LoadedModel", reference: "Reference"
+) -> list[Figure]:
     from specviz.models.running.reference import MemoryReader
 
-    large, small = target.new_cache(), draft.new_cache()
-    for model in (large, small):
+    large, small, stock = target.new_cache(), draft.new_cache(), reference.draft_cache()
+    for model in (large, small, stock):
         model.extend(plan.prompt_ids, 1)
     read = MemoryReader(draft.read_bytes, plan.device)
-    turns = [(time_pass(large, 1), time_pass(small, 1), time_pass(large, 5), read()) for _ in range(25)]
-    one, guess, five, reading = map(median, zip(*turns, strict=True))
+    turns = [
+        (time_pass(large, 1), time_pass(small, 1), time_pass(large, 5), read(), time_pass(stock, 1))
+        for _ in range(25)
+    ]
+    one, guess, five, reading, untuned = map(median, zip(*turns, strict=True))
     return [
+        Figure(
+            "draft_over_stock",
+            "Stock draft pass / ours",
+            untuned / guess,
+            detail=f"{duration_text(untuned)} / {duration_text(guess)}",
+        ),
+        Figure("forecast", "Forecast at α = 0.8, k = 4", predicted_speedup(0.8, 4, guess / one, five / one)),
         Figure(
             "five_positions",
             "5-position target pass / 1-position pass",
@@ -146,14 +160,14 @@ def bench_engine(settings: Settings, repeats: int, report: Report) -> EngineBenc
     memory = Figure(
         "peak_memory", "Peak memory, loading included", _peak_memory() / 1e9, "GB", ("at most", limit), detail
     )
-    report(Progress("Timing single passes…"))
-    passes = _pass_figures(sample, target, draft)
 
     from specviz.models.running.reference import Reference
 
     report(Progress("Loading the same models for transformers…"))
     reference = Reference(sample)
     reference.generate(sample.prompt_ids, 4, assisted=True)
+    report(Progress("Timing single passes…"))
+    passes = _pass_figures(sample, target, draft, reference)
 
     def alone(lane: LoadedLane) -> LoadedLane:
         return LoadedLane(changed(lane.plan, settings=replace(lane.settings, draft=NO_DRAFT)), lane.models)

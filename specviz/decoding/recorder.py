@@ -1,10 +1,10 @@
 """Turns the loop's steps into events: timed, summarised and labelled."""
 
 from collections.abc import Generator, Iterable
-from time import perf_counter
 
 from msgspec.structs import replace
 
+from specviz.decoding.clock import perf_counter
 from specviz.decoding.interfaces import Vocabulary
 from specviz.decoding.loop import Loop
 from specviz.decoding.randomness import Draws
@@ -26,11 +26,15 @@ from specviz.trace.events import (
     Verified,
 )
 
+_PLAIN_SHARE = 0.025
+
 
 class Recorder:
     def __init__(self, loop: Loop, vocabulary: Vocabulary, *, time_plain_passes: bool) -> None:
         self._time_plain_passes = time_plain_passes
         self._plain_seconds: float | None = None
+        self._compute, self._plain_passes = 0.0, (0.0, 0.0)
+        """The seconds of the run so far; and of all its plain passes, and of the latest."""
         self._loop = loop
         self._vocabulary = vocabulary
         self._summariser = Summariser(loop.settings.temperature == 0, isinstance(loop.rule, Rejection))
@@ -56,7 +60,7 @@ class Recorder:
                     started = perf_counter() - seconds
                     continue
                 event = replace(self._event(step), seconds=round(seconds, 7))
-                self._lengths = self._loop.lengths()
+                self._lengths, self._compute = self._loop.lengths(), self._compute + seconds
                 yield event
                 started = perf_counter()
             ending = self._loop.text.ending
@@ -74,12 +78,15 @@ class Recorder:
         yield Stopped(reason=ending[0], message=ending[1], text=self._loop.text.final(), details=details)
 
     def _time_plain_pass(self, draws: Draws) -> float | None:
-        """Often at first, for an early figure; then seldom, since each one makes the user wait."""
-        if not self._time_plain_passes or (draws.round % 32 and draws.round not in (1, 4, 12)):
+        """One at first, for an early figure. Each makes the user wait, so they keep to a share of the run."""
+        spent, latest = self._plain_passes
+        if not self._time_plain_passes or spent + latest > _PLAIN_SHARE * self._compute:
             return None
         started = perf_counter()
         self._loop.plain_pass(draws)
-        return round(perf_counter() - started, 7) or None
+        seconds = perf_counter() - started
+        self._plain_passes = spent + seconds, seconds
+        return round(seconds, 7) or None
 
     def _event(self, step: DraftPass | TargetPass | Event) -> Event:
         if isinstance(step, DraftPass):

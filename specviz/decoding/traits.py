@@ -10,6 +10,7 @@ class Traits:
     renamed_tokens: bool = False
     hybrid: bool = False
     """Whether either model has recurrent or convolution layers."""
+    host_bound: bool = False
     exits_early: bool = True
     """For `layers:N`: whether the target's own code stops where its config's number of layers says."""
     classes: tuple[str, str] = ("AutoModelForCausalLM", "AutoModelForCausalLM")

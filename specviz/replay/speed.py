@@ -5,6 +5,10 @@ from statistics import median
 
 from specviz.replay.metrics import Metrics
 
+HOST_BOUND = (
+    "The GPU mostly waits for the host here, so a pass costs by its number of layers, not by its size."
+)
+
 
 def expected_tokens(alpha: float, k: int) -> float:
     """Tokens per round if each guess is accepted with chance α (Leviathan et al., equation 1)."""

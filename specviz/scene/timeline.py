@@ -9,6 +9,7 @@ from specviz.replay.frame import Frame
 from specviz.replay.passes import Pass, events_between, passes, typical_seconds
 from specviz.replay.prose.wording import counted, duration_text
 from specviz.replay.replay import Replay
+from specviz.replay.speed import HOST_BOUND
 from specviz.scene.colours import MARKS
 from specviz.scene.items import LEFT, Canvas, Rect
 
@@ -38,6 +39,8 @@ def speed_text(frame: Frame, detail: bool) -> tuple[str, str]:
     """A headline, and its explanation."""
     if (speed := frame.speed) is None:
         return "Time", "Each box is one pass, as wide as the time that it took."
+    if frame.replay.header.host_bound:
+        return f"So far {speed.measured:.2f}× the speed of the target alone", HOST_BOUND
     if detail:
         return (
             f"Speed-up: measured {speed.measured:.2f}×, predicted {speed.predicted:.2f}×",

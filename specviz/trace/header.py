@@ -28,6 +28,9 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     """For a draft, also "layers" (part of the target), "retokenized", "lookup" or "plugin"."""
     weight_bytes: Annotated[int, Meta(ge=0, le=2**60)] | None = None
     """The memory that its own weights take: 0 if they are the target's."""
+    host_bound: bool = False
+    """Whether its GPU mostly waits for the host to start each operation."""
+    faster_dtype: str = ""
     words: str = ""
     """What a draft is, to follow "the draft," in a sentence."""
     varies: bool = False
@@ -62,6 +65,10 @@ class Header(Struct, frozen=True, kw_only=True):
         return (
             ("target", "draft") if self.draft and self.draft.kind not in ("lookup", "plugin") else ("target",)
         )
+
+    @property
+    def host_bound(self) -> bool:
+        return any(model.host_bound for model in (self.target, self.draft) if model)
 
     @property
     def own_tokens(self) -> bool:

@@ -15,6 +15,7 @@ from specviz_app.cli import output
 
 def run_bench(settings: Settings, repeats: int, only: str | None, *, as_json: bool) -> None:
     from specviz.bench.engine import bench_engine
+    from specviz.bench.start import bench_start
     from specviz.bench.sweep import bench_sweep
     from specviz_app.bench import bench_window
 
@@ -27,6 +28,8 @@ def run_bench(settings: Settings, repeats: int, only: str | None, *, as_json: bo
         if only in (None, "engine"):
             measured = bench_engine(settings, repeats, report)
             result, figures = {"setup": measured.setup, "tokens_per_second": measured.rates}, measured.figures
+        if only == "start":
+            figures = bench_start(settings, repeats, report)
         if only == "sweep":
             figures = bench_sweep(settings, report)
     figures += later

@@ -13,7 +13,7 @@ import psutil
 
 from specviz._version import __version__
 from specviz.errors import first_line
-from specviz.installation import missing_engine, reinstall_advice, route
+from specviz.installation import import_advice, missing_engine, reinstall_advice, route
 from specviz.models.doctor.findings import Finding
 from specviz.models.progress import size_text
 from specviz.models.running.memory import free_memory
@@ -70,7 +70,7 @@ def _engine() -> list[Finding]:
         return check_torch()
     except Exception as error:
         detail = f"torch does not work: {first_line(error)}"
-        return [Finding("engine", "Engine", detail, "problem", reinstall_advice())]
+        return [Finding("engine", "Engine", detail, "problem", import_advice(error))]
 
 
 def _memory() -> Finding:

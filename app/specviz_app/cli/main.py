@@ -114,8 +114,8 @@ def bench(
     stock: options.Stock = False,
     repeats: Annotated[int, Option(min=1, help="Times through the six prompts.")] = 1,
     only: Annotated[
-        Literal["engine", "window", "sweep"] | None,
-        Option(help="Run one part alone. The sweep's runs only this way."),
+        Literal["engine", "window", "sweep", "start"] | None,
+        Option(help="Run one part alone. The last two run only this way."),
     ] = None,
     json: options.Json = False,
 ) -> None:

@@ -16,7 +16,7 @@ from specviz.replay.export.report import report
 from specviz.replay.prose.wording import counted, duration_text, undirected, visible
 from specviz.replay.replay import Replay
 from specviz.replay.rounds import round_state
-from specviz.replay.speed import speed
+from specviz.replay.speed import HOST_BOUND, speed
 from specviz.trace.settings import Settings, draft_shape
 from specviz_app.cli.streams import abandon
 
@@ -108,7 +108,7 @@ def print_run(replay: Replay, *, rounds: bool) -> None:
         lines.append(
             f"speed-up over plain decoding: measured {pace.measured:.2f}×, predicted {pace.predicted:.2f}×"
         )
-        lines.append(pace.explanation)
+        lines += [pace.explanation, *[HOST_BOUND] * header.host_bound]
     lines += [
         f"{role} path: {result[f'{role}_path']}" for role in ("target", "draft") if result[f"{role}_path"]
     ]

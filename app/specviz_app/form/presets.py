@@ -1,8 +1,8 @@
 """Pairs of models to start from."""
 
 import msgspec
-import psutil
 
+from specviz.models.running.memory import free_memory
 from specviz.replay.prose.wording import short_name
 from specviz.trace.settings import Settings
 from specviz_resources import PRESETS
@@ -32,7 +32,7 @@ def presets() -> list[Preset]:
 def default_settings() -> Settings:
     """The larger default pair if it fits in float32 with room to spare, else the smaller."""
     large, small = presets()[:2]
-    pair = large if large.billions * 1e9 * 4 * 1.3 + 1e9 <= psutil.virtual_memory().available else small
+    pair = large if large.billions * 1e9 * 4 * 1.3 + 1e9 <= free_memory() else small
     return Settings(
         target=pair.target, draft=pair.draft, prompt="Explain why the sky is blue.", temperature=0.8
     )

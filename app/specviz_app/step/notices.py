@@ -20,6 +20,10 @@ _LAST_SPACE = (
     "The prompt ends with a space. A word's token holds the space before it, so the models now have to go on "
     "without one, which they have seldom seen, and they may write nonsense."
 )
+_FASTER = (
+    "This processor reads prompts and checks long drafts faster in {}. Its rounding can flip a near-tie, "
+    "so the text may then differ from float32's, and from one draft to another."
+)
 
 
 class Notices(QObject):
@@ -29,6 +33,8 @@ class Notices(QObject):
         self._theme = Theme()
         self.costs: CostsDialog | None = None
         self.details: DetailsDialog | None = None
+        self._offered = False
+        source.started.connect(self._offer_dtype)
         source.started.connect(self._check_prompt)
         source.failed.connect(self._failed)
         source.measured.connect(self._show_costs)
@@ -41,6 +47,22 @@ class Notices(QObject):
     def branched(self, compare: Callable[[], object]) -> None:
         self._banner.show_note("This is your what-if. The original run is kept beside it.")
         self._banner.add_offer("Compare the two", compare)
+
+    def _offer_dtype(self) -> None:
+        """Once, and not to one who has chosen."""
+        feed = self._source.feed
+        if feed and feed.settings and feed.settings.dtype == "auto" and not self._offered:
+            faster = feed.replay.header.target.faster_dtype
+            if faster:
+                self._offered = True
+                self._banner.show_note(_FASTER.format(faster))
+                self._banner.add_offer(
+                    f"Run in {faster}", partial(self._use, replace(feed.settings, dtype=faster))
+                )
+
+    def _use(self, settings: Settings) -> None:
+        self._form.options.dtype.setCurrentText(settings.dtype)
+        self._page.host.step_through(settings)
 
     def _check_prompt(self) -> None:
         feed = self._source.feed

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from threading import Event as Flag
-from time import perf_counter
 from typing import Protocol
 
 import numpy as np
@@ -24,6 +23,7 @@ from specviz.analysis.sweep.scorers import (
 )
 from specviz.analysis.sweep.timing import Timing
 from specviz.analysis.sweep.updates import Began, Failed, Method, Skipped, Swept, Update, Warned
+from specviz.decoding.clock import perf_counter
 from specviz.decoding.drafters import Kind
 from specviz.decoding.interfaces import feed
 from specviz.decoding.loop import Loop

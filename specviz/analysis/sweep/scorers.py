@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from threading import Event as Flag
-from time import perf_counter
 
 import numpy as np
 
 from specviz.analysis.sweep.tally import Offer, Tally, counted_rounds, derive
 from specviz.analysis.sweep.timing import Timing
 from specviz.analysis.sweep.updates import Method
+from specviz.decoding.clock import perf_counter
 from specviz.decoding.drafters import Kind
 from specviz.decoding.drafters.base import Ask, Guesses, Outcome, Wrapper
 from specviz.decoding.interfaces import CachedModel, Floats, feed

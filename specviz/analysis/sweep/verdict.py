@@ -10,6 +10,7 @@ from specviz.analysis.sweep.costs import Costs
 from specviz.analysis.sweep.intervals import Ratio
 from specviz.analysis.sweep.results import Results, Row
 from specviz.replay.prose.wording import counted, duration_text
+from specviz.replay.speed import HOST_BOUND
 from specviz.trace.settings import MAX_K, NO_DRAFT, draft_shape
 
 WORTH_IT = 1.05
@@ -73,6 +74,8 @@ def verdict(results: Results, costs: Costs | None, category: str | None = None) 
         reason.append(_doubt(best, costs))
     if sure and len(results.ks) > 1 and best.k == max(results.ks) < MAX_K:
         reason.append("A larger k may do better.")
+    if costs.measured and results.began and results.began.traits[best.draft].host_bound:
+        reason.append(f"{HOST_BOUND} An engine without that limit may gain more.")
     said = " ".join(filter(None, reason))
     return Recommendation(best, speedup, whole, bool(sure), headline, said, _basis(results, costs, speed))
 

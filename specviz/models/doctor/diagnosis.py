@@ -9,7 +9,7 @@ from specviz.models.progress import size_text
 from specviz.models.running.devices import choose_device, free_bytes
 from specviz.models.running.gpu import installed_gpu
 from specviz.models.running.tuned import checks
-from specviz.models.running.tuned.kernels import KERNELS, Packed
+from specviz.models.running.tuned.kernels import BlockedLinear, Packed, StreamedLinear
 
 
 def check_torch() -> list[Finding]:
@@ -45,26 +45,30 @@ def _devices() -> list[Finding]:
 
 
 def _tuned_path() -> Finding:
-    if working := [kernel.title for kernel in KERNELS if _works(kernel)]:
-        detail = f"packed weights work on the CPU ({', '.join(working)}); each model is checked when it loads"
+    if _works(StreamedLinear):
+        detail = "streamed weights work on the CPU; each model is checked when it loads"
         return Finding("tuned_path", "Tuned path", detail)
+    instead = (
+        "oneDNN stands in, and loads and runs more slowly"
+        if _works(BlockedLinear)
+        else "speculation gains less"
+    )
     return Finding(
         "tuned_path",
         "Tuned path",
-        "this torch cannot pack weights on this CPU, so speculation gains less there",
+        f"streamed weights do not work with this torch on this CPU, so there {instead}",
         "note",
-        "Results are the same. For speed, use a GPU, or torch's own build on an x86-64 CPU.",
+        "Results are the same. For speed, use a GPU, or torch's own build for Linux.",
     )
 
 
 def _works(kernel: type[Packed]) -> bool:
     generator = torch.Generator().manual_seed(0)
-    weight, inputs = (torch.randn(rows, 64, generator=generator).half().float() for rows in (64, 5))
+    weight, inputs = (torch.randn(rows, 64, generator=generator).bfloat16().float() for rows in (64, 5))
     try:
         with torch.inference_mode():
-            return kernel.suits(weight) and checks.agrees(
-                kernel(weight, None)(inputs), inputs @ weight.T, torch.float32, 1e-4
-            )
+            ours = kernel([weight.bfloat16()], None, torch.float32)(inputs)
+            return checks.agrees(ours, inputs @ weight.T, torch.float32, 1e-4)
     except Exception:
-        # The operators are private to torch, and may be absent or fail in any way.
+        # A kernel may be absent, or fail in any way.
         return False

@@ -6,8 +6,8 @@ from typing import Any, Self
 import torch
 
 from specviz.models.running.layers import layer_count
-from specviz.models.running.tuned.kernels import CompactLinear
-from specviz.models.running.tuned.packing import matrix_sizes, worker_count
+from specviz.models.running.tuned.kernels import StreamedLinear
+from specviz.models.running.tuned.packing import matrix_sizes
 from specviz.models.running.tuned.tuning import can_widen_later
 
 _OVERHEAD = 1.05
@@ -23,8 +23,7 @@ class Footprint:
     """A head that shares the embedding's weights gets a copy of its own when it is packed."""
     compactable: int
     """Those that the tuned path is expected to keep in 16 bits, in a float32 run."""
-    largest_matrices: int
-    """Those that may be in the middle of packing at one time."""
+    largest_matrix: int
     per_position: int
     """The keys and values of one position."""
 
@@ -38,8 +37,8 @@ class Footprint:
         return cls(
             parameters=shell.num_parameters(),
             tied_head=head.weight.numel() if tied else 0,
-            compactable=sum(sizes) if can_widen_later(shell) and CompactLinear.exists() else 0,
-            largest_matrices=sum(sizes[-worker_count() :]),
+            compactable=sum(sizes) if can_widen_later(shell) and StreamedLinear.exists() else 0,
+            largest_matrix=sum(sizes[-1:]),
             per_position=_per_position(shell.config),
         )
 
@@ -49,10 +48,10 @@ class Footprint:
 
     def packing(self, dtype: torch.dtype) -> int:
         """Held for a moment on top of the weights: a plain copy of each matrix, and the kernel's own."""
-        return 2 * self.largest_matrices * dtype.itemsize
+        return 2 * self.largest_matrix * dtype.itemsize
 
     def cache(self, positions: int, dtype: torch.dtype, *, tuned: bool) -> int:
-        """The traced pass allocates twice what it needs, so that it seldom has to move."""
+        """The fixed-shape pass allocates at least twice what it needs, so that it seldom has to move."""
         return self.per_position * positions * dtype.itemsize * (2 if tuned else 1)
 
 

@@ -142,18 +142,19 @@ class Plan:
             time_plain_passes=True,
             processors=target.processors(settings, prompt_ids),
             warnings=tuple(dict.fromkeys([*self.warnings, *self.prompt_warnings(settings, len(prompt_ids))])),
-            traits=kind.traits(self._traits(), target),
+            traits=kind.traits(self._traits(models), target),
             when_full=_at_switch(self.blueprints[0], len(prompt_ids)),
             checkpoint=self.checkpoint,
         )
 
-    def _traits(self) -> Traits:
+    def _traits(self, models: Sequence[LoadedModel]) -> Traits:
         target, draft, settings = self.blueprints[0], self.blueprints[-1], self.settings
         entries = tuple(target.defaults.beyond_settings(settings))
         return Traits(
             widths=(target.width, draft.width),
             renamed_tokens=bool(self._renamed),
             hybrid=target.hybrid or draft.hybrid,
+            host_bound=any(model.info.host_bound for model in models),
             classes=(target.loader, draft.loader),
             applied=entries if settings.checkpoint_defaults else (),
             ignored=() if settings.checkpoint_defaults else entries,

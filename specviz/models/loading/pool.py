@@ -70,7 +70,7 @@ class Pool:
         if key not in self._loaded:
             name = key[0].source.name
             advance(f"Loading {name}…")
-            self._loaded[key] = LoadedModel(*key, partial(advance, f"Tuning {name} for this CPU…"))
+            self._loaded[key] = LoadedModel(*key, partial(advance, f"Tuning {name}…"))
         advance("Ready.")
         return self._loaded[key]
 

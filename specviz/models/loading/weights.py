@@ -19,10 +19,11 @@ from specviz.models.loading.blueprint import Blueprint, auto_class, explained, r
 from specviz.models.loading.proof import prove_rewind, prove_tree
 from specviz.models.running import devices
 from specviz.models.running.cached import TransformersModel
+from specviz.models.running.fixed.model import FixedModel
 from specviz.models.running.layers import exits_early, truncated
+from specviz.models.running.tuned.kernels import gains_from_bfloat16
 from specviz.models.running.tuned.packing import linear_bytes
-from specviz.models.running.tuned.traced import TracedModel
-from specviz.models.running.tuned.tuning import Tuning, load_tuned, traced
+from specviz.models.running.tuned.tuning import Tuning, load_tuned, with_fixed_pass
 from specviz.trace.header import ModelInfo
 from specviz.trace.settings import LAYERS, Settings
 
@@ -38,6 +39,8 @@ def read_module(source: Source, device: torch.device, dtype: torch.dtype) -> Any
                 source.folder,
                 config=config,
                 dtype=dtype,
+                # Each tensor goes from the file to the device, with no whole copy on the host.
+                device_map=None if device.type == "cpu" else device,
                 use_safetensors=None if are_pickles(source.weights) else True,
                 weights_only=True,
                 trust_remote_code=source.runs_code,
@@ -52,7 +55,7 @@ def read_module(source: Source, device: torch.device, dtype: torch.dtype) -> Any
             raise ValueError(f"its weights lack {min(loading['missing_keys'])}")
         if loading["mismatched_keys"]:
             raise ValueError(f"{min(loading['mismatched_keys'])[0]} has not the shape that its config gives")
-        return module.to(device).eval().requires_grad_(False)
+        return module.eval().requires_grad_(False)
 
 
 class LoadedModel:
@@ -69,7 +72,7 @@ class LoadedModel:
         self._proven_trees: set[Any] = set()
         read = partial(read_module, source, device)
         self._module: Any = None
-        self._tuning = Tuning("stock, as asked" if not tune else f"stock, as always on {device.type}")
+        self._tuning = Tuning("stock weights" if tune else "stock, as asked")
         if tune and device.type == "cpu":
             check_full_width = partial(_check_full_width, blueprint, device, dtype)
             try:
@@ -86,20 +89,44 @@ class LoadedModel:
         if self._module is None:
             self._module = read(dtype)
             with explained(f"The cache of “{source.name}” cannot be rewound ({{}}). Choose another model."):
-                prove_rewind(self._module, dtype, self.new_cache)
+                self._tuning = self._proven(self._module, self._tuning, fixed=tune and device.type != "cpu")
 
         packed = self._tuning.packing.packed_bytes if self._tuning.packing else 0
         self.size = packed + sum(parameter.nbytes for parameter in self._module.parameters())
         self.read_bytes = packed + linear_bytes(self._module)
         """What every pass has to read: the weights of the linear layers, as they are stored."""
-        self.info = ModelInfo(
+        info = ModelInfo(
             name=source.name,
             revision=source.revision,
             parameters=blueprint.parameters,
             context=blueprint.context,
-            tuned=bool(self._tuning.packing or self._tuning.recording),
-            path=self._tuning.description,
             weight_bytes=self.size,
+            faster_dtype="bfloat16" * (dtype == torch.float32 and gains_from_bfloat16(self._module)),
+        )
+        self._info = self._timed(info, self._module, self._tuning)
+
+    @property
+    def info(self) -> ModelInfo:
+        """A capture may have failed since it was loaded."""
+        return replace(self._info, path=self._tuning.description)
+
+    def _proven(self, module: Any, tuning: Tuning, *, fixed: bool) -> Tuning:
+        def prove(tried: Tuning) -> Tuning:
+            prove_rewind(module, self._dtype, partial(_new_cache, module, tried, self._blueprint.context))
+            return tried
+
+        if fixed:
+            try:
+                return prove(with_fixed_pass(module, tuning))
+            except ValueError as error:
+                tuning = Tuning(tuning.weights, tuning.packing, why_not=first_line(error))
+        return prove(tuning)
+
+    def _timed(self, info: ModelInfo, module: Any, tuning: Tuning) -> ModelInfo:
+        cache = _new_cache(module, tuning, None)
+        bound = module.device.type != "cpu" and devices.is_bound_by_host(lambda: cache.extend([0], 1))
+        return replace(
+            info, tuned=bool(tuning.packing or tuning.fixed), path=tuning.description, host_bound=bound
         )
 
     def processors(self, settings: Settings, prompt_ids: Sequence[int]) -> Processors | None:
@@ -147,19 +174,15 @@ class LoadedModel:
         blueprint.check_layers(count)
         with explained(f"“{self.info.name}” cannot stop after {count} layers ({{}}). Choose another draft."):
             module = truncated(self._module, str(blueprint.stack), count)
-            if tuning.recording:
-                tuning = traced(module, tuning.packing)
-            prove_rewind(module, self._dtype, partial(_new_cache, module, tuning, blueprint.context))
+            tuning = self._proven(module, tuning, fixed=bool(tuning.fixed))
         info = replace(
             self.info,
             name=f"{LAYERS}{count}",
             kind="layers",
             parameters=blueprint.parameters - sum(blueprint.layer_parameters[count:]),
-            tuned=bool(tuning.packing or tuning.recording),
-            path=tuning.description,
             weight_bytes=0,
         )
-        return module, tuning, info
+        return module, tuning, self._timed(info, module, tuning)
 
 
 def _check_full_width(blueprint: Blueprint, device: torch.device, dtype: torch.dtype) -> None:
@@ -170,6 +193,6 @@ def _check_full_width(blueprint: Blueprint, device: torch.device, dtype: torch.d
 
 
 def _new_cache(module: Any, tuning: Tuning, context: int | None, need: Need | None = None) -> BatchableModel:
-    if tuning.recording and not (need and need.layers):
-        return TracedModel(tuning.recording, context)
+    if tuning.fixed:
+        return FixedModel(tuning.fixed, context, need.layers if need else ())
     return TransformersModel(module, context, need)

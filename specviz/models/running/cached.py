@@ -14,7 +14,7 @@ from transformers.cache_utils import DynamicLayer
 
 from specviz.decoding.drafters.kind import Need
 from specviz.decoding.interfaces import CHUNK, BatchableModel, Branches, Floats
-from specviz.models.running.devices import memory_guard
+from specviz.models.running.devices import memory_guard, passing, to_host
 from specviz.models.running.masks import tree_mask, windows
 from specviz.models.running.rope import long_factors
 from specviz.models.running.states import PendingStates
@@ -110,7 +110,7 @@ class TransformersModel(BatchableModel):
         return self._pass(tokens, len(tokens), np.arange(len(tokens)), use_cache=False)
 
     def _pass(self, tokens: Sequence[int], keep: int, positions: Any, **options: Any) -> Floats:
-        with torch.inference_mode(), memory_guard(), self._factors():
+        with passing(self._device), self._factors():
             if "logits_to_keep" in self._takes:
                 options["logits_to_keep"] = keep
             # As `generate` does. Left to themselves, some models count from zero in every pass.
@@ -121,8 +121,7 @@ class TransformersModel(BatchableModel):
             output = self._module(
                 input_ids=torch.tensor([tokens] * self._batch, device=self._device), **options
             )
-            # The one copy to the host also waits for the device, so the pass is timed to its end.
-            logits: Floats = output.logits[0, -keep:].float().cpu().numpy()
+            logits = to_host(output.logits[0, -keep:])
             if layers:
                 self._states.add(torch.stack([output.hidden_states[layer][0] for layer in layers], 1))
         return logits

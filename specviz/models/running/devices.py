@@ -1,10 +1,15 @@
 """Chooses a device and a dtype, and knows how much fits there."""
 
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from statistics import median
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from specviz.decoding.clock import perf_counter
+from specviz.decoding.interfaces import Floats
 from specviz.errors import SpecvizError
 from specviz.installation import gpu_advice
 from specviz.models.progress import size_text
@@ -12,6 +17,8 @@ from specviz.models.running.gpu import installed_gpu
 from specviz.models.running.memory import free_memory, trim_heap
 
 _REMEDY = "Choose smaller models, a shorter prompt or a half-precision dtype, or close other programs."
+_UNPLANNED = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+_waits = threading.local()
 
 
 def choose_device(wanted: str) -> torch.device:
@@ -42,7 +49,8 @@ def free_bytes(device: torch.device) -> int:
         spare = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + spare
     if device.type == "mps":
-        return torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
+        # It shares the main memory with every other program.
+        return min(torch.mps.recommended_max_memory() - torch.mps.driver_allocated_memory(), free_memory())
     return free_memory()
 
 
@@ -55,9 +63,45 @@ def choose_dtype(
         return dtype
     if device.type == "cpu":
         return torch.float32 if need(torch.float32) * 1.1 <= room else torch.bfloat16
-    if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
-        return torch.bfloat16
-    return torch.float16
+    return torch.bfloat16 if _has_bfloat16(device) else torch.float16
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Some models, such as Gemma 3, overflow in float16."""
+    if device.type == "cuda":
+        with torch.cuda.device(device):
+            return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    try:
+        ones = torch.ones(2, 2, dtype=torch.bfloat16, device=device)
+        return float((ones @ ones).sum()) == 8
+    except (RuntimeError, TypeError):
+        return False
+
+
+@contextmanager
+def passing(device: torch.device) -> Iterator[None]:
+    """Around every pass. cuDNN's attention would stop to plan each new shape, inside the timer."""
+    kernels = sdpa_kernel(_UNPLANNED) if device.type == "cuda" else nullcontext()
+    with torch.inference_mode(), memory_guard(), kernels:
+        yield
+
+
+def to_host(values: torch.Tensor) -> Floats:
+    """The copy also waits for the device, so a pass is timed to its end."""
+    started = perf_counter()
+    copied: Floats = values.float().to("cpu", copy=True).numpy()
+    _waits.latest = perf_counter() - started
+    return copied
+
+
+def is_bound_by_host(one_pass: Callable[[], object]) -> bool:
+    """Whether the device has all but finished by the time that the host has started the last operation."""
+    shares = []
+    for _ in range(5):
+        started = perf_counter()
+        one_pass()
+        shares.append(_waits.latest / (perf_counter() - started))
+    return float(median(shares)) < 0.2
 
 
 def check_room(dtype: torch.dtype, device: torch.device, need: int, room: int, remedy: str = _REMEDY) -> None:

@@ -8,6 +8,7 @@ import torch
 from specviz.models.loading.planning import Plan
 from specviz.models.loading.weights import read_module
 from specviz.models.running import devices
+from specviz.models.running.cached import TransformersModel
 
 
 class Reference:
@@ -19,6 +20,9 @@ class Reference:
             plan.dtype, plan.device, parameters * plan.dtype.itemsize, devices.free_bytes(plan.device)
         )
         self._target, self._draft = (read_module(b.source, plan.device, plan.dtype) for b in plan.blueprints)
+
+    def draft_cache(self) -> TransformersModel:
+        return TransformersModel(self._draft, None)
 
     def generate(self, prompt_ids: Sequence[int], count: int, *, assisted: bool) -> list[int]:
         """Greedy decoding. Assisted generation keeps its own defaults for the draft's length."""

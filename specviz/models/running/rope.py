@@ -34,6 +34,10 @@ def context(config: Any) -> int | None:
     return stated and max([stated, *scaled])
 
 
+def depends_on_length(config: Any) -> bool:
+    return bool(_ropes(config, "dynamic") or _ropes(config, "longrope") or unknown_types(config))
+
+
 def switch(config: Any) -> int | None:
     """The most positions for which `longrope` uses its short factors."""
     return min((int(each[_ORIGINAL]) for each in _ropes(config, "longrope")), default=None)

@@ -18,7 +18,7 @@ class PendingStates:
 
     def add(self, states: torch.Tensor) -> None:
         """[position, layer, size]"""
-        self._passes.append(states.float().cpu().numpy())
+        self._passes.append(states.float().to("cpu", copy=True).numpy())
 
     def move(self, slots: Sequence[int], to: int) -> None:
         if self._passes:

@@ -1,1 +1,1 @@
-"""The fast path on a CPU: packed weights, and a traced step over a preallocated cache."""
+"""The fast path: streamed weights on a CPU, the fixed-shape pass everywhere, and the checks on both."""

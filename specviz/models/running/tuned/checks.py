@@ -13,7 +13,7 @@ def agrees(ours: Tensor, stock: Tensor, dtype: torch.dtype, share: float) -> boo
     return ours.shape == stock.shape and bool((ours - stock).abs().max() <= share * stock.abs().max())
 
 
-def is_faster(ours: Callable[[], object], stock: Callable[[], object]) -> bool:
+def is_faster(ours: Callable[[], object], stock: Callable[[], object], slack: float = 1) -> bool:
     """Compares the best of three interleaved timings."""
     best = [float("inf")] * 2
     for _ in range(3):
@@ -21,4 +21,4 @@ def is_faster(ours: Callable[[], object], stock: Callable[[], object]) -> bool:
             started = perf_counter()
             work()
             best[index] = min(best[index], perf_counter() - started)
-    return best[0] < best[1]
+    return best[0] < best[1] * slack

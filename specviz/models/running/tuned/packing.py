@@ -1,8 +1,7 @@
-"""Swaps a model's linear layers for packed ones, a layer at a time."""
+"""Swaps a model's linear layers for faster ones."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import torch
@@ -11,12 +10,13 @@ from torch.nn.functional import linear
 from transformers.pytorch_utils import Conv1D
 
 from specviz.models.running.tuned import checks
-from specviz.models.running.tuned.kernels import KERNELS, CompactLinear, Packed
+from specviz.models.running.tuned.kernels import KERNELS, Packed
 
 _log = logging.getLogger(__name__)
 _SHARE_AN_INPUT = (("q_proj", "k_proj", "v_proj"), ("gate_proj", "up_proj"))
 _TRIAL_BYTES = 96e6
 """More than a CPU's cache holds, so that the trial reads memory as a real pass does."""
+_CHECKED_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -29,17 +29,13 @@ class _Group:
     def layers(self) -> list[nn.Module]:
         return [self.parent.get_submodule(name) for name in self.names]
 
-    def tensors(self, dtype: torch.dtype) -> tuple[Tensor, Tensor | None, list[int]]:
-        layers = self.layers()
-        weights = [
-            m.get_parameter("weight").T if type(m) is Conv1D else m.get_parameter("weight") for m in layers
-        ]
-        sizes = [len(weight) for weight in weights]
-        weight = torch.empty(sum(sizes), weights[0].shape[1], dtype=dtype)
-        for rows, part in zip(weight.split(sizes), weights, strict=True):  # type: ignore[no-untyped-call]
-            rows.copy_(part.detach())
-        biases = [m.get_parameter("bias").detach() for m in layers if m.bias is not None]
-        return weight, torch.cat(biases).to(dtype) if biases else None, sizes
+    def weights(self) -> list[Tensor]:
+        weights = ((layer.get_parameter("weight").detach(), type(layer)) for layer in self.layers())
+        return [weight.T if kind is Conv1D else weight for weight, kind in weights]
+
+    def bias(self) -> Tensor | None:
+        biases = [m.get_parameter("bias").detach() for m in self.layers() if m.bias is not None]
+        return torch.cat(biases) if biases else None
 
 
 class _Fused(nn.Module):
@@ -68,53 +64,71 @@ class _Part(nn.Module):
         return self.fused.part(inputs, self.index)
 
 
+def packed_together(layers: Sequence[nn.Module]) -> Packed | None:
+    """The one product that stands for just these layers."""
+    first = layers[0]
+    if isinstance(first, _Part) and len(first.fused.sizes) == len(layers):
+        return first.fused.product
+    return first if isinstance(first, Packed) and len(layers) == 1 else None
+
+
 def _groups(model: nn.Module) -> Iterator[_Group]:
     for parent in model.modules():
         layers = {name: m for name, m in parent.named_children() if type(m) in (nn.Linear, Conv1D)}
         for names in _SHARE_AN_INPUT:
             siblings = [layer for name in names if isinstance(layer := layers.get(name), nn.Linear)]
-            if len(siblings) == len(names) and len({(m.in_features, m.bias is None) for m in siblings}) == 1:
+            kinds = {(m.in_features, m.bias is None, m.weight.dtype) for m in siblings}
+            if len(siblings) == len(names) and len(kinds) == 1:
                 yield _Group(parent, names)
                 layers = {name: layer for name, layer in layers.items() if name not in names}
         yield from (_Group(parent, [name]) for name in layers)
 
 
-def _probe(weight: Tensor, positions: int) -> Tensor:
-    generator = torch.Generator().manual_seed(0)
-    return torch.randn(1, positions, weight.shape[1], generator=generator).to(weight.dtype)
+def _probe(weight: Tensor, positions: int, dtype: torch.dtype) -> Tensor:
+    return torch.randn(1, positions, weight.shape[1], generator=torch.Generator().manual_seed(0)).to(dtype)
 
 
-def _pack(kernel: type[Packed], weight: Tensor, bias: Tensor | None) -> Packed | None:
-    """The packed layer, if this torch has the kernel and its result agrees with the stock layer's."""
+def _pack(
+    kernel: type[Packed], weights: Sequence[Tensor], bias: Tensor | None, dtype: torch.dtype
+) -> Packed | None:
+    """The packed layer, if the kernel works here and agrees with stock on rows from all over the matrices."""
     try:
-        if kernel.suits(weight):
-            packed, inputs = kernel(weight, bias), _probe(weight, 2)
-            if checks.agrees(packed(inputs), linear(inputs, weight, bias), weight.dtype, 2e-5):
-                return packed
-    except (AttributeError, RuntimeError):
+        packed, inputs, start = kernel(weights, bias, dtype), _probe(weights[0], 2, dtype), 0
+        outputs = packed(inputs)
+        for weight in weights:
+            rows = torch.linspace(0, len(weight) - 1, _CHECKED_ROWS).long()
+            stock = linear(
+                inputs, weight[rows].to(dtype), None if bias is None else bias[start + rows].to(dtype)
+            )
+            if not checks.agrees(outputs[..., start + rows], stock, dtype, 2e-5):
+                return None
+            start += len(weight)
+    except (AttributeError, OSError, RuntimeError, ValueError, KeyError, ImportError):
         _log.debug("%s is unavailable", kernel.title, exc_info=True)
-    return None
-
-
-def _wins(kernel: type[Packed], trial: Sequence[Tensor]) -> bool:
-    packed = [layer for weight in trial if (layer := _pack(kernel, weight, None))]
-    if len(packed) < len(trial):
-        return False
-    inputs = [(_probe(weight, 1), _probe(weight, 5)) for weight in trial]
-    return checks.is_faster(
-        lambda: [layer(each[i]) for i in (0, 1) for layer, each in zip(packed, inputs, strict=True)],
-        lambda: [linear(each[i], weight) for i in (0, 1) for weight, each in zip(trial, inputs, strict=True)],
-    )
+        return None
+    return packed
 
 
 @torch.no_grad()
 def choose_kernel(model: nn.Module, dtype: torch.dtype) -> type[Packed] | None:
     """None if no kernel beats the stock one here."""
     trial: list[Tensor] = []
-    for group in _groups(model):
-        if sum(weight.nbytes for weight in trial) < _TRIAL_BYTES:
-            trial.append(group.tensors(dtype)[0])
-    return next((kernel for kernel in KERNELS if trial and _wins(kernel, trial)), None)
+    for weight in (weight for group in _groups(model) for weight in group.weights()):
+        if sum(each.numel() for each in trial) * dtype.itemsize < _TRIAL_BYTES:
+            trial.append(weight)
+    stock = [weight.to(dtype) for weight in trial]
+    inputs = [(_probe(weight, 1, dtype), _probe(weight, 5, dtype)) for weight in trial]
+
+    def wins(kernel: type[Packed]) -> bool:
+        packed = [layer for weight in trial if (layer := _pack(kernel, [weight], None, dtype))]
+        return len(packed) == len(trial) and checks.is_faster(
+            lambda: [layer(each[i]) for i in (0, 1) for layer, each in zip(packed, inputs, strict=True)],
+            lambda: [
+                linear(each[i], weight) for i in (0, 1) for weight, each in zip(stock, inputs, strict=True)
+            ],
+        )
+
+    return next((kernel for kernel in KERNELS if trial and wins(kernel)), None)
 
 
 @dataclass(frozen=True)
@@ -125,42 +139,34 @@ class Packing:
 
 def linear_bytes(model: nn.Module) -> int:
     """The weights of the linear layers that are still stock."""
-    return sum(m.get_parameter("weight").nbytes for group in _groups(model) for m in group.layers())
+    return sum(weight.nbytes for group in _groups(model) for weight in group.weights())
 
 
 def matrix_sizes(model: nn.Module) -> list[int]:
     """How many numbers each packed matrix will hold."""
-    return [sum(m.get_parameter("weight").numel() for m in group.layers()) for group in _groups(model)]
+    return [sum(weight.numel() for weight in group.weights()) for group in _groups(model)]
 
 
-def worker_count() -> int:
-    """Packing a matrix runs on one core. Each worker holds a float32 copy of its matrix, so keep them few."""
-    return min(4, torch.get_num_threads())
-
-
+@torch.no_grad()
 def pack_weights(
-    model: nn.Module, chosen: type[Packed], dtype: torch.dtype, advance: Callable[[int, int], None]
+    model: nn.Module,
+    chosen: type[Packed],
+    dtype: torch.dtype,
+    advance: Callable[[int, int], None],
+    *,
+    copy: bool,
 ) -> Packing:
-    """Pack the model in place. A matrix that does not suit the chosen kernel gets the next."""
-    groups = list(_groups(model))
-
-    @torch.no_grad()
-    def swap(group: _Group) -> int:
-        weight, bias, sizes = group.tensors(dtype)
-        tries = (_pack(kernel, weight, bias) for kernel in KERNELS[KERNELS.index(chosen) :])
-        packed = next((layer for layer in tries if layer), None)
-        if packed is None:
-            return 0
-        fused = _Fused(packed, sizes)
-        for index, name in enumerate(group.names):
-            group.parent.add_module(name, _Part(fused, index) if len(sizes) > 1 else packed)
-        return weight.nbytes // 2 if isinstance(packed, CompactLinear) else weight.nbytes
-
-    pool, total = ThreadPoolExecutor(worker_count()), 0
-    try:
-        for done, size in enumerate(pool.map(swap, groups), 1):
-            total += size
-            advance(done, len(groups))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    """In place. A matrix that does not suit the kernel gets the next. `copy` frees it from its file."""
+    groups, total = list(_groups(model)), 0
+    for done, group in enumerate(groups, 1):
+        weights = [
+            each.clone(memory_format=torch.contiguous_format) if copy else each for each in group.weights()
+        ]
+        tries = (_pack(kernel, weights, group.bias(), dtype) for kernel in KERNELS[KERNELS.index(chosen) :])
+        if packed := next((layer for layer in tries if layer), None):
+            fused = _Fused(packed, [len(weight) for weight in weights])
+            for index, name in enumerate(group.names):
+                group.parent.add_module(name, _Part(fused, index) if len(weights) > 1 else packed)
+            total += packed.size
+        advance(done, len(groups))
     return Packing(chosen.title, total)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import torch
@@ -12,19 +13,31 @@ from specviz.errors import SpecvizError, first_line
 from specviz.models.finding.folders import are_pickles, tensor_types
 from specviz.models.finding.hub import Source
 from specviz.models.running.cached import TransformersModel
+from specviz.models.running.fixed.compiled import CompiledNetwork
+from specviz.models.running.fixed.general import GeneralNetwork
+from specviz.models.running.fixed.lean import LeanNetwork
+from specviz.models.running.fixed.model import FixedModel, FixedPass
+from specviz.models.running.fixed.network import Network, Unsuited
 from specviz.models.running.tuned import checks
-from specviz.models.running.tuned.kernels import CompactLinear
+from specviz.models.running.tuned.kernels import StreamedLinear
 from specviz.models.running.tuned.packing import Packing, choose_kernel, pack_weights
-from specviz.models.running.tuned.traced import TracedModel, TracedPass, Untraceable, record
 
 _log = logging.getLogger(__name__)
+NETWORKS: tuple[Callable[[Any], Network], ...] = (CompiledNetwork, LeanNetwork, GeneralNetwork)
+"""In order of preference."""
 
 
 @dataclass(frozen=True)
 class Tuning:
-    description: str
+    weights: str
     packing: Packing | None = None
-    recording: TracedPass | None = None
+    fixed: FixedPass | None = None
+    why_not: str = ""
+
+    @property
+    def description(self) -> str:
+        passes = self.fixed.title if self.fixed else self.why_not and f"no fixed-shape pass: {self.why_not}"
+        return ", ".join(filter(None, [self.weights, passes]))
 
 
 def load_tuned(
@@ -34,35 +47,40 @@ def load_tuned(
     advance: Callable[[int, int], None],
     check_full_width: Callable[[], None],
 ) -> tuple[Any, Tuning]:
-    """`read` loads the stock model in a dtype. `check_full_width` raises unless it fits uncompacted."""
+    """On a CPU. `read` loads the stock model in a dtype. `check_full_width` raises unless it fits widened."""
     module = _read_compactly(read, source, dtype)
     widen = dtype == torch.float32 and module.dtype != dtype
     kernel = choose_kernel(module, dtype)
-    if kernel is not CompactLinear:
+    if kernel is not StreamedLinear:
         check_full_width()
-    packing = pack_weights(module, kernel, dtype, advance) if kernel else None
+    # A file in the hub's cache never changes, so it can stay mapped. A user's may be saved over.
+    packing = pack_weights(module, kernel, dtype, advance, copy=not source.revision) if kernel else None
     if widen:
         module.float()
         module.config.dtype = dtype
-    elif packing:
-        # What is left of the weights would otherwise keep the whole checkpoint mapped.
+    elif packing and not source.revision:
         for parameter in module.parameters():
             parameter.data = parameter.data.clone()
-    return module, traced(module, packing)
+    weights = f"{packing.title} weights" if packing else "stock weights (no kernel here is faster)"
+    return module, with_fixed_pass(module, Tuning(weights, packing))
 
 
-def traced(module: Any, packing: Packing | None) -> Tuning:
-    """With a recording of the module's pass, if one proves right and faster."""
-    weights = (
-        f"packed weights ({packing.title})" if packing else "stock weights (packing is absent or no faster)"
-    )
-    try:
-        return Tuning(f"{weights}, traced pass", packing, _proven_recording(module))
-    except SpecvizError:
-        raise
-    except Exception as error:
-        _log.debug("Not traced", exc_info=True)
-        return Tuning(f"{weights}, not traced: {first_line(error)}", packing)
+def with_fixed_pass(module: Any, tuning: Tuning) -> Tuning:
+    """With the first of the networks that proves right and faster."""
+    stock, why_not, device = TransformersModel(module, None), "", module.device
+    expected = cache(lambda: _exercise(stock))
+    for network in NETWORKS:
+        try:
+            fixed = FixedPass(network(module), padded=device.type != "cpu", graphed=device.type == "cuda")
+            _prove(FixedModel(fixed, None), stock, expected(), module.dtype)
+            return Tuning(tuning.weights, tuning.packing, fixed)
+        except Exception as error:
+            # On a full GPU, stock layers may still fit where a preallocated cache does not.
+            if isinstance(error, SpecvizError) and device.type == "cpu":
+                raise
+            _log.debug("No fixed-shape pass", exc_info=True)
+            why_not = first_line(error)
+    return Tuning(tuning.weights, tuning.packing, why_not=why_not)
 
 
 def can_widen_later(module: Any) -> bool:
@@ -71,7 +89,7 @@ def can_widen_later(module: Any) -> bool:
 
 
 def _read_compactly(read: Callable[[torch.dtype], Any], source: Source, dtype: torch.dtype) -> Any:
-    """Leave a 16-bit checkpoint as it is for now, rather than build a float32 copy only to pack it."""
+    """Leave a 16-bit checkpoint as it is, rather than build a float32 copy that nothing would read."""
     stored = set()
     for shard in () if are_pickles(source.weights) else source.weights:
         stored |= set(tensor_types(source.folder / shard).values())
@@ -85,19 +103,17 @@ def _read_compactly(read: Callable[[torch.dtype], Any], source: Source, dtype: t
 
 
 def _exercise(model: CachedModel) -> torch.Tensor:
-    """Logits from passes of other lengths than the recorded one, with a rewind between them."""
-    tokens = [token % model.width for token in (5, 11, 7, 13, 3, 17, 2, 19)]
+    """Logits from passes of several lengths, with a rewind between them."""
+    tokens = [model.width * step // 32 for step in (5, 11, 7, 13, 3, 17, 2, 19)]
     logits = [model.extend(tokens[:6], 1), model.extend(tokens[3:], 5)]
     model.rewind(7)
     logits.append(model.extend(tokens[:1], 1))
     return torch.cat([torch.from_numpy(rows) for rows in logits])
 
 
-def _proven_recording(module: Any) -> TracedPass:
-    recording = record(module)
-    traced, stock = TracedModel(recording, None), TransformersModel(module, None)
-    if not checks.agrees(_exercise(traced), _exercise(stock), module.dtype, 1e-4):
-        raise Untraceable("the traced pass gave other logits")
-    if not checks.is_faster(lambda: traced.extend([0], 1), lambda: stock.extend([0], 1)):
-        raise Untraceable("tracing is no faster")
-    return recording
+def _prove(ours: CachedModel, stock: CachedModel, expected: torch.Tensor, dtype: torch.dtype) -> None:
+    if not checks.agrees(_exercise(ours), expected, dtype, 1e-4):
+        raise Unsuited("it gave other logits")
+    # A large model's pass is all reading, so there the two tie. Ours still never copies its cache.
+    if not checks.is_faster(lambda: ours.extend([0], 1), lambda: stock.extend([0], 1), 1.15):
+        raise Unsuited("it is slower")

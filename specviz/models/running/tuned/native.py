@@ -1,0 +1,33 @@
+"""Compiles LLVM's assembly for this very CPU, in the process. No C compiler is needed."""
+
+import ctypes
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import llvmlite.binding as llvm
+
+ATTRIBUTES = 'attributes #0 = { nounwind "prefer-vector-width"="512" "min-legal-vector-width"="512" }'
+_machines: list[object] = []
+"""Each owns some code."""
+
+
+@cache
+def features() -> dict[str, bool]:
+    return dict(llvm.get_host_cpu_features())
+
+
+def compile_functions(source: str, **signatures: list[Any]) -> list[Callable[..., None]]:
+    """The functions named, in order. A call lets go of the interpreter's lock."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    flags = ",".join(f"{'+' if on else '-'}{name}" for name, on in features().items())
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    machine = target.create_target_machine(cpu=llvm.get_host_cpu_name(), features=flags, opt=2, jit=True)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(f"{source}\n{ATTRIBUTES}"), machine)
+    engine.finalize_object()
+    _machines.append(engine)
+    return [
+        ctypes.CFUNCTYPE(None, *types)(engine.get_function_address(name))
+        for name, types in signatures.items()
+    ]
