@@ -1,4 +1,4 @@
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QFileDialog, QPushButton
 
 from specviz import Settings
 from specviz_app.shell.pages import LESSONS
@@ -59,3 +59,12 @@ def test_a_rule_that_raises_shows_the_p_it_was_given_and_its_traceback(
     details = window.notices.details.details.toPlainText()
     assert 'File "mine.py", line 6, in judge' in details
     assert str(tmp_path) not in details
+
+
+def test_a_faster_dtype_is_offered_with_what_it_gives_up(qtbot, window, go_live, monkeypatch):
+    monkeypatch.setattr("specviz.models.loading.weights.gains_from_bfloat16", lambda _: True)
+    go_live()
+    (offer,) = (b for b in window.banner.findChildren(QPushButton) if b.text() == "Run in bfloat16")
+    with qtbot.waitSignal(window.source.started, timeout=60_000):
+        offer.click()
+    assert (window.playback.replay.header.dtype, window.form.settings().dtype) == ("bfloat16", "bfloat16")

@@ -3,6 +3,7 @@ import re
 import subprocess
 import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from packaging.requirements import Requirement
@@ -55,3 +56,36 @@ def test_every_dependency_has_a_tested_version_within_its_range():
     tested = {canonicalize_name(line.split("==")[0]): line.split("==")[1] for line in lines if "==" in line}
     for requirement in map(Requirement, project["dependencies"] + project["optional-dependencies"]["dev"]):
         assert tested[canonicalize_name(requirement.name)] in requirement.specifier
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "version", "lacking"),
+    [
+        ("darwin", "x86_64", "15.1", {"torch"}),
+        ("darwin", "arm64", "13.6", {"torch", "the tested Qt"}),
+        ("darwin", "arm64", "14.0", set()),
+        ("win32", "ARM64", "win-arm64", {"torch"}),
+        ("win32", "ARM64", "win-amd64", set()),
+        ("linux", "aarch64", "2.36", {"the tested Qt"}),
+        ("linux", "x86_64", "2.17", {"the tested Qt", "any Qt"}),
+    ],
+)
+def test_it_installs_what_the_system_has_builds_for(launch, monkeypatch, system, machine, version, lacking):
+    launch.sys = SimpleNamespace(platform=system, executable="python", stderr=None)
+    launch.sysconfig = SimpleNamespace(get_platform=lambda: version)
+    launch.platform = SimpleNamespace(
+        machine=lambda: machine, mac_ver=lambda: [version], libc_ver=lambda: ("glibc", version)
+    )
+    assert launch.lacking_here() == lacking
+    if "any Qt" in lacking:
+        with pytest.raises(SystemExit, match="Nothing was downloaded"):
+            launch.ensure_installed(dev=False)
+        assert launch.ran == []
+        return
+    launch.ensure_installed(dev=False)
+    assert (launch.ran[-1].endswith("--no-deps"), "torch" in " ".join(launch.ran)) == (
+        "torch" in lacking,
+        False,
+    )
+    pins = (ROOT / launch.ran[-1].split("--constraint ")[1].split()[0]).read_text()
+    assert ("PySide6" not in pins) == ("the tested Qt" in lacking)

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from specviz import SpecvizError
+from specviz import SpecvizError, installation
 from specviz.models.running import devices
 
 CPU = torch.device("cpu")
@@ -48,3 +48,15 @@ def test_auto_is_float32_on_a_cpu_with_room_and_half_precision_otherwise():
     assert devices.choose_dtype("auto", CPU, need, 8 * 10**9) == torch.float32
     assert devices.choose_dtype("auto", CPU, need, 4 * 10**9) == torch.bfloat16
     assert devices.choose_dtype("auto", torch.device("mps"), need, 80 * 10**9) == torch.float16
+
+
+def test_mps_has_no_more_room_than_the_machine(monkeypatch):
+    monkeypatch.setattr(torch.mps, "recommended_max_memory", lambda: 100)
+    monkeypatch.setattr(torch.mps, "driver_allocated_memory", lambda: 10)
+    monkeypatch.setattr(devices, "free_memory", lambda: 40)
+    assert devices.free_bytes(torch.device("mps")) == 40
+
+
+def test_a_missing_runtime_on_windows_is_named(monkeypatch):
+    monkeypatch.setattr(installation.sys, "platform", "win32")
+    assert "Visual C++" in installation.import_advice(OSError("[WinError 126] Error loading c10.dll"))

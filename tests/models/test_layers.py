@@ -34,11 +34,11 @@ def test_the_draft_is_named_and_takes_no_memory_of_its_own(folder):
     assert setup.target.info.weight_bytes == 4 * family_model("llama").num_parameters()
 
 
-def test_each_depth_is_traced_and_proved_once_and_each_player_has_its_own_cache(folder, monkeypatch):
+def test_each_depth_is_proved_once_and_each_draft_has_its_own_cache(folder, monkeypatch):
     monkeypatch.setattr(checks, "is_faster", lambda *_: True)
     loaded = load(folder)
     first = loaded.first_layers(2, Need())
-    assert first.info.path.endswith("traced pass")
+    assert first.info.path.endswith("compiled pass")
     first.model.extend([5, 9], 1)
     for owner, name in ((torch.jit, "trace"), (loading, "prove_rewind")):
         monkeypatch.setattr(owner, name, lambda *_, **__: pytest.fail("done again"))

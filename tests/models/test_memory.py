@@ -7,10 +7,10 @@ import torch
 from specviz import Settings, SpecvizError
 from specviz.engine import Engine
 from specviz.models.running import devices
+from specviz.models.running.fixed.model import FixedModel
 from specviz.models.running.memory import free_memory
 from specviz.models.running.tuned import checks
-from specviz.models.running.tuned.kernels import CompactLinear
-from specviz.models.running.tuned.traced import TracedModel
+from specviz.models.running.tuned.kernels import StreamedLinear
 from support import engine as planning
 from support.engine import run
 from support.tiny import save, tiny_model
@@ -68,7 +68,7 @@ def test_the_copies_that_tuning_makes_are_counted(tied, monkeypatch):
     assert plan(tied, 4_000_000, monkeypatch, stock=True).dtype == torch.float32
 
 
-@pytest.mark.skipif(not CompactLinear.exists(), reason="16-bit storage needs an x86 CPU")
+@pytest.mark.skipif(not StreamedLinear.exists(), reason="it needs torch's OpenMP")
 def test_16_bit_storage_is_counted_on_and_its_loss_is_caught_before_the_weights_grow(tmp_path, monkeypatch):
     model = tiny_model(num_hidden_layers=24, intermediate_size=256).bfloat16()
     folder = save(tmp_path, model)
@@ -104,8 +104,8 @@ def test_a_long_prompt_gets_logits_only_where_they_are_needed(tmp_path, monkeypa
     engine, options = Engine(quiet=True), {"k": 4, "max_new_tokens": 6, "stock": stock}
     run(folder, folder, engine, **options)
 
-    # The traced pass hands on all that its graph computed; the stock one is watched at its head.
-    owner, name = (torch.nn.Linear, "forward") if stock else (TracedModel, "extend")
+    # The fixed-shape pass hands on all that its graph computed; the stock one is watched at its head.
+    owner, name = (torch.nn.Linear, "forward") if stock else (FixedModel, "extend")
     original = getattr(owner, name)
 
     def counting(*arguments):

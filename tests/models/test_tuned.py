@@ -1,6 +1,7 @@
 """The tuned path. Tiny models gain nothing from it, so the race against stock is decided for it here."""
 
 import gc
+from functools import cache
 
 import numpy as np
 import pytest
@@ -11,13 +12,14 @@ from transformers import AutoModelForCausalLM
 from specviz.analysis.pass_costs import measure_pass_costs
 from specviz.decoding.drafters.kind import Need
 from specviz.errors import Cancelled
-from specviz.models.running.tuned import checks, kernels, traced
+from specviz.models.running.fixed import compiled
+from specviz.models.running.fixed.model import FixedModel
+from specviz.models.running.tuned import checks, kernels, native, product
+from specviz.models.running.tuned.between import between
 from support.engine import load
 from support.tiny import save, tiny_model
 
-pytestmark = pytest.mark.skipif(
-    "fbgemm" not in torch.backends.quantized.supported_engines, reason="these kernels need an x86 CPU"
-)
+pytestmark = pytest.mark.skipif(not kernels.StreamedLinear.exists(), reason="it needs torch's OpenMP")
 
 
 @pytest.fixture(autouse=True)
@@ -39,26 +41,59 @@ def assert_equals_uncached_stock(loaded, folder, length=40):
         np.testing.assert_allclose(logits[:size], expected[start : start + size], atol=5e-4)
 
 
+@pytest.mark.parametrize("stored", [torch.float32, torch.bfloat16, torch.float16])
 @pytest.mark.parametrize(
-    ("stored", "kernel"), [(torch.float32, "oneDNN"), (torch.bfloat16, "16-bit storage")]
-)
-@pytest.mark.parametrize(
-    ("kind", "extra", "is_traced"),
+    ("kind", "extra", "path"),
     [
-        ("llama", {"tie_word_embeddings": True}, True),
-        ("gpt2", {}, True),
-        ("qwen2", {}, True),
-        ("qwen3", {"head_dim": 8}, True),
-        ("gemma", {"head_dim": 8, "hidden_size": 40}, True),
-        ("mistral", {"sliding_window": 8}, False),
+        ("llama", {"tie_word_embeddings": True}, "compiled pass"),
+        ("llama", {"mlp_bias": True, "attention_bias": True}, "lean fixed-shape pass"),
+        (
+            "llama",
+            {"rope_parameters": {"rope_type": "yarn", "factor": 4.0, "rope_theta": 1e4}},
+            "compiled pass",
+        ),
+        ("gpt2", {}, "fixed-shape pass"),
+        ("qwen2", {}, "compiled pass"),
+        ("qwen3", {"head_dim": 16}, "compiled pass"),
+        ("gemma", {"head_dim": 8, "hidden_size": 48}, "fixed-shape pass"),
+        ("mistral", {"sliding_window": 8}, "compiled pass"),
     ],
 )
-def test_tuned_logits_are_stock_float32s(tmp_path, stored, kernel, kind, extra, is_traced):
+def test_tuned_logits_are_stock_float32s(tmp_path, stored, kind, extra, path):
     folder = save(tmp_path, tiny_model(kind, **extra).to(stored))
     loaded = load(folder)
-    assert loaded.info.path.startswith(f"packed weights ({kernel})")
-    assert loaded.info.path.endswith("traced pass") == is_traced, loaded.info.path
+    assert loaded.info.path == f"streamed weights, {path}"
     assert_equals_uncached_stock(loaded, folder)
+
+
+@pytest.mark.parametrize(
+    "without", [(), ("avx512", "evex", "avx10"), ("avx", "evex", "fma", "f16c", "vaes", "vpcl")]
+)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_the_product_is_right_at_every_size_and_vector_width(monkeypatch, without, dtype):
+    fewer = {name: on and not name.startswith(without) for name, on in native.features().items()}
+    for module in (native, product):
+        monkeypatch.setattr(module, "features", lambda: fewer)
+    monkeypatch.setattr(kernels, "compiled", cache(product.compiled.__wrapped__))
+    torch.manual_seed(0)
+    for rows in ((4,), (37, 5, 64), (1031,)):
+        weights, bias = [torch.randn(count, 96).bfloat16() for count in rows], torch.randn(sum(rows))
+        layer = kernels.StreamedLinear(weights, bias, dtype)
+        for positions in (*range(1, 15), 129):
+            inputs, added = torch.randn(positions, 96).to(dtype), torch.randn(positions, sum(rows))
+            exact = inputs.double() @ torch.cat(weights).double().T + bias + added
+            torch.testing.assert_close(
+                layer.product(inputs, added), exact.to(dtype), atol=1e-4, rtol=torch.finfo(dtype).eps
+            )
+    with pytest.raises(ValueError, match="96 inputs"):
+        layer(torch.zeros(2, 64))
+
+
+def test_the_compiled_gate_is_silu_over_its_whole_range():
+    rows = torch.cat([torch.linspace(-120, 120, 4096), torch.ones(4096)])
+    gated = torch.empty(4096)
+    between().gate(rows.data_ptr(), gated.data_ptr(), 1, 4096)
+    torch.testing.assert_close(gated, torch.nn.functional.silu(rows[:4096]), rtol=1e-6, atol=1e-30)
 
 
 def test_the_preallocated_cache_grows_without_loss(tmp_path):
@@ -66,17 +101,19 @@ def test_the_preallocated_cache_grows_without_loss(tmp_path):
     assert_equals_uncached_stock(load(folder), folder, length=600)
 
 
-def test_a_pass_that_branches_on_its_length_is_not_traced(tmp_path):
+def test_a_pass_that_branches_on_its_length_stays_stock(tmp_path):
     rope = {"rope_type": "dynamic", "factor": 2.0, "rope_theta": 1e4}
-    assert "not traced" in load(save(tmp_path, tiny_model(rope_parameters=rope))).info.path
+    assert (
+        "no fixed-shape pass: its rotary" in load(save(tmp_path, tiny_model(rope_parameters=rope))).info.path
+    )
 
 
-def test_16_bits_are_used_only_where_they_lose_nothing():
-    weight = torch.randn(64, 64)
-    assert kernels.CompactLinear.suits(weight.bfloat16().float())
-    assert not kernels.CompactLinear.suits(weight)
-    assert not kernels.CompactLinear.suits(weight.bfloat16().float() * 2**20)
-    assert not kernels.CompactLinear.suits(weight.bfloat16().float() / 2**20)
+def test_a_folder_may_be_saved_over_while_its_model_is_loaded(tmp_path):
+    loaded = load(save(tmp_path, tiny_model()))
+    before = loaded.new_cache().extend([3, 4], 2)
+    with (tmp_path / "model.safetensors").open("r+b") as file:
+        file.write(bytes(50_000))
+    np.testing.assert_array_equal(loaded.new_cache().extend([3, 4], 2), before)
 
 
 def absent(*_, **__):
@@ -86,16 +123,11 @@ def absent(*_, **__):
 @pytest.mark.parametrize(
     ("owner", "name", "fault", "path"),
     [
-        (kernels.BlockedLinear, "__init__", absent, "stock weights"),
-        (
-            kernels.BlockedLinear,
-            "forward",
-            lambda self, x: x @ self.packed.to_dense().T * 1.001,
-            "stock weights",
-        ),
-        (checks, "is_faster", lambda *_: False, "no faster), not traced: tracing is no faster"),
-        (torch.jit, "trace", absent, "not traced: no such operator"),
-        (traced.TracedModel, "rewind", lambda *_: None, "not traced: the traced pass gave other logits"),
+        (kernels.StreamedLinear, "__init__", absent, "oneDNN weights, lean fixed-shape pass"),
+        (kernels.StreamedLinear, "forward", lambda self, x: self.product(x) * 1.001, "oneDNN weights"),
+        (checks, "is_faster", lambda *_: False, "is faster), no fixed-shape pass: it is slower"),
+        (compiled, "between", absent, "streamed weights, lean fixed-shape pass"),
+        (FixedModel, "rewind", lambda *_: None, "no fixed-shape pass: it gave other logits"),
     ],
 )
 def test_a_shortcut_that_is_absent_wrong_or_slower_is_dropped(pair, monkeypatch, owner, name, fault, path):
@@ -132,9 +164,9 @@ def test_a_batch_computes_what_one_sequence_does(pair, tune):
     assert min(costs.verify_by_batch.values()) > 0
 
 
-def test_a_dropped_models_weights_are_freed_though_its_pass_was_traced(pair):
+def test_a_dropped_models_weights_are_freed(pair):
     loaded = load(pair.target)
-    assert isinstance(loaded.new_cache(), traced.TracedModel)
+    assert isinstance(loaded.new_cache(), FixedModel)
     loaded.first_layers(1, Need()).model.extend([3, 4], 1)
     weights = [StorageWeakRef(each.untyped_storage()) for each in loaded._module.parameters()]
     del loaded

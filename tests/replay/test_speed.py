@@ -53,7 +53,7 @@ def test_plain_passes_are_timed_off_the_clock_and_change_nothing(priced):
     # Six rounds of 4 × 0.1 + 1.6 seconds give 30 tokens, which plain decoding takes 30 seconds for.
     assert (figures["prefill_seconds"], figures["decode_seconds"]) == pytest.approx((1.1, 12))
     assert (figures["measured_speedup"], figures["predicted_speedup"]) == pytest.approx((2.5, 2.5))
-    assert replay.metrics.plain_passes == (1, 1, 1)
+    assert replay.metrics.plain_passes == (1,)
     assert figures["rounds"] == result(hashed(), hashed(), prompt=(0, 1), max_new_tokens=30)["rounds"]
 
 
