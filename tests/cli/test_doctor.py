@@ -64,7 +64,7 @@ def test_a_gpu_that_torch_cannot_use_is_a_problem_with_a_fix(monkeypatch):
 
 
 def test_kernels_that_give_wrong_answers_are_not_called_a_tuned_path(monkeypatch):
-    for kernel in diagnosis.KERNELS:
+    for kernel in (diagnosis.StreamedLinear, diagnosis.BlockedLinear):
         monkeypatch.setattr(kernel, "forward", lambda _, inputs: inputs)
     assert by_key(diagnosis.check_torch())["tuned_path"].status == "note"
 

@@ -19,8 +19,8 @@ from support.engine import GPUS, run
 from support.tiny import FAMILIES, family_model, generated, tiny_model
 
 TOKENS = np.random.default_rng(0).integers(3, 64, 300).tolist()
-HYBRIDS = ("lfm2", "qwen3_5_text")
-NETWORKS = [(GeneralNetwork, kind) for kind in FAMILIES if kind not in HYBRIDS]
+OWN_PASS = {"lfm2": "convolution", "qwen3_5_text": "recurrent", "gemma2": "an attention of its own"}
+NETWORKS = [(GeneralNetwork, kind) for kind in FAMILIES if kind not in OWN_PASS]
 NETWORKS += [(LeanNetwork, kind) for kind in ("llama", "mistral", "qwen2", "qwen3")]
 
 
@@ -69,9 +69,9 @@ def test_the_pass_never_reads_a_value(network, kind):
     assert (logits.device.type, logits.shape, states.shape) == ("meta", (4, 64), (8, 1, 32))
 
 
-@pytest.mark.parametrize("kind", HYBRIDS)
-def test_a_hybrid_keeps_its_own_pass(kind):
-    with pytest.raises(Unsuited, match="layers"):
+@pytest.mark.parametrize("kind", OWN_PASS)
+def test_a_model_that_does_not_suit_keeps_its_own_pass(kind):
+    with pytest.raises(Unsuited, match=OWN_PASS[kind]):
         GeneralNetwork(family_model(kind))
 
 
