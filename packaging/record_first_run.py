@@ -1,4 +1,4 @@
-"""Records the `race`, the `sampled` or `tree` example, or the `comparison`. Use an idle machine."""
+"""Records `race`, `sampled`, `tree`, `comparison` or `head FOLDER`. Use an idle machine: times show."""
 
 import sys
 from threading import Event as Flag
@@ -15,6 +15,7 @@ from specviz_resources import (
     FIRST_COMPARISON,
     FIRST_PLAIN,
     FIRST_RECORDING,
+    HEAD_RECORDING,
     SAMPLED_RECORDING,
     TREE_RECORDING,
 )
@@ -58,5 +59,10 @@ if __name__ == "__main__":
     if "tree" in sys.argv:
         (trace,) = record([replace(RUN, temperature=0.0, tree="3,2,1", max_new_tokens=40)])
         write_trace(TREE_RECORDING, trace.header, trace.events)
+    if "head" in sys.argv:
+        # The folder comes from train_head.py, and its name labels the recording.
+        small = replace(RUN, target=RUN.draft, draft=sys.argv[-1], temperature=0.0, k=3, max_new_tokens=48)
+        (trace,) = record([small])
+        write_trace(HEAD_RECORDING, trace.header, trace.events)
     if "comparison" in sys.argv:
         write_comparison(FIRST_COMPARISON, record([replace(LANE, draft=draft, k=k) for draft, k in DRAFTS]))

@@ -19,6 +19,7 @@ from specviz.decoding.setup import Setup
 from specviz.errors import Cancelled, SpecvizError, first_line
 from specviz.installation import import_advice, require_engine
 from specviz.models.finding.downloads import Downloader
+from specviz.models.finding.folders import is_head
 from specviz.models.finding.hub import Source, download_sizes, locate, model_files
 from specviz.models.loading.preload import preload_torch
 from specviz.models.progress import Progress, Report
@@ -210,6 +211,8 @@ class Engine:
 
         def check(lane: Found) -> "Plan":
             downloader.fetch(lane.sources, weights=False)
+            # A head is small, and its tensors are checked before the target's are fetched.
+            downloader.fetch([source for source in lane.sources[1:] if is_head(source.folder)], weights=True)
             plan = planner.add(lane.settings, lane.sources, check_prompt=prompts)
             warnings.extend(warning for warning in plan.warnings if warning not in warnings)
             return plan

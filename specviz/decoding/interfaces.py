@@ -76,6 +76,22 @@ class CachedModel(Protocol):
         return None
 
 
+class HeadModel(CachedModel, Protocol):
+    """A draft that reads the target's states. It either steps, with `extend`, or has a `block_size`."""
+
+    block_size: int | None = None
+
+    def give(self, states: Floats | None) -> None:
+        """The target's, for the positions after those given before."""
+
+    def block(self, text: Sequence[int], count: int) -> Floats:
+        """One pass: read the states that it has for this text, and return the logits of `count` guesses."""
+        raise NotImplementedError
+
+    def extend(self, tokens: Sequence[int], keep: int) -> Floats:
+        raise NotImplementedError
+
+
 class BatchableModel(CachedModel, Protocol):
     def batched(self, size: int, room: int) -> CachedModel:
         """For timing: `size` copies of this sequence, fed alike, with room for `room` more positions."""

@@ -16,6 +16,11 @@ class Checkpoint:
     config: Mapping[str, Any]
     same_tokens: bool
     """Whether its ids mean what the target's do."""
+    head: str | None = None
+    """Its family, if it is a head."""
+    reads: tuple[int, ...] = ()
+    source: Any = None
+    """A head's files."""
 
 
 @dataclass(frozen=True)

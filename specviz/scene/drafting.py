@@ -29,6 +29,7 @@ def drafting_scene(canvas: Canvas, grid: Grid, frame: Frame) -> dict[int, Rect]:
         if draft.parameters
         else "no model" * (draft.kind == "lookup")
     )
+    size = size.replace("small", "head") if draft.reads else size
     band = grid.rows["drafting"]
     both = Rect(band.x, band.y, band.w, min(band.h + grid.rows["guesses"].h, 90))
     row_name(canvas, grid, "guesses/name", both, "Draft", "draft", lit, size)
@@ -45,6 +46,8 @@ def drafting_scene(canvas: Canvas, grid: Grid, frame: Frame) -> dict[int, Rect]:
         return _own_tokens(canvas, grid, frame, lit)
     if "draft" not in frame.replay.header.caches:
         return {}
+    if frame.replay.header.in_blocks:
+        return _block(canvas, grid, frame, lit)
     return {
         guess.node: _run(canvas, grid, frame, guess, lit and guess is state.nodes[-1])
         for guess in state.nodes
@@ -65,11 +68,32 @@ def _run(canvas: Canvas, grid: Grid, frame: Frame, guess: Guess, lit: bool) -> R
         canvas.link(f"{key}/in", read, (model.x - 2, level), line, "vh", weight=weight, when=_SLIDING)
     wrote = (made.middle - 6, made.y)
     canvas.link(f"{key}/out", (model.right + 2, level), wrote, line, "hv", weight=weight, when=(0.6, 0.85))
+    if (
+        guess.node
+        and frame.replay.header.draft
+        and frame.replay.header.draft.reads
+        and guess.depth - 1 in grid.shown
+    ):
+        ends = (model.right - grid.pitch, model.y + 2), (model.x, model.y + 2)
+        canvas.link(f"{key}/state", *ends, line, "hh", weight=3 if lit else 1.2, when=_SLIDING)
+        if lit:
+            name = Rect(ends[0][0], model.y - 14, grid.pitch - width, 15)
+            canvas.text(f"{key}/state/name", name, "own state", "draft/ink", 12, bold=True, smallest=10)
     if lit:
         beam = model.inset(-3).row(0, model.h / 4)
         end = beam.moved(0, model.h - beam.h)
         canvas.box(f"{key}/beam", end, "draft/ink", source=beam, passing=True, steady=True, when=_RUNNING)
     return Rect(model.middle - made.w / 2, model.y, made.w, made.h)
+
+
+def _block(canvas: Canvas, grid: Grid, frame: Frame, lit: bool) -> dict[int, Rect]:
+    """One wide run of the head, over all its guesses."""
+    shown = [guess for guess in frame.round.nodes if guess.depth in grid.shown and not guess.typed]
+    if shown:
+        span = grid.across("drafting", shown[0].depth, shown[-1].depth)
+        model, key = span.row(1, min(30, span.h - 8)), f"guesses/{frame.round.index}/block"
+        layers(canvas, key, model, 4, "draft/65" if lit else "draft/28", when=_SLIDING)
+    return {guess.node: grid.cell("drafting", guess.depth) for guess in shown}
 
 
 def _own_tokens(canvas: Canvas, grid: Grid, frame: Frame, lit: bool) -> dict[int, Rect]:

@@ -10,6 +10,7 @@ from specviz.replay.rounds import PHASES
 from specviz.scene.caches import caches_scene
 from specviz.scene.colours import MARKS
 from specviz.scene.drafting import drafting_scene, guesses_scene
+from specviz.scene.feeding import feeding_scene
 from specviz.scene.grid import NARROW, Grid, grid, height_range
 from specviz.scene.items import LEFT, Canvas, Rect
 from specviz.scene.mask import mask_scene
@@ -81,6 +82,7 @@ def stage_scene(canvas: Canvas, rect: Rect, frame: Frame, options: StageOptions)
     placed = grid(frame, bands.round, options.detail)
     guesses_scene(canvas, placed, frame, drafting_scene(canvas, placed, frame))
     target_scene(canvas, placed, frame)
+    feeding_scene(canvas, placed, frame)
     answers_scene(canvas, placed, frame, options.detail)
     verdicts_scene(canvas, placed, frame)
     extra_scene(canvas, placed, frame)

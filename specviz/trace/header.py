@@ -25,12 +25,15 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     path: str = ""
     """How its passes ran, and why not on a faster path, in words."""
     kind: str = "model"
-    """For a draft, also "layers" (part of the target), "retokenized", "lookup" or "plugin"."""
+    """For a draft, also "layers", "retokenized", "lookup", "plugin" or a head's family."""
     weight_bytes: Annotated[int, Meta(ge=0, le=2**60)] | None = None
     """The memory that its own weights take: 0 if they are the target's."""
     host_bound: bool = False
     """Whether its GPU mostly waits for the host to start each operation."""
     faster_dtype: str = ""
+    layers: int | None = None
+    reads: tuple[int, ...] = ()
+    """For a head: which of the target's hidden states."""
     words: str = ""
     """What a draft is, to follow "the draft," in a sentence."""
     varies: bool = False
@@ -69,6 +72,11 @@ class Header(Struct, frozen=True, kw_only=True):
     @property
     def host_bound(self) -> bool:
         return any(model.host_bound for model in (self.target, self.draft) if model)
+
+    @property
+    def in_blocks(self) -> bool:
+        """Whether a round's guesses all come from one pass."""
+        return self.draft is not None and self.draft.kind == "dflash"
 
     @property
     def own_tokens(self) -> bool:

@@ -44,7 +44,7 @@ class ModelBox(QComboBox):
         self.setToolTip(literal(name))
 
     def showPopup(self) -> None:
-        self._cached = cached_models()
+        self._cached = cached_models(heads=self._role == "draft")
         self._fill()
         self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 40)
         super().showPopup()

@@ -14,7 +14,7 @@ from specviz.trace.comparisons import first_header
 from specviz.trace.files import SUFFIX
 from specviz_app.shell.storage import Storage
 from specviz_app.shell.transport import add_action
-from specviz_resources import FIRST_RECORDING, SAMPLED_RECORDING, TREE_RECORDING
+from specviz_resources import FIRST_RECORDING, HEAD_RECORDING, SAMPLED_RECORDING, TREE_RECORDING
 
 RUNS = f"specviz runs and comparisons (*{SUFFIX})"
 
@@ -43,6 +43,7 @@ class FileMenu(QObject):
             ("&Greedy", FIRST_RECORDING),
             ("&Sampled", SAMPLED_RECORDING),
             ("A &tree", TREE_RECORDING),
+            ("An &EAGLE-3 head, trained as a demonstration", HEAD_RECORDING),
         ):
             add_action(examples, text, partial(self.open, [path]))
         self.save = add_action(menu, "&Save…", save, "Ctrl+S")

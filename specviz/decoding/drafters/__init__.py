@@ -1,5 +1,6 @@
 """Where guesses come from. A new kind of draft is one file, and one entry in `KINDS`."""
 
+from specviz.decoding.drafters.heads import DFlash, Eagle3, Mtp
 from specviz.decoding.drafters.kind import Kind, NoDraft
 from specviz.decoding.drafters.layers import FirstLayers
 from specviz.decoding.drafters.lookup import Lookup
@@ -10,7 +11,16 @@ from specviz.trace.settings import Settings
 
 __all__ = ["DRAFTERS", "KINDS", "Kind", "NoDraft", "kind_named", "kind_of", "listed_drafts"]
 
-KINDS: tuple[type[Kind], ...] = (NoDraft, Lookup, FirstLayers, OtherTokenizer, SmallModel)
+KINDS: tuple[type[Kind], ...] = (
+    NoDraft,
+    Lookup,
+    FirstLayers,
+    Mtp,
+    Eagle3,
+    DFlash,
+    OtherTokenizer,
+    SmallModel,
+)
 """The first that claims a draft has it. A folder called `lookup` is reached as `./lookup`."""
 DRAFTERS: dict[str, type[Kind]] = {}
 """Those of plugins, by name."""

@@ -36,12 +36,12 @@ def gguf_name(name: str) -> str:
     return as_argument(f"{PurePath(name).name or 'model'}.gguf")
 
 
-def llama_cpp_draft(settings: Settings, method: str) -> Flags[list[str]]:
+def llama_cpp_draft(settings: Settings, method: str, *, own_file: bool = True) -> Flags[list[str]]:
     draft = gguf_name(settings.draft)
     draft = draft if draft != gguf_name(settings.target) else f"draft/{draft}"
     lengths = ["--spec-draft-n-max", str(settings.k), "--spec-draft-p-min", f"{settings.min_confidence:g}"]
     return Flags(
-        ["-md", draft, "--spec-type", method, *lengths],
+        [*["-md", draft] * own_file, "--spec-type", method, *lengths],
         note_if(
             settings.min_confidence, "It drops the guess that falls below p-min, where specviz keeps it."
         ),

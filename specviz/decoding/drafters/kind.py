@@ -32,6 +32,8 @@ class Outline(Protocol):
 
     def check_layers(self, count: int) -> None: ...
 
+    def check_head(self, family: str, checkpoint: Checkpoint | None) -> list[str]: ...
+
 
 class Weights(Protocol):
     """A loaded model."""
@@ -39,6 +41,9 @@ class Weights(Protocol):
     def cache(self, need: Need) -> NamedModel: ...
 
     def first_layers(self, count: int, need: Need) -> NamedModel: ...
+
+    def head(self, family: str, checkpoint: Checkpoint | None, need: Need) -> NamedModel:
+        """Without a checkpoint, the one inside its own."""
 
     @property
     def exits_early(self) -> bool: ...

@@ -3,12 +3,14 @@
 import json
 import zipfile
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
-from specviz.errors import first_line
+from specviz.errors import SpecvizError, first_line
+from specviz.models.finding.heads import head_family
 
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
@@ -58,6 +60,13 @@ def own_code(folder: Path) -> set[str]:
     return classes
 
 
+def is_head(folder: Path) -> bool:
+    """Of a kind that can run."""
+    with suppress(SpecvizError):
+        return bool(head_family(folder.name, read_json(folder / CONFIG)))
+    return False
+
+
 def missing_file(folder: Path, *, with_code: bool = False) -> str | None:
     """The first file that a model needs and this folder lacks."""
     files, code = file_names(folder), own_code(folder)
@@ -65,7 +74,7 @@ def missing_file(folder: Path, *, with_code: bool = False) -> str | None:
     if with_code:
         needed += sorted(f"{name.partition('.')[0]}.py" for name in code if "--" not in name)
     # A tokenizer that comes with its own code may keep its vocabulary in any file.
-    if not code and not files.intersection(TOKENIZERS):
+    if not (code or files.intersection(TOKENIZERS) or is_head(folder)):
         needed.append(TOKENIZERS[0])
     return next((name for name in needed if not (folder / name).is_file()), None)
 
@@ -121,8 +130,8 @@ def cached_repositories() -> list[Any]:
         return []
 
 
-def cached_models() -> list[str]:
-    """The hub names of the causal language models that are ready to use offline."""
+def cached_models(*, heads: bool = False) -> list[str]:
+    """The hub names of the causal language models that are ready to use offline, and maybe of the heads."""
     names = []
     for name in sorted(repository.repo_id for repository in cached_repositories()):
         try:
@@ -131,7 +140,7 @@ def cached_models() -> list[str]:
                 continue
         except (OSError, ValueError):
             continue
-        if _continues_text(read_json(folder / CONFIG)):
+        if heads if is_head(folder) else _continues_text(read_json(folder / CONFIG)):
             names.append(name)
     return names
 

@@ -14,6 +14,7 @@ from huggingface_hub.file_download import repo_folder_name
 from specviz.errors import SpecvizError, first_line
 from specviz.models.finding import folders, refusals
 from specviz.models.finding.folders import ADAPTER, CONFIG, TOKENIZERS, WEIGHTS, are_pickles
+from specviz.models.finding.heads import head_family
 from specviz.models.finding.network import Unreachable, on_network
 
 LOOK_UP_SECONDS = 8.0
@@ -49,6 +50,14 @@ class Source:
     def runs_code(self) -> bool:
         """Known once the small files are here."""
         return self.trusted and bool(folders.own_code(self.folder))
+
+
+def identity(source: Source) -> tuple[Path, int, tuple[str, ...], bool]:
+    """A hub snapshot never changes, but a user's folder may be saved over between runs."""
+    files = () if source.revision else source.folder.iterdir()
+    saved = max((file.stat().st_mtime_ns for file in files if file.is_file()), default=0)
+    # What was read under an opt-in is another model than what is read without it.
+    return source.folder, saved, source.weights, source.runs_code
 
 
 def download_sizes(sources: Iterable[Source]) -> dict[str, int]:
@@ -104,6 +113,7 @@ def _local(folder: Path, trusted: bool) -> Source:
     files = folders.file_names(folder)
     weights = folders.weight_files(files, folder.joinpath)
     refusals.check_format(name, files, weights)
+    head_family(name, folders.read_json(folder / CONFIG), has_tokenizer=bool(files.intersection(TOKENIZERS)))
     if lacking := folders.missing_file(folder, with_code=trusted):
         if CONFIG not in files:
             raise refusals.not_a_model(name, lacking)
@@ -159,8 +169,12 @@ def _remote(name: str, info: hub.ModelInfo, trusted: bool) -> Source:
     weights = folders.weight_files(sizes, lambda index: Path(hub.hf_hub_download(name, index)))
     refusals.check_format(name, sizes, weights)
     needed = [CONFIG, *(weights or [WEIGHTS])]
-    if not any(file in TOKENIZERS or file.endswith(".py") for file in sizes):
-        needed.append(TOKENIZERS[0])
+    if not any(file in TOKENIZERS for file in sizes):
+        config = folders.read_json(Path(hub.hf_hub_download(name, CONFIG))) if CONFIG in sizes else {}
+        if not (
+            head_family(name, config, has_tokenizer=False) or any(file.endswith(".py") for file in sizes)
+        ):
+            needed.append(TOKENIZERS[0])
     if lacking := next((file for file in needed if file not in sizes), None):
         raise refusals.not_a_model(name, lacking)
 

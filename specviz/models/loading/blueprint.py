@@ -18,10 +18,13 @@ from transformers import (
 from transformers.quantizers.auto import AutoHfQuantizer
 from transformers.utils.import_utils import is_peft_available
 
+from specviz.decoding.setup import Checkpoint
 from specviz.errors import SpecvizError, first_line
 from specviz.models.finding import refusals
 from specviz.models.finding.folders import ADAPTER, CONFIG, own_code, read_json
+from specviz.models.finding.heads import head_family
 from specviz.models.finding.hub import Source
+from specviz.models.heads.loading import check_mtp, check_own_head
 from specviz.models.loading.footprint import Footprint
 from specviz.models.loading.generation import Defaults
 from specviz.models.loading.tokenizer import Tokenizer, came_with_a_model
@@ -51,7 +54,11 @@ def read_config(source: Source) -> Any:
     """The config of a causal language model, less the entries that would get round an opt-in."""
     name, trusted = source.name, source.runs_code
     with explained(f"Cannot read the config of “{name}”: {{}}. Choose another model."):
-        kind = read_json(source.folder / CONFIG).get("model_type")
+        if head_family(name, stated := read_json(source.folder / CONFIG)):
+            raise SpecvizError(
+                f"“{name}” is a draft head. Give it as the draft, with the target that it was made for."
+            )
+        kind = stated.get("model_type")
         known = isinstance(kind, str) and kind in CONFIG_MAPPING
         # Code that an earlier run was allowed to import may have registered its classes with transformers.
         if not trusted and (not known or came_with_a_model(CONFIG_MAPPING[kind])):  # type: ignore[index]
@@ -163,6 +170,20 @@ class Blueprint:
     def check_tree(self) -> None:
         if self._why_no_tree:
             raise SpecvizError(f"“{self.name}” cannot take a tree: {self._why_no_tree}. Run it with a chain.")
+
+    def shell(self) -> Any:
+        """The model without weights."""
+        config = read_config(self.source)
+        with torch.device("meta"):
+            return auto_class(config).from_config(config, trust_remote_code=self.source.runs_code)
+
+    def check_head(self, family: str, checkpoint: Checkpoint | None) -> list[str]:
+        if checkpoint is None:
+            return check_mtp(self.source, read_config(self.source), self.shell())
+        with explained(
+            f"Cannot use the head “{checkpoint.source.name}”: {{}}. Choose another, or get it again."
+        ):
+            return check_own_head(family, checkpoint, self.name, read_config(self.source))
 
     def check_states(self, layers: Sequence[int]) -> None:
         count = len(self.layer_parameters)

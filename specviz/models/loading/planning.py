@@ -16,8 +16,9 @@ from specviz.decoding.text import check_fits
 from specviz.decoding.traits import Traits
 from specviz.errors import SpecvizError
 from specviz.models.finding.folders import CONFIG, read_json
+from specviz.models.finding.heads import head_family, layers_read
 from specviz.models.finding.hub import Source
-from specviz.models.loading.blueprint import Blueprint
+from specviz.models.loading.blueprint import Blueprint, explained
 from specviz.models.loading.weights import LoadedModel
 from specviz.models.progress import size_text
 from specviz.models.running import devices
@@ -173,10 +174,15 @@ class Planner:
 
     def add(self, settings: Settings, sources: Sequence[Source], *, check_prompt: bool) -> Plan:
         device = devices.choose_device(settings.device)
-        target, *drafts = blueprints = [self._read(source) for source in sources]
-        checkpoint = None
-        if drafts:
-            config = read_json(sources[1].folder / CONFIG)
+        target, checkpoint = self._read(sources[0]), None
+        config = read_json(sources[-1].folder / CONFIG)
+        family = head_family(sources[-1].name, config)
+        _, *drafts = blueprints = [target, *(self._read(source) for source in sources[1:] if not family)]
+        if family:
+            with explained(f"Cannot read the config of “{sources[1].name}”: {{}}. Choose another draft."):
+                reads = layers_read(family, config, len(target.layer_parameters))
+            checkpoint = Checkpoint(config, True, family, reads, sources[1])
+        elif drafts:
             checkpoint = Checkpoint(config, target.tokenizer.same_tokens(drafts[0].tokenizer))
         plan = Plan(target.defaults.resolved(settings), blueprints, device, torch.float32, (), checkpoint)
         warnings = plan.check()
@@ -220,7 +226,14 @@ class Planner:
                 caches += footprint.cache(min(positions, key[0].context or positions), dtype, tuned=tunes)
                 if tunes and key not in self._loaded:
                     packing = max(packing, footprint.packing(dtype))
-        return sum(weights.values()) + max(packing, caches)
+        heads = {
+            plan.checkpoint.source.folder: plan.checkpoint.source
+            for plan, _ in lanes
+            if plan.checkpoint and plan.checkpoint.head
+        }
+        # A head's files hold 16 bits for each weight, or more.
+        files = sum((folder / file).stat().st_size for folder, head in heads.items() for file in head.weights)
+        return sum(weights.values()) + files * dtype.itemsize // 2 + max(packing, caches)
 
 
 def _at_switch(target: Blueprint, prompt: int) -> str | None:

@@ -3,20 +3,17 @@
 import logging
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from threading import Event as Flag
 
 import transformers
 
 from specviz.errors import Cancelled
-from specviz.models.finding.hub import Source
+from specviz.models.finding.hub import Source, identity
 from specviz.models.loading.blueprint import Blueprint
 from specviz.models.loading.planning import Key, Plan, Planner
 from specviz.models.loading.weights import LoadedModel
 from specviz.models.progress import Progress, Report
 from specviz.models.running import devices
-
-_Identity = tuple[Path, int, tuple[str, ...], bool]
 
 
 def silence_transformers() -> None:
@@ -25,23 +22,15 @@ def silence_transformers() -> None:
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
 
 
-def _identity(source: Source) -> _Identity:
-    """A hub snapshot never changes, but a user's folder may be saved over between runs."""
-    files = () if source.revision else source.folder.iterdir()
-    saved = max((file.stat().st_mtime_ns for file in files if file.is_file()), default=0)
-    # What was read under an opt-in is another model than what is read without it.
-    return source.folder, saved, source.weights, source.runs_code
-
-
 class Pool:
     def __init__(self, collect_garbage: Callable[[], object]) -> None:
         self._collect_garbage = collect_garbage
-        self._blueprints: dict[_Identity, Blueprint] = {}
+        self._blueprints: dict[object, Blueprint] = {}
         self._loaded: dict[Key, LoadedModel] = {}
 
     def planner(self) -> Planner:
         in_use = {key[0] for key in self._loaded}
-        self._blueprints = {identity: b for identity, b in self._blueprints.items() if b in in_use}
+        self._blueprints = {key: b for key, b in self._blueprints.items() if b in in_use}
         return Planner(self._read, {key: model.size for key, model in self._loaded.items()})
 
     def holds(self, plans: Sequence[Plan]) -> bool:
@@ -75,7 +64,7 @@ class Pool:
         return self._loaded[key]
 
     def _read(self, source: Source) -> Blueprint:
-        identity = _identity(source)
-        if identity not in self._blueprints:
-            self._blueprints[identity] = Blueprint(source)
-        return self._blueprints[identity]
+        key = identity(source)
+        if key not in self._blueprints:
+            self._blueprints[key] = Blueprint(source)
+        return self._blueprints[key]

@@ -11,10 +11,11 @@ from msgspec.structs import replace
 
 from specviz.decoding.drafters.kind import Need
 from specviz.decoding.interfaces import BatchableModel, Processors
-from specviz.decoding.setup import NamedModel
+from specviz.decoding.setup import Checkpoint, NamedModel
 from specviz.errors import SpecvizError, first_line
 from specviz.models.finding.folders import are_pickles
-from specviz.models.finding.hub import Source
+from specviz.models.finding.hub import Source, identity
+from specviz.models.heads.loading import LoadedHead, load_head
 from specviz.models.loading.blueprint import Blueprint, auto_class, explained, read_config
 from specviz.models.loading.proof import prove_rewind, prove_tree
 from specviz.models.running import devices
@@ -28,6 +29,7 @@ from specviz.trace.header import ModelInfo
 from specviz.trace.settings import LAYERS, Settings
 
 _log = logging.getLogger(__name__)
+_KEPT_HEADS = 5
 
 
 def read_module(source: Source, device: torch.device, dtype: torch.dtype) -> Any:
@@ -69,6 +71,7 @@ class LoadedModel:
     ) -> None:
         source, self._blueprint, self._dtype = blueprint.source, blueprint, dtype
         self._drafts: dict[int, tuple[Any, Tuning, ModelInfo]] = {}
+        self._heads: dict[object, LoadedHead] = {}
         self._proven_trees: set[Any] = set()
         read = partial(read_module, source, device)
         self._module: Any = None
@@ -100,6 +103,7 @@ class LoadedModel:
             revision=source.revision,
             parameters=blueprint.parameters,
             context=blueprint.context,
+            layers=len(blueprint.layer_parameters) or None,
             weight_bytes=self.size,
             faster_dtype="bfloat16" * (dtype == torch.float32 and gains_from_bfloat16(self._module)),
         )
@@ -154,6 +158,18 @@ class LoadedModel:
             self._drafts[count] = self._cut(count)
         module, tuning, info = self._drafts[count]
         return NamedModel(self._cache(module, tuning, need), info)
+
+    def head(self, family: str, checkpoint: Checkpoint | None, need: Need) -> NamedModel:
+        """Only the latest few stay loaded, since nothing else lets go of them."""
+        key, blueprint = identity(checkpoint.source) if checkpoint else family, self._blueprint
+        if key not in self._heads:
+            name, tune = checkpoint.source.name if checkpoint else family, bool(self._tuning.packing)
+            with explained(f"Cannot load the head “{name}”: {{}}. Choose another draft."):
+                head = load_head(
+                    family, checkpoint, self._module, blueprint.source, blueprint.shell, tune=tune
+                )
+            self._heads = dict([*self._heads.items()][-_KEPT_HEADS:]) | {key: head}
+        return NamedModel(self._heads[key].new_cache(), self._heads[key].info)
 
     def _cache(self, module: Any, tuning: Tuning, need: Need) -> BatchableModel:
         context = self._blueprint.context_after(need.prompt, drafting=need.drafting)

@@ -95,7 +95,9 @@ def _drafted(replay: Replay, event: Drafted, state: RoundState) -> Sentence:
     sentence: Sentence
     if event.typed:
         return (f"{count}: you are the ", DRAFT, ", and guess ", guess, ".")
-    if state.branches or replay.header.settings.tree:
+    if (draft := replay.header.draft) and draft.reads and event.passes == 1:
+        sentence = _from_a_head(replay, event, guess)
+    elif state.branches or replay.header.settings.tree:
         sentence = _branched(replay, event, state)
     elif event.own_tokens:
         own = f" writes {counted(len(event.own_tokens), 'token')} of its own. Split the "
@@ -112,6 +114,28 @@ def _drafted(replay: Replay, event: Drafted, state: RoundState) -> Sentence:
     else:
         sentence = (f"{count}: the ", DRAFT, " guesses ", guess, ".")
     return (*sentence, *_confidence(replay, event))
+
+
+def _from_a_head(replay: Replay, event: Drafted, guess: Phrase) -> Sentence:
+    guesses = guess if len(event.nodes) == 1 else counted(len(event.nodes), "token")
+    if event.nodes[0].id:
+        return (
+            "The target has not seen that guess, so the ",
+            DRAFT,
+            " head runs on its own state, and guesses ",
+            guesses,
+            ".",
+        )
+    reads = (
+        "The ",
+        DRAFT,
+        " head reads the ",
+        TARGET,
+        f"'s states for {counted(max(1, event.fed), 'new token')}",
+    )
+    if replay.header.in_blocks:
+        return (*reads, ", and guesses ", guesses, " together, in one pass.")
+    return (*reads, " into its cache, and guesses ", guesses, ".")
 
 
 def _branched(replay: Replay, event: Drafted, state: RoundState) -> Sentence:
@@ -146,6 +170,9 @@ def _verified(state: RoundState) -> Sentence:
 def _rewound(replay: Replay, state: RoundState) -> Sentence:
     tally = f" One pass of the target gave {counted(len(state.committed), 'token')}."
     cut = [cache.model for cache in state.caches if cache.dropped]
+    if "draft" in cut and replay.header.draft and replay.header.draft.reads:
+        why = "The head's cache drops even its right guesses. It will refill from the target's real states."
+        return (why + tally,)
     if not cut:
         return (f"Nothing to rewind: all that is in a cache is in the text.{tally}",)
     who = "Both caches forget" if len(cut) > 1 else f"The {cut[0]}'s cache forgets"

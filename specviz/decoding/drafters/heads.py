@@ -1,0 +1,151 @@
+"""Heads: small networks that read the target's hidden states. They have no tokenizer of their own."""
+
+from collections.abc import Iterator, Sequence
+from threading import Event as Flag
+from typing import ClassVar, cast
+
+from msgspec.structs import replace
+
+from specviz.decoding.drafters import flags
+from specviz.decoding.drafters.base import Ask, Guesses, Outcome, Proposer
+from specviz.decoding.drafters.flags import Flags
+from specviz.decoding.drafters.growing import Growing
+from specviz.decoding.drafters.kind import Kind, Need, Outline, Weights
+from specviz.decoding.interfaces import Floats, HeadModel
+from specviz.decoding.sampling import Proposal, Sampler
+from specviz.decoding.setup import Checkpoint, NamedModel, Setup
+from specviz.decoding.traits import Traits
+from specviz.errors import Cancelled
+from specviz.trace.header import ModelInfo
+from specviz.trace.settings import Settings
+
+
+class _Head(Kind):
+    family: ClassVar[str]
+    """As traces, vLLM and llama.cpp name it."""
+    words: ClassVar[str]
+
+    @classmethod
+    def claims(cls, draft: str, checkpoint: Checkpoint | None) -> bool:
+        return checkpoint is not None and checkpoint.head == cls.family
+
+    @property
+    def source(self) -> str | None:
+        return self.settings.draft
+
+    @property
+    def target_layers(self) -> Sequence[int]:
+        return self.checkpoint.reads if self.checkpoint else ()
+
+    @property
+    def format_version(self) -> int:
+        return 2
+
+    def check(self, target: Outline, own: Outline | None) -> list[str]:
+        return target.check_head(self.family, self.checkpoint)
+
+    def model(self, target: Weights, own: Weights | None, need: Need) -> NamedModel:
+        return target.head(self.family, self.checkpoint, need)
+
+    def proposer(self, setup: Setup) -> Proposer:
+        return _Stepping(self.settings, setup)
+
+    def info(self, setup: Setup) -> ModelInfo:
+        assert setup.draft
+        return replace(setup.draft.info, kind=self.family, words=self.words, reads=tuple(self.target_layers))
+
+    def llama_cpp(self, traits: Traits) -> Flags[list[str]]:
+        return flags.llama_cpp_draft(self.settings, f"draft-{self.family}", own_file=bool(self.source))
+
+    def vllm(self, traits: Traits) -> Flags[dict[str, object]]:
+        return flags.vllm_draft(
+            self.settings, method=self.family, **({"model": self.source} if self.source else {})
+        )
+
+
+class Eagle3(_Head):
+    family, words = "eagle3", "an EAGLE-3 head that reads the target's states"
+
+
+class Mtp(_Head):
+    word = family = "mtp"
+    title, words = "the target's own extra layer", "the target's own multi-token-prediction layer"
+    description = "For a checkpoint that was trained to predict further tokens, such as Qwen3.5 or GLM-4.5."
+
+    @classmethod
+    def claims(cls, draft: str, checkpoint: Checkpoint | None) -> bool:
+        return draft == cls.word
+
+    @property
+    def source(self) -> None:
+        return None
+
+    @property
+    def target_layers(self) -> Sequence[int]:
+        return (-1,)
+
+
+class DFlash(_Head):
+    family, words = "dflash", "a DFlash head that fills in a whole block at once"
+
+    @property
+    def why_no_tree(self) -> str:
+        return "it guesses a whole block in one pass, and no guess sees another"
+
+    def proposer(self, setup: Setup) -> Proposer:
+        return _InBlocks(self.settings, setup)
+
+
+def _head_of(setup: Setup) -> HeadModel:
+    assert setup.draft
+    return cast(HeadModel, setup.draft.model)
+
+
+class _Stepping(Growing):
+    """A guess after the first runs on the head's own state. So a round's entries all go, even the right ones,
+    and the next pass feeds the kept tokens again, with the target's real states.
+    """
+
+    def __init__(self, settings: Settings, setup: Setup) -> None:
+        self._head = _head_of(setup)
+        super().__init__(self._head, settings, setup)
+
+    def propose(self, ask: Ask) -> Iterator[Guesses]:
+        """No state comes before a text's first token."""
+        return super().propose(ask) if len(ask.text) > 1 else iter(())
+
+    def read(self, tokens: Sequence[int], states: Floats | None, cancel: Flag) -> None:
+        self._head.give(states)
+        super().read(tokens, states, cancel)
+
+    def hear(self, outcome: Outcome) -> None:
+        self._head.rewind(min(self._head.length, outcome.trunk))
+        self._head.give(outcome.states)
+
+
+class _InBlocks(Proposer):
+    """Its cache holds only what it has read of the target's states, so there is never anything to rewind."""
+
+    def __init__(self, settings: Settings, setup: Setup) -> None:
+        self.model = self._head = _head_of(setup)
+        self._sampler = Sampler(settings, "draft", setup.processors)
+
+    def room(self, length: int) -> int | None:
+        return self._head.block_size and self._head.block_size - 1
+
+    def read(self, tokens: Sequence[int], states: Floats | None, cancel: Flag) -> None:
+        self._head.give(states)
+        self._head.block(tokens, 0)
+
+    def propose(self, ask: Ask) -> Iterator[Guesses]:
+        if ask.cancel.is_set():
+            raise Cancelled
+        text, proposals = list(ask.text), []
+        for depth, logits in enumerate(self._head.block(ask.text, ask.depth)):
+            prediction = self._sampler.predict(logits, text)
+            text.append(prediction.sample(ask.noise(depth)))
+            proposals.append(Proposal(text[-1], prediction, parent=depth - 1))
+        yield Guesses(proposals)
+
+    def hear(self, outcome: Outcome) -> None:
+        self._head.give(outcome.states)

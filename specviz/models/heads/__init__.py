@@ -1,0 +1,1 @@
+"""The arithmetic of EAGLE-3, MTP and DFlash, and how each is checked and loaded."""

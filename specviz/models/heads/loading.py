@@ -1,0 +1,137 @@
+"""Checks a head against its target before the target's weights download, and then loads it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePath
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+
+from specviz.decoding.interfaces import HeadModel
+from specviz.decoding.setup import Checkpoint
+from specviz.errors import SpecvizError
+from specviz.models.finding.folders import WEIGHTS, are_pickles, read_json, tensor_types
+from specviz.models.finding.hub import Source
+from specviz.models.heads.cached import BlockHead, SteppingHead
+from specviz.models.heads.dflash import DFlashHead
+from specviz.models.heads.eagle3 import Eagle3Head
+from specviz.models.heads.mtp import MtpHead, is_mtp_tensor, load_mtp, mtp_layers
+from specviz.models.running.tuned.packing import choose_kernel, pack_weights
+from specviz.trace.header import ModelInfo
+
+
+@dataclass(frozen=True)
+class LoadedHead:
+    new_cache: Callable[[], HeadModel]
+    info: ModelInfo
+
+
+def _assembled(family: str, checkpoint: Checkpoint) -> Eagle3Head | DFlashHead:
+    """With its tensors as they are in its files. Raises `ValueError` for one that is absent or misshapen."""
+    source: Source = checkpoint.source
+    read: Any = (
+        partial(torch.load, map_location="cpu", weights_only=True)
+        if are_pickles(source.weights)
+        else load_file
+    )
+    found = {name: tensor for file in source.weights for name, tensor in read(source.folder / file).items()}
+    tensors = {
+        name.removeprefix("model.").replace("midlayer.", "layers.0."): each for name, each in found.items()
+    }
+    with torch.device("meta"):
+        head = (DFlashHead if family == "dflash" else Eagle3Head)(
+            checkpoint.config, len(checkpoint.reads), tensors
+        )
+    for name, wanted in head.state_dict().items():
+        spelt = name.replace("layers.0.", "midlayer.") if any("midlayer." in each for each in found) else name
+        if name not in tensors:
+            raise ValueError(f"its weights lack {spelt}")
+        if tensors[name].shape != wanted.shape:
+            raise ValueError(
+                f"its {spelt} is {list(tensors[name].shape)}, where its config gives {list(wanted.shape)}"
+            )
+    head.load_state_dict(tensors, strict=False, assign=True)
+    if isinstance(head, Eagle3Head) and head.d2t is not None:
+        head.d2t = head.d2t.long()
+        ids = head.d2t + torch.arange(len(head.d2t))
+        if ids.min() < 0 or ids.max() >= head.config.vocab_size:
+            raise ValueError("its d2t points outside its target's vocabulary")
+    return head.eval().requires_grad_(False)
+
+
+def check_own_head(family: str, checkpoint: Checkpoint, name: str, config: Any) -> list[str]:
+    """`name` and `config` are the target's."""
+    head, text = _assembled(family, checkpoint), config.get_text_config(decoder=True)
+    depth = checkpoint.config.get("num_target_layers") or text.num_hidden_layers
+    for what, theirs, ours in (
+        ("a hidden size of", head.target_size, text.hidden_size),
+        ("a vocabulary of", head.config.vocab_size, text.vocab_size),
+        ("a depth of", depth, text.num_hidden_layers),
+    ):
+        if theirs != ours:
+            raise SpecvizError(
+                f"The head “{checkpoint.source.name}” was made for another target: one with {what} "
+                f"{theirs:,}, where “{name}” has {ours:,}. Choose the target that its page names."
+            )
+    meant = ((checkpoint.config.get("speculators_config") or {}).get("verifier") or {}).get("name_or_path")
+    if meant and PurePath(meant).name.casefold() != PurePath(name).name.casefold():
+        return [f"The head was trained for {PurePath(meant).name}. On another target it may seldom be right."]
+    return []
+
+
+def check_mtp(source: Source, config: Any, shell: Any) -> list[str]:
+    count, depth = mtp_layers(config), config.get_text_config(decoder=True).num_hidden_layers
+    names = list(read_json(source.folder / f"{WEIGHTS}.index.json").get("weight_map") or ())
+    if (source.folder / WEIGHTS).is_file():
+        names = list(tensor_types(source.folder / WEIGHTS))
+    if not count or (names and not any(is_mtp_tensor(name, depth) for name in names)):
+        why = "its weights hold none, though its config counts some" if count else "its config names none"
+        raise SpecvizError(
+            f"“{source.name}” has no multi-token-prediction layers: {why}. Choose another draft."
+        )
+    if hasattr(shell.get_decoder(), "hyper_connection_mixer"):
+        raise SpecvizError(
+            f"The MTP layer of “{source.name}” reads hyper-connections, which specviz does not keep."
+        )
+    return [f"{source.name} has {count} MTP layers. The first makes every guess."] * (count > 1)
+
+
+def load_head(
+    family: str,
+    checkpoint: Checkpoint | None,
+    target: Any,
+    source: Source,
+    shell: Callable[[], Any],
+    *,
+    tune: bool,
+) -> LoadedHead:
+    """`source` and `shell` are the target's. `tune` streams the head's weights too, where that is faster."""
+    network: Any
+    if checkpoint is None:
+        model = load_mtp(shell(), source.folder, target)
+        network, own, name = MtpHead(model), model.layers, family
+    else:
+        network = own = _assembled(family, checkpoint)
+        source, name = checkpoint.source, checkpoint.source.name
+    parameters, kernel = (
+        sum(each.numel() for each in own.parameters()),
+        tune and choose_kernel(own, target.dtype),
+    )
+    packing = pack_weights(own, kernel, target.dtype, lambda *_: None, copy=True) if kernel else None
+    for parameter in own.parameters() if checkpoint else ():
+        parameter.data = parameter.data.to(target.device, target.dtype, copy=True)
+    if checkpoint:
+        own.to(target.device).join(target)
+    width = target.config.get_text_config(decoder=True).vocab_size
+    info = ModelInfo(
+        name=name,
+        revision=source.revision,
+        parameters=parameters,
+        tuned=bool(packing),
+        path=f"{packing.title if packing else 'stock'} weights",
+        weight_bytes=sum(each.nbytes for each in own.parameters()) + (packing.packed_bytes if packing else 0),
+    )
+    cached: Any = BlockHead if family == "dflash" else SteppingHead
+    return LoadedHead(partial(cached, network, width, target.device, target.dtype), info)
