@@ -29,8 +29,8 @@ def feeding_scene(canvas: Canvas, grid: Grid, frame: Frame) -> None:
     reach = grid.cell("drafting", 1).x - (0 if header.in_blocks else min(24, grid.pitch / 4))
     canvas.link("pass/feed/over", (x, top), (reach, top), line, "hh", weight=3 if lit else 1.2)
     if drafting:
-        which = "last layer" if reads == [depth] else f"layers {', '.join(map(str, reads))} of {depth}"
-        text = f"← the head reads its {which}"
+        which = "the last layer" if reads == [depth] else f"layers {', '.join(map(str, reads))} of {depth}"
+        text = f"← the head reads {which}"
         room = Rect(tap.middle + 4, block.y + block.h / 2 - 11, block.right - tap.middle, 22)
         room = room._replace(w=min(grid.rows["target"].right - room.x, canvas.measure(text, 14, True) + 6))
         ink = "target/ink" if lit else "muted"

@@ -162,7 +162,8 @@ def _plain(canvas: Canvas, axis: _Axis, frame: Frame, lane: Rect, detail: bool) 
                 11,
                 fill="muted/22",
             )
-    text = f"{count:.1f} tokens in the time of those {frame.metrics.tokens}"
+    those = "that one" if frame.metrics.tokens == 1 else f"those {frame.metrics.tokens}"
+    text = f"{count:.1f} tokens in the time of {those}"
     if first < start + count * each < last:
         x = axis.x(start + count * each) + 8
         canvas.text(

@@ -41,6 +41,12 @@ LATENT = {
     "v_head_dim": 8,
 }
 MTP = {"glm4_moe": EXPERTS | {"head_dim": 8}, "deepseek_v3": EXPERTS | LATENT | {"num_key_value_heads": 4}}
+ONE = {"num_mtp_layers": 1}
+MTP |= {"sarvam_mla": MTP["deepseek_v3"] | ONE}
+ONE |= {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 32, "head_dim": 8}
+MTP |= dict.fromkeys(("param2moe", "sarvam_moe"), EXPERTS | ONE)
+MTP |= {"ernie4_5_moe": ONE | {"moe_num_experts": 4, "moe_k": 2, "moe_layer_start_index": 0}}
+MTP |= {"mellum": ONE | {"layer_types": ["full_attention", "sliding_attention"], "sliding_window": 6}}
 
 
 @pytest.fixture(autouse=True)
@@ -208,7 +214,7 @@ def test_a_head_runs_under_every_lossless_rule_and_its_trace_draws(headed, tmp_p
         [list(json.loads(line)) for line in (tmp_path / "run.specviz").open(encoding="utf-8")]
     )
     replay = Replay(trace.header, trace.events)
-    assert "the head reads its" in staged(replay, replay.rounds[1].start + 1)["pass/feed/name"].text
+    assert "the head reads" in staged(replay, replay.rounds[1].start + 1)["pass/feed/name"].text
 
 
 def test_a_heads_tree_holds_on_each_branch_what_its_chain_would(headed):

@@ -75,7 +75,10 @@ def _cost(frame: Frame) -> Answer:
         len(frame.round.nodes) + 1,
         frame.replay.header.target.weight_bytes,
     )
-    reads = f"Each pass must read all {f'{bytes_text(size)} ' if size else ''}of the weights, which is slow."
+    # Not "all of them": of the embedding table, a pass reads only its tokens' rows.
+    reads = (
+        f"Each pass must read the weights{f' ({bytes_text(size)} in all)' if size else ''}, which is slow."
+    )
     if count == 1:
         return Answer("Is this faster?", f"Not in this round. {reads} With no guess, that gives one token.")
     text = f"{reads} Here {count} tokens share one read."

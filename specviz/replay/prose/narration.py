@@ -171,7 +171,7 @@ def _rewound(replay: Replay, state: RoundState) -> Sentence:
     tally = f" One pass of the target gave {counted(len(state.committed), 'token')}."
     cut = [cache.model for cache in state.caches if cache.dropped]
     if "draft" in cut and replay.header.draft and replay.header.draft.reads:
-        why = "The head's cache drops even its right guesses. It will refill from the target's real states."
+        why = "The head's cache drops every guess, right or wrong, and refills from the target's states."
         return (why + tally,)
     if not cut:
         return (f"Nothing to rewind: all that is in a cache is in the text.{tally}",)
