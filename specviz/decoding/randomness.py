@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from specviz.decoding.interfaces import Floats
 
@@ -12,6 +13,7 @@ ACCEPT = "accept"
 """The purpose of the draw that keeps or rejects a guess."""
 
 _ALMOST_ONE = 1 - 2**-53
+_BLOCK = 256
 
 
 def race(weights: Floats, exponential: Floats) -> int:
@@ -25,10 +27,19 @@ def race_order(weights: Floats, exponential: Floats, count: int) -> list[int]:
     return highest(np.where(weights > 0, weights / np.maximum(exponential, 1e-300), -np.inf), count)
 
 
+def contenders(scores: Floats, count: int) -> NDArray[np.intp]:
+    """In order, indices that include the `count` highest scores and their equals, but no minus infinity."""
+    # `count` blocks reach the floor, so as many scores do. This spares partitioning them all.
+    peaks = np.maximum.reduceat(scores, np.arange(0, len(scores), _BLOCK))
+    floor = np.partition(peaks, -count)[-count] if count <= len(peaks) else -np.inf
+    return np.flatnonzero(scores >= floor if floor > -np.inf else scores > floor)
+
+
 def highest(scores: Floats, count: int) -> list[int]:
     """Highest first, and among equals the lowest index. Minus infinity never counts."""
-    floor = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
-    found = np.flatnonzero(scores >= floor if floor > -np.inf else scores > floor)
+    found = contenders(scores, count)
+    if count < len(found):
+        found = found[scores[found] >= np.partition(scores[found], -count)[-count]]
     indices: list[int] = found[np.argsort(-scores[found], kind="stable")[:count]].tolist()
     return indices
 
@@ -48,7 +59,9 @@ class Noise:
 
     def choose(self, weights: Floats) -> int:
         """Sample an index in proportion to its weight."""
-        return race(weights, self._generator().standard_exponential(len(weights)))
+        # The draws come in order, so those after the last weight need not be made.
+        count = len(weights) - int(np.greater(weights, 0)[::-1].argmax())
+        return race(weights[:count], self._generator().standard_exponential(count))
 
     def choose_several(self, weights: Floats, count: int) -> list[int]:
         """Sample up to `count` different indices, one after another."""

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from specviz.decoding.interfaces import Floats, Processors
-from specviz.decoding.randomness import Noise, highest
+from specviz.decoding.randomness import Noise, contenders, highest
 from specviz.errors import SpecvizError
 from specviz.trace.events import Copy, Model
 from specviz.trace.settings import Settings
@@ -87,6 +87,13 @@ class Sampler:
             return one_hot
         if self.processors and (kept := self.processors.filtered(scores, self.temperature)) is not None:
             return softmax(kept)
+        if not 0 < self._settings.top_k < len(scores):
+            return self._filtered(scores)
+        among, probs = contenders(scores, self._settings.top_k), np.zeros(len(scores))
+        probs[among] = self._filtered(scores[among])
+        return probs
+
+    def _filtered(self, scores: Floats) -> Floats:
         settings = self._settings
         probs = softmax(scores, self.temperature)
         if 0 < settings.top_k < len(probs):

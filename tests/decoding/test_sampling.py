@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from specviz import Settings
+from specviz.decoding.randomness import Noise, highest
 from specviz.decoding.sampling import Sampler
 from specviz.decoding.summary import Summariser
 from support.tables import logs
@@ -57,3 +58,17 @@ def test_a_summary_keeps_a_residual_token_that_tops_neither_p_nor_q():
 def test_at_temperature_0_a_summary_holds_the_softmax_and_names_the_pick():
     position = Summariser(greedy=True, with_residual=False).position(predict(logs([0.2, 0.8])), None, [])
     assert (position.tokens, position.target.probs, position.target.greedy_token) == ((1, 0), (0.8, 0.2), 1)
+
+
+@given(seed=st.integers(0, 1000), count=st.integers(1, 60), banned=st.sampled_from([0, 0.5, 0.999]))
+def test_the_shortcuts_for_a_large_vocabulary_change_no_choice(seed, count, banned):
+    random = np.random.default_rng(seed)
+    logits = np.where(random.random(9001) < banned, -np.inf, random.normal(size=9001).round(1))
+    logits[seed] = 0
+    ranked = [token for token in np.argsort(-logits, kind="stable")[:count] if logits[token] > -np.inf]
+    assert highest(logits, count) == ranked
+    probs = predict(logits, temperature=1, top_k=count).probs
+    weights = np.exp(logits) * (logits >= logits[ranked[-1]])
+    np.testing.assert_allclose(probs, weights / weights.sum(), atol=1e-12)
+    noise = Noise(seed, "target", (0,))
+    assert noise.choose(probs) == noise.choose_several(probs, 1)[0]
