@@ -121,6 +121,7 @@ TURNS = [{"role": "system", "content": "w30"}, {"role": "user", "content": [{"ty
         (json.dumps(TURNS[:1]), [], "does not end with a message from the user"),
         ('[{"role": "user"}]', [], "message 1 needs a role, and content"),
         ("[{'role': 'user'}]", [], "not valid JSON"),
+        ('\n{"role": "user", "content": "a"}\n{"role": "user",}', [], "line 3 column"),
     ],
 )
 def test_messages_come_from_a_file(chat, tmp_path, capsys, content, options, expected):

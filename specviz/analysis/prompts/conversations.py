@@ -33,14 +33,17 @@ def messages_of(turns: Any) -> list[Message]:
 
 def read_messages(path: Path) -> list[Message]:
     """A list of messages, a request that has one under `messages`, or a message on each line."""
-    text = read_text(path).text.strip()
+    text = read_text(path).text
     try:
         try:
             content = json.loads(text)
         except json.JSONDecodeError as error:
             if error.msg != "Extra data":
                 raise
-            content = [json.loads(line) for line in text.split("\n") if line.strip()]
+            # The padding makes an error name the file's own line.
+            content = [
+                json.loads("\n" * at + line) for at, line in enumerate(text.split("\n")) if line.strip()
+            ]
         if isinstance(content, dict):
             content = content.get("messages", content.get("conversations", [content]))
         return messages_of(content)
