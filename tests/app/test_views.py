@@ -284,16 +284,19 @@ def test_damaged_settings_are_set_aside(open_window, tmp_path):
 
 @pytest.mark.parametrize(("free", "size"), [(16e9, "1.7B"), (6e9, "360M")])
 def test_the_default_pair_depends_on_free_memory(monkeypatch, free, size):
-    monkeypatch.setattr(presets.psutil, "virtual_memory", lambda: type("Memory", (), {"available": free}))
+    monkeypatch.setattr(presets, "free_memory", lambda: free)
     settings = presets.default_settings()
     assert settings.target == f"HuggingFaceTB/SmolLM2-{size}-Instruct"
     assert settings.draft == "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def test_a_preset_fills_both_models_and_says_if_it_is_untested(window):
-    action = window.form.presets.menu().actions()[-1]
-    action.trigger()
-    assert "untested" in action.text()
+    actions = window.form.presets.menu().actions()
+    for action, preset in zip(actions, presets.presets(), strict=True):
+        action.trigger()
+        assert (window.form.settings().target, window.form.settings().draft) == (preset.target, preset.draft)
+        assert ("untested" in action.text()) != preset.tested
+    next(action for action in actions if "Qwen3-0.6B" in action.text()).trigger()
     assert (window.form.settings().target, window.form.draft.currentText()) == (
         "Qwen/Qwen3-8B",
         "Qwen3-0.6B (untested)",

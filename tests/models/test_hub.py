@@ -181,7 +181,8 @@ def test_files_of_another_format_are_named_on_the_hub_and_in_a_folder(hub, tmp_p
     for name in ("test/other", str(folder)):
         with pytest.raises(SpecvizError, match=message):
             decode(name)
-    assert hub.downloads == []
+    # The config alone tells a head, which needs no tokenizer, from a model.
+    assert set(hub.downloads) <= {"test/other/config.json"}
 
 
 def test_only_the_shards_that_the_index_lists_are_downloaded(hub, pair, tmp_path):
