@@ -16,15 +16,19 @@ _ALMOST_ONE = 1 - 2**-53
 _BLOCK = 256
 
 
+def _speeds(weights: Floats, exponential: Floats) -> Floats:
+    # Minus the log of an exponential draw is a Gumbel draw, so dividing spares both logarithms.
+    return weights / np.maximum(exponential, 1e-300)
+
+
 def race(weights: Floats, exponential: Floats) -> int:
     """argmax(log weight + Gumbel noise), given one exponential draw for each weight."""
-    # Minus the log of an exponential draw is a Gumbel draw, so dividing spares both logarithms.
-    return int((weights / np.maximum(exponential, 1e-300)).argmax())
+    return int(_speeds(weights, exponential).argmax())
 
 
 def race_order(weights: Floats, exponential: Floats, count: int) -> list[int]:
     """The first `count` to finish: a sample without replacement, which begins with `race`'s."""
-    return highest(np.where(weights > 0, weights / np.maximum(exponential, 1e-300), -np.inf), count)
+    return highest(np.where(weights > 0, _speeds(weights, exponential), -np.inf), count)
 
 
 def contenders(scores: Floats, count: int) -> NDArray[np.intp]:

@@ -4,6 +4,7 @@ from specviz import Settings
 from specviz_app.shell.pages import LESSONS
 from specviz_resources import SAMPLED_RECORDING
 from support.lessons import saved
+from support.plugins import FAULTY_RULE
 
 SLOW = 60_000
 
@@ -40,14 +41,7 @@ def test_a_good_file_clears_a_bad_ones_error(window, tmp_path):
 def test_a_rule_that_raises_shows_the_p_it_was_given_and_its_traceback(
     qtbot, plugin, open_window, pair, tmp_path
 ):
-    plugin(
-        "import specviz\n"
-        "@specviz.register('faulty')\n"
-        "class Faulty(specviz.Rule):\n"
-        "    info = specviz.RuleInfo(title='Faulty', promise='', lossless=True)\n"
-        "    def judge(self, proposals, target, draws):\n"
-        "        return 1 / 0\n"
-    )
+    plugin(FAULTY_RULE)
     window = open_window()
     window.step_through(Settings(target=pair.target, draft=pair.draft, prompt="w5", rule="faulty"))
     qtbot.waitUntil(lambda: window.playback.live, timeout=SLOW)

@@ -6,6 +6,7 @@ import pytest
 
 from specviz.decoding.rules import RULES
 from specviz_app.cli.main import main
+from support.plugins import FAULTY_RULE
 
 CASE = ["--p", "0.5,0.3,0.2", "--q", "0.1,0.2,0.7"]
 
@@ -67,13 +68,6 @@ def test_bad_input_gets_one_message(capsys, arguments, message):
 
 def test_a_plugins_fault_is_named_by_file_and_line(capsys, tmp_path, monkeypatch):
     monkeypatch.setitem(RULES, "faulty", None)
-    (tmp_path / "mine.py").write_text(
-        "import specviz\n"
-        "@specviz.register('faulty')\n"
-        "class Faulty(specviz.Rule):\n"
-        "    info = specviz.RuleInfo(title='Faulty', promise='', lossless=True)\n"
-        "    def judge(self, proposals, target, draws):\n"
-        "        return 1 / 0\n"
-    )
+    (tmp_path / "mine.py").write_text(FAULTY_RULE)
     assert main(["audit", "--plugin", str(tmp_path / "mine.py"), "--rule", "faulty", *CASE]) == 2
     assert "mine.py, line 6" in capsys.readouterr().err

@@ -2,7 +2,7 @@
 
 import contextlib
 import html
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -106,9 +106,6 @@ class LanesPage(Page):
 
     def own_file(self) -> Path | None:
         return self._comparison.path
-
-    def inputs(self) -> Sequence[Path]:
-        return [self._comparison.path] if self._comparison.path else []
 
     def save(self, path: Path) -> None:
         self._comparison.save(path)

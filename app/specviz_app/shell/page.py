@@ -121,7 +121,7 @@ class Page(QWidget):
 
     def inputs(self) -> Sequence[Path]:
         """The user's files that this page reads. Nothing may be saved over them."""
-        return ()
+        return [path] if (path := self.own_file()) else []
 
     def set_theme(self, theme: Theme) -> None:
         self.theme = theme

@@ -1,6 +1,6 @@
 """The Step tab: the opening race, and then one run, a pass at a time."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -85,9 +85,6 @@ class StepPage(Page):
 
     def own_file(self) -> Path | None:
         return self._source.path
-
-    def inputs(self) -> Sequence[Path]:
-        return [self._source.path] if self._source.path else []
 
     def save(self, path: Path) -> None:
         self._source.save(path)

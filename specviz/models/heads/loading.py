@@ -44,8 +44,9 @@ def _assembled(family: str, checkpoint: Checkpoint) -> Eagle3Head | DFlashHead:
         head = (DFlashHead if family == "dflash" else Eagle3Head)(
             checkpoint.config, len(checkpoint.reads), tensors
         )
+    layer = "midlayer." if any("midlayer." in name for name in found) else "layers.0."
     for name, wanted in head.state_dict().items():
-        spelt = name.replace("layers.0.", "midlayer.") if any("midlayer." in each for each in found) else name
+        spelt = name.replace("layers.0.", layer)
         if name not in tensors:
             raise ValueError(f"its weights lack {spelt}")
         if tensors[name].shape != wanted.shape:
