@@ -16,6 +16,12 @@ Floats = NDArray[np.floating[Any]]
 CHUNK = 128
 """The most positions in one pass, which bounds how long a cancel waits during prefill."""
 
+BEFORE_FINAL_NORM = 2**31 - 1
+"""Stands among the numbers of hidden states for the last layer's own output.
+
+transformers has no number for that state: the last of its `hidden_states` comes after the final norm.
+"""
+
 
 @dataclass(frozen=True)
 class Branches:

@@ -1,11 +1,53 @@
 """The hidden states that a drafter has asked for, and has yet to take."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 
-from specviz.decoding.interfaces import Floats
+from specviz.decoding.interfaces import BEFORE_FINAL_NORM, Floats
+from specviz.models.running.layers import stack_path
+
+_LAST_LAYERS: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
+
+
+def picked_states(
+    layers: Sequence[int], hidden_states: Sequence[torch.Tensor], before_norm: torch.Tensor | None
+) -> torch.Tensor:
+    """Stacks the states that `layers` names, for the first sequence of a batch: [position, layer, size]."""
+    chosen = []
+    for layer in layers:
+        state = before_norm if layer == BEFORE_FINAL_NORM else hidden_states[layer]
+        assert state is not None
+        chosen.append(state[0])
+    return torch.stack(chosen, 1)
+
+
+def pass_with_states(model: Any, layers: Sequence[int], **inputs: Any) -> tuple[Any, torch.Tensor | None]:
+    """Runs a transformers model. Returns its output, and its states if `layers` names any."""
+    if not layers:
+        return model(**inputs), None
+    before_norm = None
+
+    def keep(_layer: Any, _inputs: Any, output: Any) -> None:
+        nonlocal before_norm
+        before_norm = output if isinstance(output, torch.Tensor) else output[0]
+
+    with ExitStack() as hooks:
+        if BEFORE_FINAL_NORM in layers:
+            hooks.enter_context(_last_layer(model).register_forward_hook(keep))
+        output = model(**inputs, output_hidden_states=True)
+    return output, picked_states(layers, output.hidden_states, before_norm)
+
+
+def _last_layer(model: Any) -> Any:
+    """Finding it walks all of the model's parameters, which is too slow for every pass."""
+    if model not in _LAST_LAYERS:
+        _LAST_LAYERS[model] = model.get_submodule(stack_path(model))[-1]
+    return _LAST_LAYERS[model]
 
 
 class PendingStates:
