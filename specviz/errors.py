@@ -15,6 +15,10 @@ class Cancelled(SpecvizError):
         super().__init__("Cancelled.")
 
 
+class GpuFailure(SpecvizError):
+    """The GPU raised an error. No other prompt or draft would escape it, so it ends a sweep's sitting."""
+
+
 def traceback_text(error: BaseException) -> str:
     """With each file's name alone, since a trace holds no local paths."""
     return re.sub(r'(File ")[^"\n]*[/\\]', r"\1", "".join(format_exception(error)))
