@@ -12,10 +12,12 @@ from transformers import AutoTokenizer
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 from transformers.utils.hub import TRANSFORMERS_DYNAMIC_MODULE_NAME
 
+from specviz.decoding.text import UNFINISHED
 from specviz.errors import SpecvizError, first_line
 from specviz.models.finding import refusals
 from specviz.models.finding.folders import read_json
 from specviz.models.finding.hub import Source
+from specviz.models.loading.byte_fallback import ByteTokens
 from specviz.models.loading.chat import ChatTemplate
 from specviz.trace.labels import bytes_label, unknown_label
 from specviz.trace.settings import Settings
@@ -58,6 +60,10 @@ class Tokenizer:
     def _pieces(self) -> dict[int, str]:
         return {token: piece for piece, token in self._tokenizer.get_vocab().items()}
 
+    @cached_property
+    def _bytes(self) -> ByteTokens:
+        return ByteTokens(self._pieces)
+
     @property
     def has_chat_template(self) -> bool:
         return bool(self._tokenizer.chat_template)
@@ -94,14 +100,16 @@ class Tokenizer:
 
     def beginning_with(self, token: int) -> Sequence[int]:
         pieces, start = self._sorted_pieces, self._pieces.get(token)
-        if start is None or token in self._added:
+        if start is None or token in self._added or token in self._bytes.byte_of:
             return [token]
         found = pieces[bisect_left(pieces, (start, 0)) : bisect_left(pieces, (start + "\U0010ffff", 0))]
         return [each for _, each in found]
 
     @cached_property
     def _sorted_pieces(self) -> list[tuple[str, int]]:
-        return sorted((piece, token) for token, piece in self._pieces.items() if token not in self._added)
+        """Only the pieces that are spelt as their own text."""
+        others = self._added.union(self._bytes.byte_of)
+        return sorted((piece, token) for token, piece in self._pieces.items() if token not in others)
 
     def decode(self, tokens: Sequence[int]) -> str:
         return self._decode([token for token in tokens if token in self._pieces], skip_special=True)
@@ -111,9 +119,9 @@ class Tokenizer:
         if piece is None:
             return unknown_label(token)
         alone = self._decode([token])
-        if "\ufffd" in alone:
-            if byte := re.fullmatch(r"<0x([0-9A-Fa-f]{2})>", piece):
-                return bytes_label(bytes.fromhex(byte[1]))
+        if UNFINISHED in alone:
+            if token in self._bytes.byte_of:
+                return bytes_label(bytes([self._bytes.byte_of[token]]))
             if all(char in _BYTE_OF for char in piece):
                 return bytes_label(bytes(_BYTE_OF[char] for char in piece))
         # Many tokenizers drop the first token's leading space. The second of two copies keeps it.
@@ -150,9 +158,17 @@ class Tokenizer:
     def _added(self) -> frozenset[int]:
         return frozenset(getattr(self._tokenizer, "added_tokens_decoder", ()))
 
+    @cached_property
+    def _special(self) -> frozenset[int]:
+        added = getattr(self._tokenizer, "added_tokens_decoder", {})
+        return frozenset(token for token, entry in added.items() if entry.special)
+
     def _decode(self, tokens: list[int], *, skip_special: bool = False) -> str:
-        return str(
-            self._tokenizer.decode(
-                tokens, skip_special_tokens=skip_special, clean_up_tokenization_spaces=False
-            )
-        )
+        options = {"skip_special_tokens": skip_special, "clean_up_tokenization_spaces": False}
+        text = str(self._tokenizer.decode(tokens, **options))
+        if UNFINISHED not in text or not self._bytes.byte_of:
+            return text
+        if skip_special:
+            # The bytes on either side of a skipped token form one run.
+            tokens = [token for token in tokens if token not in self._special]
+        return str(self._tokenizer.decode(self._bytes.mended(tokens), **options))
