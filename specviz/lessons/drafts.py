@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from specviz.errors import SpecvizError
-from specviz.lessons.race import compared
+from specviz.lessons.facts import yes_or_no
+from specviz.lessons.race import compared, has_clear_fastest
 from specviz.lessons.stage import Stage, TitledRun
 
 
@@ -21,11 +22,13 @@ class DraftCost:
 @dataclass(frozen=True)
 class Drafts:
     drafts: tuple[DraftCost, ...]
+    fastest_is_clear: bool
 
     def facts(self) -> dict[str, str]:
         return {
             "winner": max(self.drafts, key=lambda draft: draft.tokens_per_pass).title,
             "fastest": max(self.drafts, key=lambda draft: draft.tokens_per_second).title,
+            "fastest_is_clear": yes_or_no(self.fastest_is_clear),
         }
 
 
@@ -43,7 +46,8 @@ def _cost(run: TitledRun) -> DraftCost:
 
 
 def drafts(stage: Stage) -> Drafts:
-    return Drafts(tuple(map(_cost, compared(stage))))
+    runs = compared(stage)
+    return Drafts(tuple(map(_cost, runs)), has_clear_fastest(run.replay.metrics for run in runs))
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,15 @@
 """Several runs on one screen: what each wrote, in how many target passes, and in what time."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from specviz.errors import SpecvizError
 from specviz.lessons.facts import run_facts, yes_or_no
 from specviz.lessons.stage import Stage, TitledRun
 from specviz.replay.frame import Frame, frame_at
+from specviz.replay.metrics import Metrics
 from specviz.replay.replay import Replay
+from specviz.replay.timings import against, timing
 from specviz.trace.events import Drafted
 
 _MOST_RUNS = 3
@@ -51,7 +54,21 @@ class Race:
         winner = max(self.entrants, key=lambda entrant: entrant.frame.metrics.tokens_per_pass or 0)
         fastest = min(self.entrants, key=lambda entrant: entrant.time / max(1, len(entrant.tokens)))
         same = all(entrant.tokens == winner.tokens for entrant in self.entrants)
-        return {"same_text": yes_or_no(same), "winner": winner.title, "fastest": fastest.title}
+        # Times that are counted, and not measured, have no noise.
+        clear = self.draft_cost is not None or has_clear_fastest(each.frame.metrics for each in self.entrants)
+        return {
+            "same_text": yes_or_no(same),
+            "winner": winner.title,
+            "fastest": fastest.title,
+            "fastest_is_clear": yes_or_no(clear),
+        }
+
+
+def has_clear_fastest(runs: Iterable[Metrics]) -> bool:
+    """Whether one run's time for a token beats every other's by more than the noise."""
+    timings = [timing(run.seconds / max(1, run.tokens), run.scatter.rounds, run.scatter) for run in runs]
+    first, *others = sorted(timings, key=lambda each: each.seconds)
+    return first.seconds > 0 and all(against(first, other).faster for other in others)
 
 
 def compared(stage: Stage) -> list[TitledRun]:

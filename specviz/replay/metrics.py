@@ -1,6 +1,8 @@
 """The three numbers that all get called "acceptance"."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from specviz.replay.timings import Scatter
 
 
 def _ratio(part: int, whole: int) -> float | None:
@@ -26,6 +28,12 @@ class Metrics:
     """The times of the plain passes measured so far."""
     by_length: tuple[int, ...] = ()
     """How many rounds guessed 0 tokens ahead, 1 token, and so on."""
+    scatter: Scatter = field(default_factory=Scatter)
+
+    @property
+    def checking_seconds(self) -> float:
+        """All of the rounds' time that is not drafting."""
+        return self.seconds - self.draft_seconds
 
     @property
     def accepted_per_drafted(self) -> float | None:

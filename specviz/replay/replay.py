@@ -132,6 +132,10 @@ class Replay:
                 events, plain = self.events[span.start :], self.metrics.plain_passes
                 verified = next(e for e in events if isinstance(e, Verified))
                 self.tokens += committed_tokens(event, len(self.rounds) - 1)
+                scatter = self.metrics.scatter
+                # Equal shares of a server's sum would look like steady timings.
+                if not verified.estimated:
+                    scatter = scatter.with_round(len(span.drafted), self.clock[-1] - self.clock[span.start])
                 self.metrics = span.metrics_after = Metrics(
                     rounds=self.metrics.rounds + 1,
                     tokens=len(self.tokens),
@@ -146,6 +150,7 @@ class Replay:
                     drafting_timed=self.metrics.drafting_timed
                     and all(e.timed for e in events if isinstance(e, Drafted)),
                     by_length=_one_more(self.metrics.by_length, _depth(events)),
+                    scatter=scatter,
                 )
             case Rewound():
                 self._open = False

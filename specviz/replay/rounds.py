@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from statistics import median
 from typing import Literal
 from weakref import WeakKeyDictionary, proxy
 
@@ -111,7 +110,8 @@ class Times:
     drafting: float = 0
     verifying: float = 0
     whole: float = 0
-    plain_pass: float | None = None
+    plain_passes: tuple[float, ...] = ()
+    """Those of the run so far."""
     drafting_timed: bool = True
     """False if `verifying` holds the drafting too."""
 
@@ -296,6 +296,6 @@ def _times(events: Sequence[Event], earlier: Sequence[float]) -> Times:
         drafting=sum(event.seconds for event in events if isinstance(event, Drafted)),
         verifying=sum(event.seconds for event in passes),
         whole=sum(event.seconds for event in events),
-        plain_pass=median(plain) if plain else None,
+        plain_passes=tuple(plain),
         drafting_timed=all(event.timed for event in events if isinstance(event, Drafted)),
     )

@@ -1,8 +1,9 @@
 """Beside the stage: the answer to the step's question, and the evidence for a verdict."""
 
 from specviz.replay.frame import Frame
-from specviz.replay.prose.answers import Amount, answer
+from specviz.replay.prose.answers import answer
 from specviz.replay.prose.evidence import Meter, Reasoning, reasoning
+from specviz.replay.prose.reply import Amount
 from specviz.scene.colours import MARKS
 from specviz.scene.items import LEFT, RIGHT, Canvas, Rect
 from specviz.scene.paragraphs import paragraph
@@ -13,10 +14,10 @@ _AMOUNT = 38
 
 def answer_scene(canvas: Canvas, rect: Rect, frame: Frame, detail: bool) -> None:
     found, reasons = answer(frame), reasoning(frame.replay, frame.column)
-    # Where tokens are compared, the stage shows that already.
-    evidence = (
-        not found.amounts and bool(reasons.headline) and (detail or bool(reasons.fate and not reasons.own))
-    )
+    # At temperature 0 the stage already shows the two tokens. Under sampling it shows only the likeliest.
+    on_stage = reasons.own and not frame.replay.header.settings.temperature
+    wanted = detail or (reasons.fate and not on_stage)
+    evidence = bool(wanted and reasons.headline and not found.amounts)
     canvas.text(
         "answer/question",
         rect.row(0, 24),

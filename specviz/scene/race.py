@@ -1,9 +1,10 @@
 """Runs of one prompt, each on its own clock: the opening race, and the track of Side by side."""
 
 from collections.abc import Sequence
+from math import inf
 
-from specviz.replay.lanes.moments import Lane, Moment
-from specviz.replay.lanes.story import finished, winner
+from specviz.replay.lanes.moments import Lane, Moment, lanes_at
+from specviz.replay.lanes.ranking import finished, front, lane_against, winner
 from specviz.replay.prose.wording import count_text, counted, duration_text, visible
 from specviz.scene.grid import NARROW
 from specviz.scene.items import LEFT, RIGHT, Canvas, Rect
@@ -44,6 +45,7 @@ def _longest(lanes: Sequence[Lane]) -> float:
 
 def track_scene(canvas: Canvas, rect: Rect, lanes: Sequence[Lane], moment: Moment) -> None:
     step, first = min(LANE_HEIGHTS[1], rect.h / max(1, len(lanes))), winner(lanes)
+    leaders = [lane.name for lane in front(lanes)]
     size = 15 if step > 26 else 13
     for number, lane in enumerate(lanes):
         key, row = f"track/{lane.name}", rect.row(number * step, step)
@@ -67,6 +69,8 @@ def track_scene(canvas: Canvas, rect: Rect, lanes: Sequence[Lane], moment: Momen
         _passes(canvas, key, bar, lane, moment.at if moment.racing else lane.metrics.seconds, _longest(lanes))
         text = f"{counted(lane.length, 'token')}, {counted(lane.metrics.rounds, 'pass')}"
         text += f", {duration_text(lane.metrics.seconds)}" * (finished(lane) and lane.replay.timed)
+        if lane.name in leaders:
+            text += " ★ wins" if lane is first else " ≈ too close"
         result, ink = (
             Rect(bar.right + 10, row.y, _RESULTS - 14, row.h),
             "accepted/ink" if lane is first else "text",
@@ -74,7 +78,7 @@ def track_scene(canvas: Canvas, rect: Rect, lanes: Sequence[Lane], moment: Momen
         canvas.text(
             f"{key}/result/{text}",
             result,
-            text + " ★ wins" * (lane is first),
+            text,
             ink,
             size,
             LEFT,
@@ -113,8 +117,10 @@ def opening_scene(canvas: Canvas, rect: Rect, plain: Lane, drafted: Lane, now: f
         canvas, "opening/note", rect.below(rect.bottom - (72 if narrow else 20)), (note,), 13, ink="muted"
     )
     titles = ("The large model alone: one token a pass", "With a small draft: several tokens a pass")
+    ends = lanes_at([lane.replay for lane in lanes if lane.replay], Moment(racing=True, at=inf))
+    gain = lane_against(ends[1], ends[0])
     for number, (lane, title, card) in enumerate(zip(lanes, titles, cards, strict=True)):
-        key, won = f"opening/{number}", lane is drafted and finished(lane)
+        key, won = f"opening/{number}", lane is drafted and finished(lane) and gain.faster
         canvas.box(key, card, "panel", "accepted" if won else "line", weight=3 if won else 1, radius=10)
         inner, ink = (
             card.inset(10, 6) if narrow else card.inset(20, 14),
@@ -136,8 +142,8 @@ def opening_scene(canvas: Canvas, rect: Rect, plain: Lane, drafted: Lane, now: f
             when=(0, 0.01),
         )
         time = f"{metrics.seconds if finished(lane) else now:.1f} s"
-        if won and plain.replay:
-            time += f", {plain.replay.metrics.seconds / metrics.seconds:.1f}× as fast"
+        if won:
+            time += f", {gain.ratio:.1f}× as fast"
         canvas.text(f"{key}/time", foot, time, ink, 20 - 3 * narrow, RIGHT, bold=True, when=(0, 0.01))
 
 

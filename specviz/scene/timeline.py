@@ -9,7 +9,7 @@ from specviz.replay.frame import Frame
 from specviz.replay.passes import Pass, events_between, passes, typical_seconds
 from specviz.replay.prose.wording import counted, duration_text
 from specviz.replay.replay import Replay
-from specviz.replay.speed import HOST_BOUND
+from specviz.replay.speed import HOST_BOUND, range_text
 from specviz.scene.colours import MARKS
 from specviz.scene.items import LEFT, Canvas, Rect
 
@@ -50,18 +50,15 @@ def speed_text(frame: Frame, detail: bool) -> tuple[str, str]:
         return "Time", f"Each box is one {box}, timed by {clock}."
     if (speed := frame.speed) is None:
         return "Time", "Each box is one pass, as wide as the time that it took."
-    if frame.replay.header.host_bound:
-        return f"So far {speed.measured:.2f}× the speed of the target alone", HOST_BOUND
+    rounds, figure = frame.metrics.rounds, f"an estimated {range_text(speed.pace)}"
+    headline = f"After {counted(rounds, 'round')}: {figure} the speed of the target alone"
     if detail:
-        return (
-            f"Speed-up: measured {speed.measured:.2f}×, predicted {speed.predicted:.2f}×",
-            speed.explanation,
-        )
-    hint = "Each box is one pass, as wide as the time that it took."
-    return (
-        f"So far {speed.measured:.1f}× the speed of the target alone",
-        hint if speed.measured >= 1 else speed.explanation,
-    )
+        headline = f"Speed-up after {counted(rounds, 'round')}: {figure}, predicted {speed.predicted:.1f}×"
+    if frame.replay.header.host_bound:
+        return headline, HOST_BOUND
+    if speed.pace.faster and not detail:
+        return headline, "Each box is one pass, as wide as the time that it took."
+    return headline, speed.explanation
 
 
 @dataclass(frozen=True)
@@ -182,7 +179,7 @@ def _plain(canvas: Canvas, axis: _Axis, frame: Frame, lane: Rect, detail: bool) 
                 fill="muted/22",
             )
     those = "that one" if frame.metrics.tokens == 1 else f"those {frame.metrics.tokens}"
-    text = f"{count:.1f} tokens in the time of {those}"
+    text = f"about {count:.1f} tokens in the time of {those}"
     if first < start + count * each < last:
         x = axis.x(start + count * each) + 8
         canvas.text(

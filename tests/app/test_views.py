@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QTextBrowser, QToolTip
 
 from specviz import Verified, read_trace
 from specviz.replay.replay import Place
+from specviz.replay.speed import range_text
 from specviz.trace.files import write_trace
 from specviz_app.form import presets
 from specviz_app.shell.guide import show_guide
@@ -348,8 +349,8 @@ def test_the_timeline_races_plain_decoding(window, detail, painted):
     window.playback.jump(window.playback.replay.rounds[3].end)
     frame = window.playback.frame()
     plain = frame.metrics.tokens / frame.speed.measured
-    assert f"{plain:.1f} tokens in the time of those {frame.metrics.tokens}" in painted()
-    assert f"measured {frame.speed.measured:.2f}×, predicted" in window.stepper.timeline.speed.text
+    assert f"about {plain:.1f} tokens in the time of those {frame.metrics.tokens}" in painted()
+    assert f"an estimated {range_text(frame.speed.pace)}, predicted" in window.stepper.timeline.speed.text
     assert window.step_page.status.engine.text.endswith("cpu · float32 · tuned")
 
 

@@ -20,15 +20,19 @@ from support.tables import constant, replayed, weather
 from support.trees import tree_round
 
 
-def timed(verifying):
-    """The weather run, as if a plain pass took 100 ms."""
-    base = weather()
+def timed(verifying, base=None):
+    """A run, by default the weather's, as if a plain pass took 100 ms."""
+    base = base or weather()
     events = [
         replace(e, seconds=verifying, plain_seconds=0.1) if isinstance(e, Verified) else replace(e, seconds=0)
         for e in base.events
     ]
     target = replace(base.header.target, table_driven=False, weight_bytes=3_400_000_000)
     return Replay(replace(base.header, target=target), events)
+
+
+def always_right():
+    return replayed(constant([1, 0]), constant([1, 0]), k=4)
 
 
 def at(replay, kind):
@@ -38,7 +42,7 @@ def at(replay, kind):
 def test_the_pass_is_set_against_one_token_and_the_same_tokens_in_turn():
     found = at(timed(0.13), Verified)
     assert [(each.name, each.value) for each in found.amounts] == [
-        ("1 token", "100 ms"),
+        ("1 token (estimate)", "100 ms"),
         ("4 tokens together", "130 ms"),
         ("4 tokens one by one", "4 × 100 ms"),
     ]
@@ -49,9 +53,38 @@ def test_the_pass_is_set_against_one_token_and_the_same_tokens_in_turn():
 
 
 def test_a_pass_or_a_round_that_gained_nothing_is_not_said_to():
-    assert at(timed(0.39), Verified).text.startswith("Not by much")
-    assert at(timed(0.39), Rewound).text.startswith("No: 0.51×")
-    assert at(timed(0.1), Rewound).text.startswith("Yes: 2.0×")
+    assert at(timed(0.39), Verified).text.startswith("Too close to tell")
+    assert at(timed(0.9), Verified).text.startswith("No.")
+    assert at(timed(0.9), Rewound).text.startswith("No: an estimated")
+
+
+def test_one_timed_pass_settles_only_a_large_gain():
+    # In one pass of 150 ms, the first round gives 2 tokens and the other 5.
+    small, large = at(timed(0.15), Rewound), at(timed(0.15, always_right()), Rewound)
+    assert small.text.startswith("Too close to tell from one round: an estimated")
+    assert large.text.startswith("Yes: an estimated")
+    assert (small.amounts[1].name, small.amounts[1].value) == ("The target alone (estimate)", "about 200 ms")
+
+
+def test_a_plain_pass_that_was_held_up_earns_no_yes():
+    replay = timed(0.01)
+    found = answer(frame_at(replay, cursor_after(replay, Rewound)))
+    assert not found.text.startswith("Yes")
+    assert found.amounts[1].value == "about 20 ms"
+
+
+def test_a_round_that_lost_with_no_wrong_guess_does_not_blame_one():
+    text = at(timed(2, always_right()), Rewound).text
+    assert text.startswith("No: ")
+    assert "Wrong guesses" not in text
+
+
+def test_a_lossy_rounds_loss_is_not_said_to_spare_quality():
+    lossless = timed(2)
+    rule = replace(lossless.header.rule, lossless=False)
+    lossy = Replay(replace(lossless.header, rule=rule), lossless.events)
+    assert at(lossless, Rewound).text.endswith("Wrong guesses cost time, never quality.")
+    assert at(lossy, Rewound).text.endswith("Wrong guesses cost time.")
 
 
 def test_a_table_driven_run_claims_no_times():

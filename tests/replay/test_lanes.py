@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -5,8 +7,9 @@ from msgspec.structs import replace
 from specviz import Drafted, Verified
 from specviz.replay.lanes.differences import shared_text
 from specviz.replay.lanes.moments import Moment, following, lagging, lanes_at, preceding
+from specviz.replay.lanes.ranking import winner
 from specviz.replay.lanes.scores import position_chart, score
-from specviz.replay.lanes.story import narrate_lanes, winner
+from specviz.replay.lanes.story import narrate_lanes
 from specviz.replay.replay import Replay
 from specviz.trace.comparisons import Failure
 from support.tables import TableModel, constant, hashed, replayed, scripted
@@ -149,9 +152,27 @@ def test_a_lead_over_plain_decoding_with_no_guess_kept_is_called_noise():
     for odds, noise in (([0, 1], True), ([1, 0], False)):
         lucky = timed(replayed(constant([1, 0]), constant(odds), k=1), draft=0, target=9)
         said = story([lucky, plain], Moment(at=1000))
-        assert said.startswith("A leads" if noise else "A wins")
-        assert ("that lead is noise" in said) == noise
+        assert said.startswith("Too close to tell" if noise else "A wins")
+        assert ("its lead is noise" in said) == noise
         assert (winner(lanes_at([lucky, plain], Moment(at=1000))) is None) == noise
+
+
+def test_lanes_three_percent_apart_over_17_tokens_have_no_winner():
+    run = replayed(hashed(), hashed(0.5), k=2, max_new_tokens=17)
+    runs = [timed(run), timed(run, draft=1.03, target=10.3)]
+    assert winner(lanes_at(runs, END)) is None
+    assert story(runs, END).startswith(
+        "Too close to tell between A and B: A's lead of 3% is within the timing noise. Even a much longer"
+    )
+
+
+def test_a_lead_that_a_short_race_cannot_show_is_settled_by_the_length_that_it_names():
+    def runs(tokens):
+        run = replayed(hashed(), hashed(), k=1, max_new_tokens=tokens)
+        return [timed(run), timed(run, draft=1.15, target=11.5)]
+
+    needed = int(re.search(r"About (\d+) tokens a lane may settle it", story(runs(8), END))[1])
+    assert winner(lanes_at(runs(needed), END)).name == "A"
 
 
 def test_the_winner_is_named_and_a_loser_with_fewer_passes_is_explained():

@@ -53,6 +53,8 @@ def test_plain_passes_are_timed_off_the_clock_and_change_nothing(priced):
     # Six rounds of 4 × 0.1 + 1.6 seconds give 30 tokens, which plain decoding takes 30 seconds for.
     assert (figures["prefill_seconds"], figures["decode_seconds"]) == pytest.approx((1.1, 12))
     assert (figures["measured_speedup"], figures["predicted_speedup"]) == pytest.approx((2.5, 2.5))
+    low, high = figures["measured_speedup_interval"]
+    assert (1 < low < 2.5 < high, figures["speed_verdict"]) == (True, "faster")
     assert replay.metrics.plain_passes == (1,)
     assert figures["rounds"] == result(hashed(), hashed(), prompt=(0, 1), max_new_tokens=30)["rounds"]
 
@@ -60,9 +62,9 @@ def test_plain_passes_are_timed_off_the_clock_and_change_nothing(priced):
 @pytest.mark.parametrize(
     ("noise", "draft_pass", "verify", "cause"),
     [
-        (20, 0.2, 1.0, "of judged guesses are accepted"),
-        (0, 1.5, 1.0, "a draft pass costs 150% of a target pass"),
-        (0, 0.1, 5.0, "checking the guesses costs 5.0 plain passes"),
+        (20, 0.2, 1.0, "of judged guesses were accepted"),
+        (0, 1.5, 1.0, "drafting a token cost about 150% of a plain pass"),
+        (0, 0.1, 9.0, "checking the guesses cost about 9.0 plain passes"),
     ],
 )
 def test_a_loss_is_called_one_and_gets_its_cause(priced, noise, draft_pass, verify, cause):
@@ -71,13 +73,15 @@ def test_a_loss_is_called_one_and_gets_its_cause(priced, noise, draft_pass, veri
     )
     verdict = speed(replay.metrics, 4)
     assert verdict.measured < 1
-    assert verdict.explanation.startswith("Speculation loses")
+    assert verdict.explanation.startswith("Speculation lost")
     assert cause in verdict.explanation
 
 
 def test_a_draft_that_is_never_right_is_not_given_a_share(priced):
     replay = race(priced(constant([1, 0]), lambda _: 1.0), priced(constant([0, 1]), lambda _: 0.2))
-    assert speed(replay.metrics, 4).explanation == "Speculation loses, mostly since no guess is accepted."
+    assert speed(replay.metrics, 4).explanation == (
+        "Speculation lost in rounds 1–30, mostly since no guess was accepted then."
+    )
 
 
 def test_without_a_plain_pass_there_is_no_speed_up_to_report():

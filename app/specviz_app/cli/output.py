@@ -16,7 +16,7 @@ from specviz.replay.export.report import report
 from specviz.replay.prose.wording import counted, duration_text, ran_on, undirected, visible
 from specviz.replay.replay import Replay
 from specviz.replay.rounds import round_state
-from specviz.replay.speed import HOST_BOUND, speed
+from specviz.replay.speed import HOST_BOUND, range_text, speed
 from specviz.trace.settings import Settings, draft_shape
 from specviz_app.cli.streams import abandon
 
@@ -110,7 +110,8 @@ def print_run(replay: Replay, *, rounds: bool) -> None:
     ]
     if pace := speed(replay.metrics, replay.steady_k):
         lines.append(
-            f"speed-up over plain decoding: measured {pace.measured:.2f}×, predicted {pace.predicted:.2f}×"
+            f"speed-up over plain decoding: an estimated {range_text(pace.pace)} "
+            f"(from {counted(pace.samples, 'timed plain pass')}), predicted {pace.predicted:.1f}×"
         )
         lines += [pace.explanation, *[HOST_BOUND] * header.host_bound]
     if server := header.server:

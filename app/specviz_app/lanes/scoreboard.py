@@ -7,8 +7,10 @@ from PySide6.QtWidgets import QAbstractItemView, QFrame, QHeaderView, QTableWidg
 
 from specviz.replay.lanes.differences import SharedText
 from specviz.replay.lanes.moments import Lane
-from specviz.replay.lanes.scores import score
+from specviz.replay.lanes.scores import Score, score
 from specviz.replay.metrics import Metrics
+from specviz.replay.noise import TOO_CLOSE
+from specviz.replay.speed import range_text
 from specviz_app.views.ink import literal
 from specviz_app.views.theme import Theme
 from specviz_app.views.widgets import Line, Panel
@@ -24,10 +26,9 @@ _COLUMNS = (
     ("draft\ncost", 54, "The time to draft one token, as a share of one plain target pass."),
     ("extra\nmemory", 68, "The draft's own weights. Its cache comes on top."),
     (
-        "measured\nspeed-up",
-        80,
-        "Plain decoding's time for a token over this lane's, as measured in this comparison. Reading the "
-        "prompt is left out of both.",
+        "speed-up",
+        92,
+        "Plain decoding's time for a token over this lane's. Reading the prompt is left out of both.",
     ),
 )
 
@@ -38,12 +39,38 @@ def _size(weights: int | None) -> str:
     return f"{weights / 1e9:.1f} GB" if weights >= 1e9 else f"{weights / 1e6:.3g} MB"
 
 
-def _cells(lane: Lane, lanes: Sequence[Lane], text: SharedText) -> list[str]:
+def _speedup(lane: Lane, figures: Score) -> str:
+    if figures.pace is None:
+        return "–"
+    text = range_text(figures.pace) if figures.estimated else f"{figures.pace.ratio:.2f}×"
+    return f"? {text}" if figures.pace.too_close and not lane.plain else text
+
+
+def _speedup_tip(lane: Lane, figures: Score) -> str:
+    meaning = _COLUMNS[-1][2]
+    if figures.pace is None or lane.plain:
+        return meaning
+    source = "Estimated from a few plain passes" if figures.estimated else "Measured against the plain lane"
+    verdict = f"{TOO_CLOSE}. " if figures.pace.too_close else ""
+    return f"{verdict}{source}, with a 95% interval of {range_text(figures.pace)}. {meaning}"
+
+
+def _hint(lanes: Sequence[Lane], scores: Sequence[Score]) -> str:
+    parts = ["Click a lane to step through its round"]
+    if any(_speedup(lane, figures).startswith("?") for lane, figures in zip(lanes, scores, strict=True)):
+        parts.append(f"? is {TOO_CLOSE.lower()} from plain decoding")
+    if any(figures.estimated for figures in scores):
+        parts.append("With no plain lane, speed-ups are estimates")
+    if any(lane.served for lane in lanes):
+        parts.append("A dash is a figure that does not apply, or is not reported")
+    return ". ".join(parts)
+
+
+def _cells(lane: Lane, figures: Score, text: SharedText) -> list[str]:
     lossy = lane.replay and not lane.replay.header.rule.lossless
     marks = (
         "✕ failed: " * bool(lane.failure) + "LOSSY " * bool(lossy) + "≠ " * (lane.name in text.differences)
     )
-    figures = score(lane, lanes)
     cost = figures.draft_cost
     return [
         lane.name,
@@ -51,7 +78,7 @@ def _cells(lane: Lane, lanes: Sequence[Lane], text: SharedText) -> list[str]:
         *(figure.value for figure in lane.metrics.figures()),
         "–" if cost is None else "<1%" if cost < 0.005 else f"{cost:.0%}",
         _size(figures.weight_bytes),
-        "–" if figures.speedup is None else f"{figures.speedup:.2f}×",
+        _speedup(lane, figures),
     ]
 
 
@@ -87,22 +114,22 @@ class ScoreboardPanel(Panel):
         self.body.addWidget(table)
 
     def show_lanes(self, lanes: Sequence[Lane], text: SharedText, theme: Theme) -> None:
-        rows = [_cells(lane, lanes, text) for lane in lanes]
+        scores = [score(lane, lanes) for lane in lanes]
+        rows = [_cells(lane, figures, text) for lane, figures in zip(lanes, scores, strict=True)]
         if (rows, theme) == self._shown:
             return
         if self._shown[1:] != (theme,) or len(rows) != self.table.rowCount():
             self._style(len(rows), theme)
         self._shown = rows, theme
-        key = ". A dash is a figure that does not apply, or is not reported" * any(
-            lane.served for lane in lanes
-        )
-        self._hint.show_text(f"Click a lane to step through its round{key}", theme)
+        self._hint.show_text(_hint(lanes, scores), theme)
         for row, (lane, cells) in enumerate(zip(lanes, rows, strict=True)):
             difference = text.differences.get(lane.name)
             tip = "\n".join(filter(None, [lane.title, lane.failure, difference.why if difference else None]))
             warned = cells[1].startswith(("✕", "LOSSY"))
+            meanings = [meaning for _, _, meaning in _COLUMNS[2:-1]]
+            tips = [tip, tip, *meanings, _speedup_tip(lane, scores[row])]
             for column, cell in enumerate(cells):
-                item = self._item(column, cell, tip if column < 2 else _COLUMNS[column][2])
+                item = self._item(column, cell, tips[column])
                 item.setFont(theme.font(13 if column == 1 else 14, bold=column in (0, len(cells) - 1)))
                 item.setForeground(theme.ink("rejected" if warned and column < 2 else "text"))
                 self.table.setItem(row, column, item)

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
 from specviz.replay.lanes.differences import SharedText
 from specviz.replay.lanes.moments import Lane
-from specviz.replay.lanes.story import finished
+from specviz.replay.lanes.ranking import finished
 from specviz.replay.prose.wording import visible
 from specviz.scene.colours import MARKS
 from specviz_app.views.ink import LEFT, Ink, inset, painting, text_width

@@ -122,10 +122,10 @@ class TimelinePanel(Panel):
         if speed := frame.speed:
             self.speed.setToolTip(
                 literal(
-                    f"Measured: the rounds' time against {duration_text(speed.plain_pass)} a token, "
-                    f"the median of {counted(speed.samples, 'plain pass')} timed between rounds on the same "
-                    "path. Predicted: Leviathan's formula, from α and the pass times. Both leave out reading "
-                    "the prompt."
+                    f"Estimated, with a 95% interval: the rounds' time against "
+                    f"{duration_text(speed.plain_pass)} a token, from {counted(speed.samples, 'plain pass')} "
+                    "timed between rounds on the same path. Predicted: Leviathan's formula, from α and the "
+                    "pass times. Both leave out reading the prompt."
                 )
             )
         self.plot.show_frame(frame, theme, detail, move)

@@ -87,6 +87,8 @@ def report(replay: Replay) -> dict[str, Any]:
         "tokens_per_pass": metrics.tokens_per_pass,
         "plain_pass_seconds": pace and pace.plain_pass,
         "measured_speedup": pace and pace.measured,
+        "measured_speedup_interval": pace and list(pace.pace.interval or ()),
+        "speed_verdict": pace and pace.pace.verdict,
         "predicted_speedup": pace and pace.predicted,
         "target_path": header.target.path,
         "draft_path": header.draft and header.draft.path,

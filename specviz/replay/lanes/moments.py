@@ -9,6 +9,7 @@ from specviz.replay.metrics import Metrics
 from specviz.replay.prose.wording import brief_name
 from specviz.replay.replay import Replay, RoundSpan, Token
 from specviz.replay.rounds import Column, round_state
+from specviz.replay.timings import Timing, timing
 from specviz.trace.addresses import is_url, public_name
 from specviz.trace.comparisons import Failure
 from specviz.trace.settings import NO_DRAFT, Settings, draft_shape
@@ -48,6 +49,11 @@ class Lane:
         """Seconds a token; 0 until it is known. A server's first token came with the prompt, untimed."""
         timed = self.metrics.tokens - self.served
         return self.metrics.seconds / timed if timed > 0 else 0
+
+    @property
+    def timing(self) -> Timing:
+        """Its pace, with what is known of the noise."""
+        return timing(self.pace, self.metrics.scatter.rounds, self.metrics.scatter)
 
     def token(self, position: int) -> Token | None:
         return self.replay.tokens[position] if self.replay and 0 <= position < self.length else None

@@ -2,37 +2,50 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import median
 
 from specviz.replay.lanes.differences import SharedText
 from specviz.replay.lanes.moments import Lane
+from specviz.replay.lanes.ranking import lane_against
+from specviz.replay.noise import Pace
 from specviz.replay.prose.wording import probability_text, visible
 from specviz.replay.replay import Fate
 from specviz.replay.rounds import Column
+from specviz.replay.speed import estimated_pace, estimated_plain_pass
 from specviz.trace.events import Distribution, Position
 from specviz.trace.header import NOT_REPORTED
 
 
 @dataclass(frozen=True)
 class Score:
-    speedup: float | None
-    """Plain decoding's time for a token, over this lane's."""
+    pace: Pace | None
+    """This lane against plain decoding."""
     draft_cost: float | None
     """The time to draft one token, in plain passes."""
     weight_bytes: int | None
+    estimated: bool = False
+    """Whether plain decoding's time comes from a few passes, for want of a plain lane."""
+
+    @property
+    def speedup(self) -> float | None:
+        return self.pace.ratio if self.pace else None
 
 
 def score(lane: Lane, lanes: Sequence[Lane]) -> Score:
     """Against the plain lane, or if there is none, the plain passes that the lane timed itself."""
     metrics, draft = lane.metrics, lane.replay and lane.replay.header.draft
     weights = draft.weight_bytes if draft else None
+    if not (lane.pace and lane.replay and lane.replay.timed):
+        return Score(None, None, weights)
     plain = next((each for each in lanes if each.plain), None)
-    plain_pass = plain.pace if plain else median(metrics.plain_passes or [0])
-    if not (plain_pass and lane.pace and lane.replay and lane.replay.timed):
+    if plain and plain.pace:
+        plain_pass, found = plain.pace, lane_against(lane, plain)
+    elif not plain and (estimate := estimated_plain_pass(metrics)):
+        plain_pass, found = estimate.seconds, estimated_pace(metrics, estimate)
+    else:
         return Score(None, None, weights)
     known = metrics.drafted and metrics.drafting_timed
     cost = metrics.draft_seconds / metrics.drafted / plain_pass if known else None
-    return Score(plain_pass / lane.pace, cost, weights)
+    return Score(found, cost, weights, estimated=plain is None)
 
 
 @dataclass(frozen=True)

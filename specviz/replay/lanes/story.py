@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from specviz.replay.lanes.differences import SharedText
 from specviz.replay.lanes.moments import Lane, Moment
-from specviz.replay.prose.wording import brief_name, counted, duration_text, quoted, ran_on, visible
+from specviz.replay.lanes.ranking import result
+from specviz.replay.prose.wording import brief_name, counted, duration_text, listed, quoted, ran_on, visible
 from specviz.trace.events import UNREPORTED
 
 
@@ -33,60 +34,12 @@ def narrate_lanes(lanes: Sequence[Lane], text: SharedText, moment: Moment, selec
         return " ".join(here[:2])
     if selected is not None:
         return _position(lanes, text, position)
-    standing = _result(lanes) or _standings(lanes, moment)
+    standing = result(lanes) or _standings(lanes, moment)
     return f"{standing} {differences[-1].why if differences else _agreement(lanes)}{failures}"
 
 
-def finished(lane: Lane) -> bool:
-    return bool(lane.replay and lane.replay.stopped and lane.length == len(lane.replay.tokens))
-
-
-def _racers(lanes: Sequence[Lane]) -> list[Lane]:
-    """From the fastest down, once all have finished."""
-    going = [lane for lane in lanes if lane.replay and lane.replay.timed and not lane.failure]
-    over = len(going) > 1 and all(finished(lane) and lane.pace for lane in going)
-    return sorted(going, key=lambda lane: lane.pace) if over else []
-
-
-def winner(lanes: Sequence[Lane]) -> Lane | None:
-    """None where the fastest lane beat plain decoding without keeping a guess, as only noise can."""
-    if not (racers := _racers(lanes)):
-        return None
-    first, *others = racers
-    return None if any(lane.plain for lane in others) and not first.metrics.accepted else first
-
-
-def _result(lanes: Sequence[Lane]) -> str:
-    if not (racers := _racers(lanes)):
-        return ""
-    first, *others = racers
-    plain = next((lane for lane in others if lane.plain), None)
-    lossy = " (LOSSY)" * bool(first.replay and not first.replay.header.rule.lossless)
-    won = winner(lanes) is first
-    result = f"{first.name}{lossy} {'wins' if won else 'leads'}, at {1 / first.pace:.1f} tokens a second"
-    result += f": {plain.pace / first.pace:.2f}× plain decoding." if plain else "."
-    if not won:
-        result += " It kept no guess, so that lead is noise in the timing."
-    thrifty = max(others, key=lambda lane: lane.metrics.tokens_per_pass or 0)
-    theirs, ours = thrifty.metrics, first.metrics
-    if (theirs.tokens_per_pass or 0) <= (ours.tokens_per_pass or 0):
-        return result
-    drafting = [each.draft_seconds / each.rounds for each in (theirs, ours)]
-    checking = [each.verify_seconds / each.rounds for each in (theirs, ours)]
-    if not (theirs.drafting_timed and ours.drafting_timed):
-        whole = [duration_text(each.seconds / each.rounds) for each in (theirs, ours)]
-        cause = f"each of its rounds took {whole[0]}, against {whole[1]}"
-    elif drafting[0] - drafting[1] >= checking[0] - checking[1]:
-        cause = f"its draft took {duration_text(theirs.draft_seconds)} of its {duration_text(theirs.seconds)}"
-    else:
-        cause = f"each of them took {duration_text(checking[0])}, against {duration_text(checking[1])}"
-    counts = f"({theirs.rounds} against {ours.rounds})" if theirs.tokens == ours.tokens else "for each token"
-    return f"{result} {thrifty.name} needs fewer target passes {counts}, yet loses: {cause}."
-
-
 def _names(lanes: Sequence[Lane]) -> str:
-    *others, last = [lane.name for lane in lanes]
-    return f"{', '.join(others)} and {last}" if others else last
+    return listed([lane.name for lane in lanes])
 
 
 def _agreement(lanes: Sequence[Lane]) -> str:

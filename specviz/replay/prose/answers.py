@@ -1,39 +1,14 @@
 """The question that a step raises, answered with the run's own numbers."""
 
-from dataclasses import dataclass
-
 from specviz.replay.frame import Frame
+from specviz.replay.prose.payoff import pass_payoff, round_payoff, run_payoff
+from specviz.replay.prose.reply import Amount, Answer
 from specviz.replay.prose.verdicts import NEXT_TO_NOTHING
-from specviz.replay.prose.wording import (
-    as_percent,
-    bytes_text,
-    count_text,
-    counted,
-    duration_text,
-    ratio_texts,
-    spoken,
-)
+from specviz.replay.prose.wording import count_text, ratio_percents, spoken
 from specviz.trace.events import BlockEvidence, Evidence, NoteEvidence, RatioEvidence, Stopped
 from specviz.trace.header import Header
 
 _QUALITY = "Does quality drop?"
-_LITTLE_GAIN = 0.8
-
-
-@dataclass(frozen=True)
-class Amount:
-    """A bar, made of parts that each have a role and a length."""
-
-    name: str
-    value: str
-    parts: tuple[tuple[str, float], ...]
-
-
-@dataclass(frozen=True)
-class Answer:
-    question: str
-    text: str
-    amounts: tuple[Amount, ...] = ()
 
 
 def answer(frame: Frame) -> Answer:
@@ -51,17 +26,14 @@ def answer(frame: Frame) -> Answer:
     if frame.chosen and state.scored and (frame.column.evidence or frame.column.extra):
         return _quality(frame)
     if isinstance(frame.event, Stopped) and frame.metrics.rounds:
-        totals, speed = frame.metrics, frame.speed
-        times = totals.draft_seconds, totals.seconds, speed.plain_pass if speed else None
-        return _payoff(header, "Did the draft pay off?", totals.tokens, totals.rounds, *times)
+        return run_payoff(frame)
     match state.phase:
         case "verify":
-            return _cost(frame)
+            return pass_payoff(frame)
         case "judge" | "commit":
             return _quality(frame)
         case "rewind":
-            times = state.times.drafting, state.times.whole, state.times.plain_pass
-            return _payoff(header, "Did this round pay off?", len(state.committed), 1, *times)
+            return round_payoff(frame)
     return _two_models(header)
 
 
@@ -73,64 +45,6 @@ def _two_models(header: Header) -> Answer:
         Amount(name, f"{count_text(size)} weights", ((name.lower(), size),)) for name, size in sizes if size
     )
     return Answer("Why guess?", text, amounts if len(amounts) == 2 else ())
-
-
-def _cost(frame: Frame) -> Answer:
-    times, count, size = (
-        frame.round.times,
-        len(frame.round.nodes) + 1,
-        frame.replay.header.target.weight_bytes,
-    )
-    # Not "all of them": of the embedding table, a pass reads only its tokens' rows.
-    reads = (
-        f"Each pass must read the weights{f' ({bytes_text(size)} in all)' if size else ''}, which is slow."
-    )
-    if count == 1:
-        return Answer("Is this faster?", f"Not in this round. {reads} With no guess, that gives one token.")
-    text = f"{reads} Here {count} tokens share one read."
-    if frame.replay.header.server:
-        return Answer("Is this faster?", f"It can be. {text} The time of a plain pass is not reported.")
-    if not (times.plain_pass and frame.replay.timed):
-        together = Amount(f"{count} tokens together", "1 pass", (("target", 1),))
-        in_turn = Amount(f"{count} tokens one by one", f"{count} passes", (("muted", 1),) * count)
-        return Answer("Why is this faster?", text, (together, in_turn))
-    one = times.plain_pass
-    amounts = (
-        Amount("1 token", duration_text(one), (("muted", one),)),
-        Amount(f"{count} tokens together", duration_text(times.verifying), (("target", times.verifying),)),
-        Amount(f"{count} tokens one by one", f"{count} × {duration_text(one)}", (("muted", one),) * count),
-    )
-    if times.verifying > _LITTLE_GAIN * count * one:
-        text = (
-            f"Not by much, if at all. {count} tokens share one read of the weights, but not the arithmetic."
-        )
-        return Answer("Is this faster?", text, amounts)
-    text += " (Timings vary.)" * (times.verifying < one)
-    return Answer("Why is this faster?", text, amounts)
-
-
-def _payoff(
-    header: Header,
-    question: str,
-    tokens: int,
-    passes: int,
-    drafting: float,
-    whole: float,
-    plain: float | None,
-) -> Answer:
-    gave = f"{counted(tokens, 'token')} took {counted(passes, 'pass')} of the target"
-    if not (plain and whole):
-        unknown = " The speed-up is unknown: a plain pass's time is not reported." * bool(header.server)
-        return Answer(question, f"{gave}. Alone, it would need {tokens}.{unknown}")
-    gain = tokens * plain / whole
-    text = f"Yes: {gain:.1f}× as fast as the target alone. {gave}, not {tokens}."
-    if gain < 1.05:
-        text = f"No: {gain:.2f}× the speed of the target alone. Wrong guesses cost time, never quality."
-    amounts = (
-        Amount("With the draft", duration_text(whole), (("draft", drafting), ("target", whole - drafting))),
-        Amount("The target alone", duration_text(tokens * plain), (("muted", tokens * plain),)),
-    )
-    return Answer(question, text, amounts)
 
 
 def _quality(frame: Frame) -> Answer:
@@ -182,7 +96,7 @@ def _odds(frame: Frame, evidence: RatioEvidence) -> str:
     assert column.guess
     assert column.position
     assert column.position.target
-    p, q, chance, _ = map(as_percent, ratio_texts(evidence))
+    p, q, chance = ratio_percents(evidence)
     token, probs = spoken(frame.replay.label(column.guess.id)), column.position.target.probs
     own = dict(zip(column.position.tokens, probs, strict=True)).get(column.guess.id, 0)
     if evidence.target_prob < NEXT_TO_NOTHING * evidence.draft_prob:

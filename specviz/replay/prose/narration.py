@@ -24,8 +24,7 @@ def narrate(replay: Replay, event: Event | None, state: RoundState) -> Sentence:
         return sentence
     match event:
         case Prefilled():
-            notes = " reads the prompt and keeps notes on it in its cache, so that it need not read it again."
-            return ("First the ", Phrase(event.model, event.model), notes)
+            return _prefilled(replay, event)
         case Drafted():
             return _drafted(replay, event, state)
         case Verified():
@@ -95,6 +94,23 @@ def _drafter(replay: Replay) -> Sentence:
     return ("A small ", DRAFT, " model") if draft.kind == "model" else ("The ", DRAFT, f", {draft.name},")
 
 
+def _prefilled(replay: Replay, event: Prefilled) -> Sentence:
+    model = Phrase(event.model, event.model)
+    if event is not next(each for each in replay.events if isinstance(each, Prefilled)):
+        return ("Then the ", model, " reads the prompt too, and keeps notes on it in a cache of its own.")
+    notes = " reads the prompt and keeps notes on it in its cache, so that it need not read it again."
+    return ("First the ", model, notes)
+
+
+def _matched(replay: Replay, context: tuple[int, ...], length: int) -> str:
+    """The last few of the tokens that a lookup found earlier in the text."""
+    tokens = context[-min(3, length) :]
+    text = "".join(replay.label(token) for token in tokens if token != PROMPT)
+    if PROMPT not in tokens:
+        return spoken(text)
+    return f"the prompt's ending with {spoken(text)}" if text else "the prompt's ending"
+
+
 def _drafted(replay: Replay, event: Drafted, state: RoundState) -> Sentence:
     node, context = event.nodes[-1], state.columns[state.focus].context
     guess, count = Phrase(spoken(replay.label(node.token)), "draft"), f"Guess {node.id + 1} of {event.limit}"
@@ -109,8 +125,7 @@ def _drafted(replay: Replay, event: Drafted, state: RoundState) -> Sentence:
         own = f" writes {counted(len(event.own_tokens), 'token')} of its own. Split the "
         sentence = ("The ", DRAFT, own, TARGET, f"'s way, that text is {counted(len(event.nodes), 'guess')}.")
     elif event.copied:
-        matched = "".join(map(replay.label, context[-min(3, event.copied.matched) :]))
-        seen = "the prompt's ending" if PROMPT in context[-event.copied.matched :] else spoken(matched)
+        seen = _matched(replay, context, event.copied.matched)
         sentence = (f"{count}: {seen} came up before, followed by ", guess, ". The ", DRAFT, " copies that.")
     elif len(event.nodes) > 1:
         sentence = ("In one pass, the ", DRAFT, f" guesses {len(event.nodes)} tokens together.")
@@ -153,7 +168,8 @@ def _branched(replay: Replay, event: Drafted, state: RoundState) -> Sentence:
         return (f"In {event.passes} passes, the ", DRAFT, f" grows a tree, and keeps its likeliest: {count}.")
     how = "In one pass, the " if event.fed else "The "
     if depth == 1:
-        return (how, DRAFT, f" offers {count} for the next token. Any one of them may be right.")
+        choice = " Any one of them may be right." if len(event.nodes) > 1 else ""
+        return (how, DRAFT, f" offers {count} for the next token.{choice}")
     return (how, DRAFT, f" extends its branches: {count} more, {depth} tokens ahead.")
 
 
@@ -186,7 +202,10 @@ def _rewound(replay: Replay, state: RoundState) -> Sentence:
         return (f"Nothing to rewind: all that is in a cache is in the text.{tally}",)
     who = "Both caches forget" if len(cut) > 1 else f"The {cut[0]}'s cache forgets"
     wrong = [guess for guess in state.guesses if guess.fate == "rejected"]
+    if all(guess.fate == "accepted" for guess in state.guesses):
+        newest = token_phrase(replay, state.committed[-1])
+        return (f"{who} ", newest, f", since a cache never keeps the text's newest token.{tally}")
     if state.branches or not wrong:
-        return (f"{who} {'every other branch' if state.branches else 'the rest'}.{tally}",)
+        return (f"{who} the guesses that did not join the text.{tally}",)
     rest = " and all after it" * (state.guesses[-1] is not wrong[0])
     return (f"{who} ", token_phrase(replay, wrong[0]), f"{rest}.{tally}")

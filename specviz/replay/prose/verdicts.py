@@ -3,7 +3,7 @@
 from specviz.replay.chart import shift_text
 from specviz.replay.prose.evidence import block_name, note_text, ordinal, told_apart
 from specviz.replay.prose.sentences import DRAFT, TARGET, Phrase, Sentence, token_phrase
-from specviz.replay.prose.wording import as_percent, ratio_texts, spoken
+from specviz.replay.prose.wording import ratio_percents, spoken
 from specviz.replay.replay import Replay
 from specviz.replay.rounds import Column, RoundState
 from specviz.trace.events import (
@@ -34,7 +34,7 @@ def narrate_verdict(replay: Replay, column: Column, state: RoundState | None = N
             wanted = "it too" if accepted else Phrase(spoken(own, label), "target")
             reason: Sentence = ("the ", TARGET, " would have written ", wanted, ".")
         case RatioEvidence() if column.lead is not column.guesses[0]:
-            p, q, chance, _ = map(as_percent, ratio_texts(evidence))
+            p, q, chance = ratio_percents(evidence)
             left = f" has {p} left for it against the draft's {q}, so it stays {chance} of the time."
             reason = ("with its rejected siblings out, the ", TARGET, left)
         case RatioEvidence():
@@ -59,7 +59,7 @@ def _after(column: Column, state: RoundState | None) -> Sentence:
 
 
 def _ratio(evidence: RatioEvidence, accepted: bool) -> Sentence:
-    p, q, chance, _ = map(as_percent, ratio_texts(evidence))
+    p, q, chance = ratio_percents(evidence)
     if evidence.target_prob >= evidence.draft_prob:
         return ("the ", TARGET, f" finds it at least as likely ({p}) as the ", DRAFT, f" ({q}).")
     ending = f" only {p}, so it stays {chance} of the time. This time it {'stays' if accepted else 'goes'}."

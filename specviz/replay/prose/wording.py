@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import lru_cache
 from itertools import takewhile
@@ -73,6 +74,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}{'es' if noun.endswith(('s', 'ch')) else 's'}"
 
 
+def listed(names: Sequence[str]) -> str:
+    *others, last = names
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def probability_text(probability: float) -> str:
     """Only an impossible token reads 0."""
     if probability == 0:
@@ -116,6 +122,12 @@ def duration_text(seconds: float) -> str:
     return f"{seconds * 1000:.0f} ms" if seconds >= 0.01 else f"{seconds * 1000:.1f} ms"
 
 
+def rough_duration_text(seconds: float) -> str:
+    """For an estimate, which has no more than two digits to give."""
+    rounded = float(f"{seconds:.2g}")
+    return f"about {rounded:g} s" if rounded >= 1 else f"about {rounded * 1000:g} ms"
+
+
 def ratio_texts(evidence: RatioEvidence) -> tuple[str, str, str, str]:
     """p, q, the chance to keep and the draw, with enough digits to tell each pair apart and to divide."""
     p, q = evidence.target_prob, evidence.draft_prob
@@ -129,6 +141,17 @@ def ratio_texts(evidence: RatioEvidence) -> tuple[str, str, str, str]:
         if chance == 1 or (top != bottom and works_out):
             break
     return top, bottom, shown, decimal_text(evidence.draw, places)
+
+
+def ratio_percents(evidence: RatioEvidence) -> tuple[str, str, str]:
+    """p, q and the chance to keep, for a sentence. As on the bars, only what is certain reads 100%."""
+
+    def percent(text: str, value: float) -> str:
+        return ">99%" if float(text) == 1 and value < 1 else as_percent(text)
+
+    p, q = evidence.target_prob, evidence.draft_prob
+    top, bottom, chance, _ = ratio_texts(evidence)
+    return percent(top, p), percent(bottom, q), percent(chance, p / q)
 
 
 def first_layers(draft: str) -> str:

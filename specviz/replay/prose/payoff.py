@@ -1,0 +1,119 @@
+"""Whether a pass, a round or a run paid off, in words that claim no more than the timings show."""
+
+from specviz.replay.frame import Frame
+from specviz.replay.metrics import Metrics
+from specviz.replay.noise import TOO_CLOSE
+from specviz.replay.prose.reply import Amount, Answer
+from specviz.replay.prose.wording import bytes_text, counted, duration_text, rough_duration_text
+from specviz.replay.speed import SETTLE_IT, estimated_pace, estimated_plain_pass, range_text
+from specviz.replay.timings import Timing, against, plain_timing, timing
+
+_WHY_FASTER, _IS_IT_FASTER = "Why is this faster?", "Is this faster?"
+
+
+def pass_payoff(frame: Frame) -> Answer:
+    """The verifying pass, against plain passes for the most tokens that it can give."""
+    state, header = frame.round, frame.replay.header
+    # Not "all of them": of the embedding table, a pass reads only its tokens' rows.
+    size = f" ({bytes_text(header.target.weight_bytes)} in all)" if header.target.weight_bytes else ""
+    reads = f"Each pass must read the weights{size}, which is slow."
+    if not state.nodes:
+        return Answer(_IS_IT_FASTER, f"Not in this round. {reads} With no guess, that gives one token.")
+
+    count = len(state.nodes) + 1
+    most = max(guess.depth for guess in state.nodes) + 1
+    shared = f"{count} tokens share one read"
+    if most < count:
+        shared += f", for at most {most} new ones"
+    text = f"{reads} Here {shared}."
+    if header.server:
+        return Answer(_IS_IT_FASTER, f"It can be. {text} The time of a plain pass is not reported.")
+    together, in_turn = f"{count} tokens together", f"{most} tokens one by one"
+    if not (state.times.plain_passes and state.times.verifying and frame.replay.timed):
+        passes = (
+            Amount(together, "1 pass", (("target", 1),)),
+            Amount(in_turn, f"{most} passes", (("muted", 1),) * most),
+        )
+        return Answer(_WHY_FASTER, text, passes)
+
+    verifying, plain = state.times.verifying, _plain_pass_so_far(frame)
+    one = duration_text(plain.seconds)
+    amounts = (
+        Amount("1 token (estimate)", one, (("muted", plain.seconds),)),
+        Amount(together, duration_text(verifying), (("target", verifying),)),
+        Amount(in_turn, f"{most} × {one}", (("muted", plain.seconds),) * most),
+    )
+    found = against(timing(verifying, 1, _before(frame).scatter), plain.times(most))
+    if found.faster:
+        return Answer(_WHY_FASTER, text, amounts)
+    verdict = "No" if found.slower else f"{TOO_CLOSE} from one pass"
+    return Answer(_IS_IT_FASTER, f"{verdict}. {shared}, but each needs its own arithmetic.", amounts)
+
+
+def _before(frame: Frame) -> Metrics:
+    """The totals when the round on show began."""
+    return frame.replay.rounds[frame.round.index or 0].metrics_before
+
+
+def _plain_pass_so_far(frame: Frame) -> Timing:
+    """As it was known at the verifying pass, so that a round keeps one figure from there to its end."""
+    before, times = _before(frame), frame.round.times
+    checking = (before.checking_seconds + times.verifying) / (before.rounds + 1)
+    return plain_timing(times.plain_passes, timing(checking, before.rounds + 1, before.scatter))
+
+
+def round_payoff(frame: Frame) -> Answer:
+    state, question = frame.round, "Did this round pay off?"
+    if not state.nodes:
+        return Answer(question, "No gain. With no guess to check, it was a plain pass, which gives 1 token.")
+    totals = Metrics(
+        rounds=1,
+        tokens=len(state.committed),
+        rejections=sum(guess.fate == "rejected" for guess in state.guesses),
+        seconds=state.times.whole,
+        draft_seconds=state.times.drafting,
+        scatter=_before(frame).scatter,
+    )
+    timed = state.times.plain_passes and state.times.verifying
+    plain = _plain_pass_so_far(frame) if timed else None
+    return _payoff(frame, question, totals, plain, f"{TOO_CLOSE} from one round", "")
+
+
+def run_payoff(frame: Frame) -> Answer:
+    totals, question = frame.metrics, "Did the draft pay off?"
+    if not totals.drafted:
+        return Answer(question, "No gain. The draft made no guess, so every pass was a plain one.")
+    return _payoff(frame, question, totals, estimated_plain_pass(totals), TOO_CLOSE, SETTLE_IT)
+
+
+def _payoff(
+    frame: Frame, question: str, totals: Metrics, plain: Timing | None, unsure: str, remedy: str
+) -> Answer:
+    header, tokens = frame.replay.header, totals.tokens
+    took = f"{counted(tokens, 'token')} took {counted(totals.rounds, 'pass')} of the target"
+    if not (plain and frame.replay.timed):
+        text = f"{took}. Alone, it would need {tokens}."
+        if header.server:
+            text += " The speed-up is unknown: a plain pass's time is not reported."
+        return Answer(question, text)
+
+    found = estimated_pace(totals, plain)
+    figure = f"an estimated {range_text(found)} the speed of the target alone"
+    if found.faster:
+        text = f"Yes: {figure}. {took}, not {tokens}."
+    elif found.slower and not totals.rejections:
+        text = f"No: {figure}. No guess was rejected, but guessing and checking cost more than they saved."
+    elif found.slower:
+        cost = "time, never quality" if header.rule.lossless else "time"
+        text = f"No: {figure}. Wrong guesses cost {cost}."
+    elif tokens <= totals.rounds:
+        text = f"No gain. {took}, just as with no draft."
+    else:
+        text = f"{unsure}: {figure}. {remedy or f'{took}.'}"
+    alone = tokens * plain.seconds
+    parts = (("draft", totals.draft_seconds), ("target", totals.checking_seconds))
+    amounts = (
+        Amount("With the draft", duration_text(totals.seconds), parts),
+        Amount("The target alone (estimate)", rough_duration_text(alone), (("muted", alone),)),
+    )
+    return Answer(question, text, amounts)
