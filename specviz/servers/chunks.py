@@ -42,6 +42,13 @@ class Chunk(Struct, frozen=True):
     stop_type: str = ""
     truncated: bool = False
 
+    def token_count(self) -> int:
+        return len(self.tokens or ())
+
+    @property
+    def is_ping(self) -> bool:
+        return not (self.content or self.tokens or self.stop)
+
 
 def do_not_add_up() -> SpecvizError:
     return SpecvizError("The server's counts do not add up to its tokens, so its rounds cannot be shown.")
@@ -64,6 +71,8 @@ class Rounds:
     def add(self, token: Token, totals: Timings) -> Iterator[Round]:
         if self._waiting and totals.round != self._totals.round:
             yield from self._rounds(totals.predicted_n - 1)
+        if len(self._waiting) > 2 * MOST_GUESSES:
+            raise do_not_add_up()
         self._totals = totals
         self._waiting.append((totals.predicted_n, token))
 

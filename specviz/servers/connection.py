@@ -1,13 +1,16 @@
-"""JSON over HTTP, which can be cancelled at once, fails in plain words, and never repeats its key."""
+"""JSON over HTTP, which can be cancelled at once, fails in plain words, and never repeats its key.
+
+Only tokens count as work. They alone earn a server more time, and room for a longer answer.
+"""
 
 import math
 import os
 import queue
 import re
-import socket
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, suppress
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from dataclasses import dataclass
+from functools import cached_property
 from threading import Event as Flag
 from threading import Thread
 from time import monotonic
@@ -17,15 +20,24 @@ from urllib.parse import urlsplit
 import msgspec
 
 from specviz.errors import Cancelled, SpecvizError, first_line
+from specviz.servers.exchange import Block, Exchange, Failure
+from specviz.servers.hiding import spellings_of
 from specviz.trace.addresses import KEY_VARIABLE, public_name
-from specviz.trace.limits import MAX_LINE_BYTES
 
 _T = TypeVar("_T")
 STALL_VARIABLE = "SPECVIZ_STALL_SECONDS"
 _PREFILL_PATIENCE = 10
 """Reading a long prompt, or waiting in a queue, may take this many times as long as a round may."""
 _QUICK_SECONDS = 20.0
-"""For an answer that needs no model."""
+"""For the whole of an answer that needs no model."""
+_ANSWER_BYTES = 8 * 2**20
+_BYTES_PER_BYTE_ASKED = 64
+"""An answer may spell out each token of the prompt."""
+_BYTES_PER_TOKEN = 8 * 2**10
+"""Real ones come with about 500."""
+_SHORTEST_SECRET = 12
+"""A shorter key, such as "x", is no secret, and would match all over an answer's text."""
+_EVENT = re.compile(rb"^(data|error):(.*)", re.MULTILINE)
 
 
 class Lost(SpecvizError):
@@ -44,6 +56,25 @@ class Refused(SpecvizError):
 
 class Unreadable(SpecvizError):
     """An answer that is not in the expected form."""
+
+
+class TooLong(SpecvizError):
+    """An answer with more in it than the request can explain."""
+
+
+@dataclass
+class _Allowance:
+    """What a server may still take."""
+
+    awaited: str
+    seconds: float
+    since: float
+    size: int = _ANSWER_BYTES
+
+    def reward(self, tokens: int) -> None:
+        self.seconds = stall_seconds()
+        self.since = monotonic()
+        self.size += tokens * _BYTES_PER_TOKEN
 
 
 def stall_seconds() -> float:
@@ -67,63 +98,103 @@ class Connection:
         self.name = name or f"The server at {public_name(url)}"
 
     def ask(self, path: str, kind: type[_T], cancel: Flag, body: object = None) -> _T:
-        with closing(self._lines(path, body, cancel, iter([min(_QUICK_SECONDS, stall_seconds())]))) as lines:
-            return self._decoded(b"".join(line for _, line in lines), kind)
+        return self._decoded(self.page(path, cancel, body), kind)
+
+    def page(self, path: str, cancel: Flag, body: object = None) -> bytes:
+        """The answer as it came, which may hold the key."""
+        allowance = _Allowance("no whole answer", min(_QUICK_SECONDS, stall_seconds()), monotonic())
+        with closing(self._blocks(path, body, cancel, allowance)) as blocks:
+            return b"".join(block.data for block in blocks)
 
     def stream(
-        self, path: str, kind: type[_T], cancel: Flag, body: object
+        self, path: str, kind: type[_T], cancel: Flag, body: object, tokens_in: Callable[[_T], int], most: int
     ) -> Generator[tuple[float, _T], None, None]:
-        """Server-sent events, each with the seconds from the request to its arrival."""
-        patience = iter([_PREFILL_PATIENCE * stall_seconds(), stall_seconds()])
-        with closing(self._lines(path, body, cancel, patience)) as lines:
-            for seconds, line in lines:
-                field, _, data = line.partition(b":")
+        """Server-sent events, each with the seconds from the request to its arrival.
+
+        `tokens_in` counts the tokens of one event. The stream may bring `most` in all.
+        """
+        started = monotonic()
+        allowance = _Allowance("no token", _PREFILL_PATIENCE * stall_seconds(), started)
+        received = 0
+        with closing(self._blocks(path, body, cancel, allowance)) as blocks:
+            for arrived, field, data in _events_in(blocks):
                 if field == b"error" or re.match(rb'\s*\{\s*"error"', data):
                     raise SpecvizError(f"{self.name} failed: {self._reason(data)}.")
-                if field == b"data" and data.strip() != b"[DONE]":
-                    yield seconds, self._decoded(data, kind)
+                if data.strip() == b"[DONE]":
+                    return
+                if not data.strip():
+                    continue
+                event = self._decoded(data, kind)
+                tokens = tokens_in(event)
+                received += tokens
+                if received > most:
+                    raise self._too_long("more tokens than were asked for")
+                yield arrived - started, event
+                if tokens:
+                    allowance.reward(tokens)
 
     def _decoded(self, data: bytes, kind: type[_T]) -> _T:
         try:
             # A token may be half of a character.
-            return msgspec.json.decode(self._hidden(data.decode(errors="replace")), type=kind)
+            text = data.decode(errors="replace")
+            if len(self._key) >= _SHORTEST_SECRET:
+                text = self._without_key(text)
+            return msgspec.json.decode(text, type=kind)
         except (msgspec.MsgspecError, RecursionError) as error:
             raise Unreadable(
                 f"{self.name} gave an answer that specviz cannot read ({first_line(error)}). It must be a "
                 "recent llama-server or vLLM."
             ) from None
 
-    def _lines(
-        self, path: str, body: object, cancel: Flag, patience: Iterator[float]
-    ) -> Generator[tuple[float, bytes], None, None]:
-        """`patience` gives the longest wait for the first line, and then for any later one."""
-        exchange = _Exchange(self._parts.scheme, self._parts.netloc)
+    def _without_key(self, json: str) -> str:
+        if "\\u" in json:
+            # Written afresh, it has no needless escapes on top of another encoding of the key.
+            json = msgspec.json.encode(msgspec.json.decode(json)).decode()
+        return self._key_spellings.sub("[key]", json)
+
+    @cached_property
+    def _key_spellings(self) -> re.Pattern[str]:
+        return spellings_of(self._key)
+
+    def _blocks(
+        self, path: str, body: object, cancel: Flag, allowance: _Allowance
+    ) -> Generator[Block, None, None]:
+        exchange = Exchange(self._parts.scheme, self._parts.netloc)
         headers = {"Content-Type": "application/json"}
         headers |= {"Authorization": f"Bearer {self._key}"} if self._key else {}
         data = None if body is None else msgspec.json.encode(body)
+        allowance.size += _BYTES_PER_BYTE_ASKED * len(data or b"")
         Thread(target=exchange.run, args=(self._prefix + path, data, headers), daemon=True).start()
-        started = heard = monotonic()
-        limit = next(patience)
+        received = 0
         try:
             while not cancel.is_set():
                 try:
-                    arrived, item = exchange.arrivals.get(timeout=0.05)
+                    item = exchange.arrivals.get(timeout=0.05)
                 except queue.Empty:
-                    if monotonic() - heard > limit:
-                        raise Stalled(
-                            f"{self.name} has stalled: it sent nothing for {limit:g} s. If it is only slow, "
-                            f"raise {STALL_VARIABLE}."
-                        ) from None
+                    self._check_time(allowance, monotonic())
                     continue
-                if item is None:
+                if isinstance(item, Failure):
+                    raise self._failure(item.status, item.said)
+                if not item.data:
                     return
-                if not isinstance(item, bytes):
-                    raise self._failure(*item)
-                heard, limit = monotonic(), next(patience, limit)
-                yield arrived - started, item
+                self._check_time(allowance, item.arrived)
+                received += len(item.data)
+                if received > allowance.size:
+                    raise self._too_long(f"over {allowance.size >> 20} MB, far more than its answer needs")
+                yield item
             raise Cancelled
         finally:
             exchange.hang_up()
+
+    def _check_time(self, allowance: _Allowance, now: float) -> None:
+        if now - allowance.since > allowance.seconds:
+            raise Stalled(
+                f"{self.name} has stalled: it sent {allowance.awaited} for {allowance.seconds:g} s. If it is "
+                f"only slow, raise {STALL_VARIABLE}."
+            ) from None
+
+    def _too_long(self, what: str) -> TooLong:
+        return TooLong(f"{self.name} sent {what}, so specviz hung up. Check the address, and its log.")
 
     def _failure(self, status: int | None, said: bytes) -> SpecvizError:
         reason = self._reason(said)
@@ -147,51 +218,26 @@ class Connection:
             said = msgspec.json.decode(said)
         for key in ("error", "message", "detail"):
             said = said.get(key, said) if isinstance(said, dict) else said
-        text = str(said).replace(self._key, "[key]") if self._key else str(said)
-        text = text.replace(self._prefix, "/…") if self._prefix else text
-        return first_line(Exception(text.strip() or "no reason given"))
+        text = str(said)
+        if self._key:
+            text = self._key_spellings.sub("[key]", text)
+        if self._prefix:
+            text = spellings_of(self._prefix).sub("/…", text)
+        gist = first_line(Exception(text.strip() or "no reason given"))
+        return "".join(character for character in gist if character.isprintable())
 
-    def _hidden(self, text: str) -> str:
-        """A short key, such as "x", is no secret, and would match all over the text."""
-        return text.replace(self._key, "[key]") if len(self._key) >= 12 else text
 
-
-class _Exchange:
-    """One request, on a thread of its own, so that a dead connection cannot hold up a cancel."""
-
-    def __init__(self, scheme: str, host: str) -> None:
-        self._http = (HTTPSConnection if scheme == "https" else HTTPConnection)(host, timeout=_QUICK_SECONDS)
-        self._socket: socket.socket | None = None
-        self._over = False
-        self.arrivals = queue.SimpleQueue[tuple[float, bytes | tuple[int | None, bytes] | None]]()
-        """Each line, then None; or a failure's status and words."""
-
-    def run(self, path: str, data: bytes | None, headers: dict[str, str]) -> None:
-        status = None
-        try:
-            with closing(self._http) as http:
-                http.connect()
-                self._socket = http.sock
-                if self._over:
-                    return
-                http.sock.settimeout(None)
-                http.request("GET" if data is None else "POST", path, data, headers)
-                with http.getresponse() as response:
-                    if (status := response.status) != 200:
-                        self.arrivals.put((0, (status, response.read(2**16))))
-                        return
-                    while line := response.readline(MAX_LINE_BYTES):
-                        # A comment keeps a connection open, and is no sign of work.
-                        if line.strip() and not line.startswith(b":"):
-                            self.arrivals.put((monotonic(), line))
-            self.arrivals.put((0, None))
-        except (OSError, HTTPException, ValueError) as error:
-            reason = first_line(error) if isinstance(error, OSError) else "the answer was cut off or not HTTP"
-            self.arrivals.put((0, (status, reason.encode())))
-
-    def hang_up(self) -> None:
-        """This is also how a server learns to stop."""
-        self._over = True
-        if self._socket:
-            with suppress(OSError):
-                self._socket.shutdown(socket.SHUT_RDWR)
+def _events_in(blocks: Iterable[Block]) -> Iterator[tuple[float, bytes, bytes]]:
+    """The time, field and data of each server-sent event. Comments and other lines are passed over."""
+    unfinished = bytearray()
+    arrived = 0.0
+    for block in blocks:
+        arrived = block.arrived
+        whole, line_break, rest = block.data.rpartition(b"\n")
+        if line_break:
+            lines = bytes(unfinished) + whole
+            unfinished.clear()
+            yield from ((arrived, event[1], event[2]) for event in _EVENT.finditer(lines))
+        unfinished += rest
+    if event := _EVENT.match(bytes(unfinished)):
+        yield arrived, event[1], event[2]

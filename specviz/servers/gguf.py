@@ -1,17 +1,21 @@
 """The little that has to be known of a GGUF file before llama-server reads it."""
 
+import glob
 import mmap
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event as Flag
 
 from specviz.errors import SpecvizError, first_line
+from specviz.fingerprint import of_files
 
 MAGIC = b"GGUF"
 _HEADER = 64 * 2**20
 """The keys and the tensors' names come first. With the largest vocabularies they take about 16 MB."""
 # A key, the type "string", the string's length in 8 bytes, and the string.
 _ARCHITECTURE = re.compile(rb"general\.architecture\x08\0\0\0(.)\0{7}(.{0,64})", re.DOTALL)
+_PART = re.compile(r"(?P<stem>.*)-\d{5}-of-(?P<count>\d{5})\.gguf")
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,20 @@ class Gguf:
     has_template: bool
     head: str | None
     """Its family, as in llama-server's `--spec-type draft-FAMILY`."""
+
+    def files(self) -> list[Path]:
+        """Its own, and the other parts of a split model."""
+        split = _PART.fullmatch(self.path.name)
+        if not split:
+            return [self.path]
+        pattern = f"{glob.escape(split['stem'])}-?????-of-{split['count']}.gguf"
+        return sorted({self.path, *self.path.parent.glob(pattern)})
+
+    def fingerprint(self, cancel: Flag | None = None) -> str:
+        try:
+            return of_files(self.files(), cancel)
+        except OSError as error:
+            raise SpecvizError(f"Cannot read “{self.path}”: {first_line(error)}.") from None
 
 
 def has_magic(path: Path) -> bool:

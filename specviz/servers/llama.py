@@ -1,16 +1,18 @@
 """A client of llama-server, whoever started it."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
+from itertools import takewhile
 from threading import Event as Flag
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct, structs
 
-from specviz.decoding.text import check_fits
+from specviz.decoding.text import UNFINISHED, check_fits
 from specviz.errors import Cancelled, SpecvizError
-from specviz.servers.chunks import Chunk, Rounds
-from specviz.servers.connection import Connection, Lost, Refused, Unreadable
+from specviz.servers.chunks import MOST_GUESSES, Chunk, Rounds
+from specviz.servers.connection import Connection, Lost, Refused, TooLong, Unreadable
 from specviz.servers.log import Log
 from specviz.servers.replies import Ending, Prefill, Prompt, Reply, Round, Token, Totals
 from specviz.servers.server import (
@@ -18,9 +20,12 @@ from specviz.servers.server import (
     Description,
     Server,
     chat_request,
+    checked_size,
     last_part,
     sampling_request,
 )
+from specviz.servers.stops import ends_inside_a_stop
+from specviz.servers.thinking import thinks_by_default
 from specviz.trace.events import Count, StopReason
 from specviz.trace.header import ModelInfo, ServerInfo
 from specviz.trace.labels import bytes_label
@@ -60,11 +65,12 @@ class _Props(Struct):
     default_generation_settings: _Slot
     build_info: str = ""
     role: str = ""
+    chat_template: str = ""
 
 
 class _Piece(Struct):
     id: Count
-    piece: str | list[int]
+    piece: str | list[Annotated[int, Meta(ge=0, le=255)]]
 
 
 class _Pieces(Struct):
@@ -83,14 +89,15 @@ class Llama(Server):
                 f"{connection.name} is a router for several models. Start llama-server with one, using -m."
             )
         # The operator may have turned this off.
-        with suppress(Refused, Unreadable, IndexError):
+        with suppress(Refused, TooLong, Unreadable, IndexError):
             slot = connection.ask("/slots", list[_Slot], cancel)[0]
+        self._template = props.chat_template
         meta = card.meta or _Meta()
         target = ModelInfo(
             name=last_part(card.id),
-            parameters=meta.n_params,
-            context=props.default_generation_settings.n_ctx or None,
-            weight_bytes=meta.size,
+            parameters=checked_size(connection.name, "number of parameters", meta.n_params),
+            context=checked_size(connection.name, "context", props.default_generation_settings.n_ctx),
+            weight_bytes=checked_size(connection.name, "size", meta.size),
         )
         draft = None if slot.speculative is False else UNNAMED_DRAFT
         self.description = Description(ServerInfo(engine=ENGINE, version=props.build_info), target, draft)
@@ -101,6 +108,8 @@ class Llama(Server):
             raise SpecvizError(
                 f"“{target.name}” has no chat template, so it takes no system prompt or messages."
             )
+        if chat and settings.thinking is None:
+            settings = structs.replace(settings, thinking=self._default_thinking())
         try:
             if chat:
                 written = self._connection.ask(
@@ -120,12 +129,63 @@ class Llama(Server):
         }
         return Prompt(tuple(each.id for each in pieces), labels, chat)
 
+    def _default_thinking(self) -> bool | None:
+        """Left to itself, the server turns thinking on wherever it recognises the switch."""
+        return thinks_by_default(self._template)
+
     def spell(self, token: int, cancel: Flag) -> str:
-        return self._connection.ask("/detokenize", dict[str, str], cancel, {"tokens": [token]}).get(
-            "content", ""
-        )
+        return self._text([token], cancel)
+
+    def _text(self, ids: Sequence[int], cancel: Flag) -> str:
+        answer = self._connection.ask("/detokenize", dict[str, str], cancel, {"tokens": ids})
+        return answer.get("content", "")
 
     def stream(self, settings: Settings, prompt: Prompt, cancel: Flag) -> Generator[Reply, None, None]:
+        if self.log:
+            self.log.begin()
+        rounds = Rounds(prompt.ids, settings.max_new_tokens, self.description.server.k, self.log)
+        written: list[Token] = []
+        begun = False
+        try:
+            with closing(self._chunks(settings, prompt, cancel)) as chunks:
+                for _, chunk in chunks:
+                    if chunk.is_ping:
+                        continue
+                    if not (totals := chunk.timings) or chunk.tokens is None:
+                        raise self._too_old("does not send each token's id and timings")
+                    if not begun:
+                        begun = True
+                        yield Prefill(totals.prompt_ms / 1000)
+                    if chunk.stop:
+                        break
+                    if chunk.tokens:
+                        for each in rounds.add(Token(chunk.tokens[-1], chunk.content), totals):
+                            written += each.tokens
+                            yield each
+                else:
+                    raise Lost(
+                        f"{self._connection.name} broke off before the text's end. See its log for the cause."
+                    )
+        except Cancelled:
+            raise
+        except SpecvizError:
+            yield from rounds.break_off()
+            raise
+
+        last = list(rounds.close(totals))
+        if last and chunk.stop_type in _REASONS:
+            last[-1] = _up_to_the_end(last[-1])
+        elif last and settings.stop:
+            written += [token for each in last for token in each.tokens]
+            last[-1] = _with_more_text(last[-1], self._held_back(written, settings, prompt, cancel))
+        yield from last
+        reason = _REASONS.get(chunk.stop_type, "context" if chunk.truncated else "length")
+        counts = Totals(totals.predicted_n, totals.draft_n, totals.draft_n_accepted)
+        yield Ending(reason, counts, totals.predicted_ms / 1000)
+
+    def _chunks(
+        self, settings: Settings, prompt: Prompt, cancel: Flag
+    ) -> Generator[tuple[float, Chunk], None, None]:
         body = sampling_request(settings) | {
             "prompt": prompt.ids,
             "n_predict": min(settings.max_new_tokens, 2**31 - 1),
@@ -139,39 +199,32 @@ class Llama(Server):
             "timings_per_token": True,
             "return_tokens": True,
         }
-        if self.log:
-            self.log.begin()
-        rounds = Rounds(prompt.ids, settings.max_new_tokens, self.description.server.k, self.log)
-        begun = False
-        try:
-            with closing(self._connection.stream("/completion", Chunk, cancel, body)) as chunks:
-                for _, chunk in chunks:
-                    if not (totals := chunk.timings) or chunk.tokens is None:
-                        raise self._too_old("does not send each token's id and timings")
-                    if not begun:
-                        begun = True
-                        yield Prefill(totals.prompt_ms / 1000)
-                    if chunk.stop:
-                        reason = _REASONS.get(chunk.stop_type, "context" if chunk.truncated else "length")
-                        last = list(rounds.close(totals))
-                        yield from last[:-1]
-                        yield from (
-                            map(_up_to_the_end, last[-1:]) if chunk.stop_type in _REASONS else last[-1:]
-                        )
-                        counts = Totals(totals.predicted_n, totals.draft_n, totals.draft_n_accepted)
-                        yield Ending(reason, counts, totals.predicted_ms / 1000)
-                        return
-                    if chunk.tokens:
-                        yield from rounds.add(Token(chunk.tokens[-1], chunk.content), totals)
-            raise Lost(f"{self._connection.name} broke off before the text's end. See its log for the cause.")
-        except Cancelled:
-            raise
-        except SpecvizError:
-            yield from rounds.break_off()
-            raise
+        most = settings.max_new_tokens + MOST_GUESSES
+        return self._connection.stream("/completion", Chunk, cancel, body, Chunk.token_count, most)
+
+    def _held_back(self, written: Sequence[Token], settings: Settings, prompt: Prompt, cancel: Flag) -> str:
+        """The server holds back text that may begin a stop string, and forgets it at the length limit."""
+        silent = list(takewhile(lambda token: not token.text, reversed(written)))[::-1]
+        ids = [token.id for token in silent if token.id is not None]
+        if not ids:
+            return ""
+        if len(ids) == len(silent):
+            text = self._text(ids, cancel).rstrip(UNFINISHED)
+            # A special token has no text either, and nothing of it was held back.
+            return text if ends_inside_a_stop(text, settings.stop) else ""
+        # The stream left out some of those tokens. The same seed writes them again, with no stop string.
+        with closing(self._chunks(structs.replace(settings, stop=()), prompt, cancel)) as chunks:
+            whole = "".join(chunk.content for _, chunk in chunks)
+        shown = "".join(token.text for token in written)
+        return whole.removeprefix(shown) if whole.startswith(shown) else UNFINISHED
 
     def _too_old(self, fault: str) -> SpecvizError:
         return SpecvizError(f"{self._connection.name} is too old: it {fault}. {UPDATE}")
+
+
+def _with_more_text(last: Round, text: str) -> Round:
+    *others, token = last.tokens
+    return replace(last, tokens=(*others, Token(token.id, token.text + text)))
 
 
 def _up_to_the_end(last: Round) -> Round:

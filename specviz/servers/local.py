@@ -1,5 +1,6 @@
 """A llama-server that specviz starts, on a free loopback port, and always ends."""
 
+import os
 import secrets
 import shlex
 import signal
@@ -13,7 +14,7 @@ from pathlib import Path, PurePath
 from threading import Event as Flag
 from threading import Lock, Thread
 from time import monotonic
-from typing import Self
+from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
@@ -31,7 +32,17 @@ from specviz.trace.header import ModelInfo
 from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings
 
 _HOST = "127.0.0.1"
+_THINKING_VARIABLES = ("LLAMA_ARG_REASONING", "LLAMA_ARG_THINK_BUDGET", "LLAMA_CHAT_TEMPLATE_KWARGS")
+"""A user who sets one of these has told llama-server whether to think."""
 _HEADS = {kind.family: kind.words for kind in (Eagle3, Mtp, DFlash)}
+
+
+class _Versions(NamedTuple):
+    """When the program was last changed, and the fingerprints of the models' files."""
+
+    program: int
+    target: str
+    draft: str | None
 
 
 class LlamaServer(Llama):
@@ -60,9 +71,12 @@ class LlamaServer(Llama):
         ]
         self.command_line = " ".join([*sorted(chosen), shlex.join(self.command)])
         """For a POSIX shell, after any of llama.cpp's variables that are set. It holds local paths."""
-        self.has_template = read_gguf(settings.target).has_template
+        self._target, self._draft = read_gguf(settings.target), draft_file(settings)
+        self.has_template = self._target.has_template
+        self._loaded = self._versions(cancel)
         self._log = Log(verbose=verbose)
-        self.log, self._turn, self._saved = self._log, Lock(), self._files()
+        self.log = self._log
+        self._turn = Lock()
         with socket.create_server((_HOST, 0)) as free:
             port = free.getsockname()[1]
         # The key keeps out other users of this machine, and web pages.
@@ -96,10 +110,17 @@ class LlamaServer(Llama):
     @property
     def reusable(self) -> bool:
         """A file may be saved over between runs."""
-        return self.alive and self._saved == self._files()
+        try:
+            return self.alive and self._loaded == self._versions(None)
+        except (SpecvizError, OSError):
+            return False
 
-    def _files(self) -> list[float]:
-        return [Path(word).stat().st_mtime for word in self.command if Path(word).is_file()]
+    def _versions(self, cancel: Flag | None) -> _Versions:
+        return _Versions(
+            program=Path(self.command[0]).stat().st_mtime_ns,
+            target=self._target.fingerprint(cancel),
+            draft=self._draft.fingerprint(cancel) if self._draft else None,
+        )
 
     def close(self) -> None:
         self._finalizer()
@@ -115,6 +136,11 @@ class LlamaServer(Llama):
             return super().prompt(settings, cancel)
         except Lost:
             raise self._death("has ended") from None
+
+    def _default_thinking(self) -> bool | None:
+        if any(name in os.environ for name in _THINKING_VARIABLES):
+            return None
+        return super()._default_thinking()
 
     def stream(self, settings: Settings, prompt: Prompt, cancel: Flag) -> Generator[Reply, None, None]:
         # It has one slot, and one log.
@@ -179,7 +205,7 @@ class LlamaServer(Llama):
         return " ".join(PurePath(w).name if PurePath(w).is_absolute() else w for w in text.split(" "))
 
     def _describe(self, settings: Settings) -> None:
-        told, file, draft = self.description, draft_file(settings), None
+        told, file, draft = self.description, self._draft, None
         if settings.draft == LOOKUP:
             draft = ModelInfo(name=LOOKUP, kind="lookup", weight_bytes=0)
         elif settings.draft != NO_DRAFT:
@@ -187,7 +213,11 @@ class LlamaServer(Llama):
             name = file.path.name if file else settings.draft
             size = file.path.stat().st_size if file and "-of-" not in name else None
             draft = ModelInfo(
-                name=name, kind=head or "model", words=_HEADS.get(head or "", ""), weight_bytes=size
+                name=name,
+                fingerprint=self._loaded.draft,
+                kind=head or "model",
+                words=_HEADS.get(head or "", ""),
+                weight_bytes=size,
             )
         if draft and not told.draft:
             said = self._unplaced(self._log.complaint())
@@ -197,7 +227,8 @@ class LlamaServer(Llama):
             )
         words = [PurePath(word).name if PurePath(word).is_absolute() else word for word in self.command]
         server = replace(told.server, command=shlex.join(words), k=settings.k if draft else None)
-        self.description = Description(server, replace(told.target, name=Path(settings.target).name), draft)
+        target = replace(told.target, name=Path(settings.target).name, fingerprint=self._loaded.target)
+        self.description = Description(server, target, draft)
 
 
 def _end(keeper: "subprocess.Popen[bytes]") -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from specviz.decoding.drafters.lookup import LONGEST_MATCH
 from specviz.errors import SpecvizError, first_line
+from specviz.servers.devices import gpu_name
 from specviz.servers.gguf import Gguf, read_gguf
 from specviz.servers.llama import UPDATE
 from specviz.servers.targets import DRAFT_WORDS
@@ -55,12 +56,7 @@ def find_program(given: str = "") -> Program:
 
 @cache
 def _program(path: str, _changed: int) -> Program:
-    try:
-        done = subprocess.run(
-            [path, "--help"], stdin=subprocess.DEVNULL, capture_output=True, timeout=60, env=environment()
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise SpecvizError(f"“{path}” does not start: {first_line(error)}. {HOW_TO_GET}") from None
+    done = _asked(path, "--help")
     program = Program(path, (done.stdout + done.stderr).decode(errors="replace"))
     if not (program.flag("--port") and program.flag("--ctx-size")):
         said = f" It says: {first_line(Exception(program.help))}." * bool(done.returncode and program.help)
@@ -68,6 +64,21 @@ def _program(path: str, _changed: int) -> Program:
     if not program.flag("--spec-type"):
         raise SpecvizError(f"“{path}” is too old: it has no --spec-type. {UPDATE}")
     return program
+
+
+@cache
+def _device_listing(program: Program) -> str:
+    done = _asked(program.path, "--list-devices")
+    return (done.stdout + done.stderr).decode(errors="replace").rpartition("Available devices:")[2]
+
+
+def _asked(path: str, flag: str) -> "subprocess.CompletedProcess[bytes]":
+    try:
+        return subprocess.run(
+            [path, flag], stdin=subprocess.DEVNULL, capture_output=True, timeout=60, env=environment()
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise SpecvizError(f"“{path}” does not start: {first_line(error)}. {HOW_TO_GET}") from None
 
 
 def environment() -> dict[str, str]:
@@ -104,10 +115,19 @@ def command_for(settings: Settings, context: int | None) -> list[str]:
     words = [program.path, "-m", str(target.path), *_drafting(program, settings, draft), "-np", "1"]
     if context and "LLAMA_ARG_CTX_SIZE" not in os.environ:
         words += ["-c", str(context)]
-    kind, _, number = settings.device.partition(":")
-    if device := {"cpu": "none", "cuda": f"CUDA{number or 0}"}.get(kind):
-        words += ["--device", device, *["--device-draft", device] * bool(draft)]
+    if device := _device(program, settings.device):
+        words += ["--device", device]
+        if draft:
+            words += ["--device-draft", device]
     return words
+
+
+def _device(program: Program, chosen: str) -> str | None:
+    """By llama-server's name for it. None leaves the choice to the server."""
+    kind, _, number = chosen.partition(":")
+    if kind == "cuda":
+        return gpu_name(_device_listing(program), int(number or 0))
+    return "none" if kind == "cpu" else None
 
 
 def _drafting(program: Program, settings: Settings, draft: Gguf | None) -> list[str]:

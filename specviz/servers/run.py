@@ -12,6 +12,7 @@ from specviz._version import __version__
 from specviz.decoding.run import Run
 from specviz.errors import Cancelled, SpecvizError, first_line, traceback_text
 from specviz.servers.events import RoundWriter
+from specviz.servers.readable import MOST_TEXT, EventCheck, check_header
 from specviz.servers.replies import Ending, Prefill, Prompt, Round, Unfinished
 from specviz.servers.server import Server
 from specviz.servers.targets import is_url, unused
@@ -49,6 +50,7 @@ def start_run(server: Server, settings: Settings, cancel: Flag, stop: Flag) -> R
     """`cancel` ends this call, and `stop` the run. The server begins when the first event is asked for."""
     prompt = server.prompt(settings, cancel)
     header = _header(server, settings, prompt)
+    check_header(header)
     return Run(header, _paced(server, settings, prompt, header, stop))
 
 
@@ -110,9 +112,8 @@ def _take_down(events: Iterator[Event], taken: "queue.SimpleQueue[Event]") -> No
         taken.put(Stopped(reason="cancelled", message=_CANCELLED, text=""))
     except Unfinished as error:
         message = _CANCELLED if error.cancelled else str(error)
-        taken.put(
-            Stopped(reason="cancelled" if error.cancelled else "error", message=message, text=error.text)
-        )
+        text = error.text[:MOST_TEXT]
+        taken.put(Stopped(reason="cancelled" if error.cancelled else "error", message=message, text=text))
     except SpecvizError as error:
         taken.put(Stopped(reason="error", message=str(error), text=""))
     except Exception as error:
@@ -135,17 +136,20 @@ def _events(
         return ""
 
     yield from (Noted(message=warning) for warning in warnings_of(server, settings))
-    writer, warned = RoundWriter(header, label), False
+    writer = RoundWriter(header, label)
+    check = EventCheck(header)
+    warned = False
     with closing(server.stream(settings, prompt, cancel)) as replies:
         for reply in replies:
             match reply:
                 case Prefill():
-                    yield Prefilled(model="target", fed=0, cache=0, seconds=round(reply.seconds, 7))
+                    seconds = round(reply.seconds, 7)
+                    yield from check.passed([Prefilled(model="target", fed=0, cache=0, seconds=seconds)])
                 case Round():
                     if reply.overcounted and not warned:
                         warned = True
                         yield Noted(message=_OVERCOUNTED)
-                    yield from list(writer.events(reply))
+                    yield from check.passed(list(writer.events(reply)))
                 case Ending():
                     if header.draft and not reply.totals.guesses and reply.totals.tokens > 2:
                         yield Noted(message=_no_guesses(settings))

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from threading import Event as Flag
 
 from specviz.decoding.text import UNFINISHED
+from specviz.errors import SpecvizError
 from specviz.servers.replies import Completion, Ending, Prefill, Prompt, Reply, Round
 from specviz.trace.header import ModelInfo, ServerInfo
 from specviz.trace.labels import PART
 from specviz.trace.settings import Settings, conversation
 
 UNNAMED_DRAFT = ModelInfo(name="the server's draft", kind="server")
+_LARGEST = 2**60
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,15 @@ def sampling_request(settings: Settings) -> dict[str, object]:
     """Everything is stated, since a server's defaults are seldom off."""
     stated = {name: getattr(settings, name) for name in ("temperature", "top_k", "top_p", "min_p", "stop")}
     return stated | {"presence_penalty": 0, "frequency_penalty": 0, "stream": True}
+
+
+def checked_size(server: str, what: str, size: int | None) -> int | None:
+    """A size that a server reports. Zero stands for one that it does not know."""
+    if size is not None and not 0 <= size <= _LARGEST:
+        raise SpecvizError(
+            f"{server} gives its model's {what} as {size:,}, which cannot be. Check the address, and its log."
+        )
+    return size or None
 
 
 def last_part(name: str) -> str:

@@ -1,22 +1,21 @@
-"""A client of vLLM, written from the source of 0.35 and tested on a mock alone.
+"""A client of vLLM, written from the source of 0.36 and tested on a mock alone.
 
 It gives each round's counts only when the text has ended, and never a round's time, or a rejected guess.
 """
 
 import secrets
-from bisect import bisect_right
-from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
-from itertools import accumulate
+from dataclasses import dataclass, field
 from threading import Event as Flag
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from specviz.decoding.text import UNFINISHED, check_fits
 from specviz.errors import Cancelled, SpecvizError
 from specviz.servers.chunks import MOST_GUESSES, do_not_add_up
-from specviz.servers.connection import Connection, Lost, Refused
+from specviz.servers.connection import Connection, Lost, Refused, Stalled, TooLong
 from specviz.servers.llama import Card
 from specviz.servers.replies import Ending, Prefill, Prompt, Reply, Round, Token, Totals, Unfinished
 from specviz.servers.server import (
@@ -24,28 +23,24 @@ from specviz.servers.server import (
     Description,
     Server,
     chat_request,
+    checked_size,
     last_part,
     sampling_request,
 )
+from specviz.servers.stops import up_to_a_stop
+from specviz.servers.vllm_rounds import Speculation, rounds_of
 from specviz.trace.events import Count, StopReason
 from specviz.trace.header import ModelInfo, ServerInfo
 from specviz.trace.settings import Settings
 
 _LABELLED = 8
 """Of the prompt's last tokens, which are all that the stage shows. Each takes a request."""
-
-
-class _Speculation(Struct):
-    num_spec_steps: Count
-    num_draft_tokens: Count
-    num_accepted_draft_tokens: Count
-    num_spec_tokens: Count
-    per_step_drafted: list[Count] | None = None
-    per_step_accepted: list[Count] | None = None
+_Told = tuple[Prefill, list[Round], StopReason | None]
+_NO_GUESSES = Speculation(0, 0, 0, 0)
 
 
 class _Metrics(Struct):
-    speculative_decoding: _Speculation | None = None
+    speculative_decoding: Speculation | None = None
 
 
 class _Choice(Struct):
@@ -64,6 +59,31 @@ class _Chunk(Struct):
     usage: _Usage | None = None
     metrics: _Metrics | None = None
 
+    def token_count(self) -> int:
+        return sum(len(choice.token_ids or ()) for choice in self.choices[:1])
+
+
+@dataclass
+class _Answer:
+    """What one request has brought so far."""
+
+    arrivals: list[tuple[float, _Choice]] = field(default_factory=list)
+    usage: _Usage | None = None
+    counts: Speculation | None = None
+
+    @property
+    def text(self) -> str:
+        return "".join(choice.text for _, choice in self.arrivals)
+
+    @property
+    def last(self) -> _Choice:
+        return self.arrivals[-1][1]
+
+    @property
+    def sizes(self) -> list[tuple[float, int]]:
+        """When each chunk arrived, and how many tokens it held."""
+        return [(seconds, len(choice.token_ids or ())) for seconds, choice in self.arrivals]
+
 
 class _Tokens(Struct):
     tokens: list[Count]
@@ -77,13 +97,16 @@ class Vllm(Server):
             version = connection.ask("/version", dict[str, str], cancel).get("version", "")
         self._anchor = self._tokens({"prompt": "a", "add_special_tokens": False}, cancel)
         self._anchor_text = self._text(self._anchor, cancel)
+        context = checked_size(connection.name, "context", card.max_model_len)
         # Only an answer tells how it was started, and it is better to learn that before a long one.
-        body = {"model": card.id, "prompt": self._anchor, "max_tokens": 4, "ignore_eos": True}
-        *_, (_, last) = [(0.0, _Chunk()), *self._chunks(body, cancel)]
-        k = self._speculation(last).num_spec_tokens
+        probe = _Answer()
+        self._fill(probe, {"prompt": self._anchor, "ignore_eos": True}, 4, cancel)
+        self._has_draft = True if probe.counts else self._counts_guesses(cancel)
+        """None if nothing tells."""
+        k = self._counts_of(probe).num_spec_tokens
         self.description = Description(
             ServerInfo(engine="vLLM", version=version, k=min(k, MOST_GUESSES) or None, own_clock=False),
-            ModelInfo(name=last_part(card.id), context=card.max_model_len),
+            ModelInfo(name=last_part(card.id), context=context),
             UNNAMED_DRAFT if k else None,
         )
 
@@ -109,58 +132,104 @@ class Vllm(Server):
     def stream(self, settings: Settings, prompt: Prompt, cancel: Flag) -> Generator[Reply, None, None]:
         context = self.description.target.context
         limit = min(settings.max_new_tokens, context - len(prompt.ids) if context else 2**31)
-        body = sampling_request(settings) | {
-            "model": self._model,
-            "prompt": prompt.ids,
-            "max_tokens": limit,
-            "seed": settings.seed,
-            "repetition_penalty": settings.repetition_penalty,
-            "stream_interval": 1,
-            # A salt of its own finds nothing in the prefix cache.
-            "cache_salt": secrets.token_hex(16),
-        }
-        arrivals: list[tuple[float, _Choice]] = []
-        last = _Chunk()
+        answer = _Answer()
         try:
-            with closing(self._chunks(body, cancel)) as chunks:
-                for seconds, last in chunks:
-                    arrivals += [(seconds, choice) for choice in last.choices[:1]]
-            if not (last.usage and arrivals):
-                raise Lost(
-                    f"{self._connection.name} broke off before the text's end. See its log for the cause."
-                )
-            counts = self._speculation(last)
-            tokens = [token for _, choice in arrivals for token in self._pieces(choice, cancel)]
-            if not 0 < len(tokens) == last.usage.completion_tokens:
-                raise do_not_add_up()
-            rounds = list(_rounds(tokens, [(at, len(c.token_ids or ())) for at, c in arrivals], counts))
+            self._fill(answer, _request(settings, prompt), limit, cancel)
+            if self._has_draft and not answer.counts and isinstance(answer.last.stop_reason, str):
+                prefill, rounds, reason = self._written_again(answer, settings, prompt, limit, cancel)
+            else:
+                prefill, rounds, reason = self._told(answer, cancel)
         except SpecvizError as error:
-            text = "".join(choice.text for _, choice in arrivals)
-            why = " vLLM tells its rounds only at the end, so just the text is kept." * bool(text)
-            raise Unfinished(f"{error}{why}", text, cancelled=isinstance(error, Cancelled)) from None
-        yield Prefill(arrivals[0][0])
+            why = " vLLM tells its rounds only at the end, so just the text is kept." if answer.text else ""
+            raise Unfinished(f"{error}{why}", answer.text, cancelled=isinstance(error, Cancelled)) from None
+        yield prefill
         yield from rounds
-        choice = arrivals[-1][1]
-        reason: StopReason = "stop" if isinstance(choice.stop_reason, str) else "eos"
-        if choice.finish_reason == "length":
-            reason = "length" if limit == settings.max_new_tokens else "context"
-        elif choice.finish_reason != "stop":
-            raise SpecvizError(f"{self._connection.name} gave up on the request ({choice.finish_reason}).")
-        totals = Totals(len(tokens), counts.num_draft_tokens, counts.num_accepted_draft_tokens)
+        if reason is None:
+            raise SpecvizError(f"{self._connection.name} gave up on the request. See its log for the cause.")
+        if reason == "length" and limit < settings.max_new_tokens:
+            reason = "context"
+        totals = Totals(
+            tokens=sum(len(each.tokens) for each in rounds),
+            guesses=sum(each.guesses for each in rounds),
+            accepted=sum(each.accepted for each in rounds),
+        )
         yield Ending(reason, totals, sum(each.seconds for each in rounds))
 
-    def _chunks(self, body: dict[str, object], cancel: Flag) -> Generator[tuple[float, _Chunk], None, None]:
-        asked = {"stream": True, "stream_options": {"include_usage": True}, "return_token_ids": True}
-        return self._connection.stream("/v1/completions", _Chunk, cancel, body | asked)
+    def _written_again(
+        self, first: _Answer, settings: Settings, prompt: Prompt, limit: int, cancel: Flag
+    ) -> _Told:
+        """For an answer that ended on a stop string, and so came without its counts.
 
-    def _speculation(self, last: _Chunk) -> _Speculation:
-        counts = last.metrics and last.metrics.speculative_decoding
-        if not counts or (counts.num_spec_steps and counts.per_step_drafted is None):
-            raise SpecvizError(
-                f"{self._connection.name} does not report its rounds. Start vLLM with --speculative-config "
-                "and --per-request-spec-decode-metrics detailed. If it lacks that flag, it is too old."
-            )
-        return counts
+        vLLM's engine gives the counts only when it ends a text itself, and it knows nothing of stop strings.
+        So the text is asked for again without them, one round further, and is cut here.
+        """
+        request = _request(replace(settings, stop=()), prompt)
+        length = sum(count for _, count in first.sizes)
+        enough = min(limit, length + (self.description.server.k or 0))
+        # A busy server may write another text for the same seed, which may need the whole limit.
+        for most in sorted({enough, limit}):
+            answer = _Answer()
+            self._fill(answer, request, most, cancel)
+            prefill, rounds, reason = self._told(answer, cancel)
+            if cut := up_to_a_stop(rounds, settings.stop):
+                return prefill, cut, "stop"
+            if reason != "length":
+                break
+        return prefill, rounds, reason
+
+    def _fill(self, answer: _Answer, request: dict[str, object], most: int, cancel: Flag) -> None:
+        """Ask for at most so many tokens. After a failure, `answer` holds those that came."""
+        body = request | {
+            "model": self._model,
+            "max_tokens": most,
+            "stream": True,
+            "stream_options": {"include_usage": True},
+            "stream_interval": 1,
+            "return_token_ids": True,
+        }
+        chunks = self._connection.stream("/v1/completions", _Chunk, cancel, body, _Chunk.token_count, most)
+        with closing(chunks):
+            for seconds, chunk in chunks:
+                for choice in chunk.choices[:1]:
+                    if choice.token_ids or choice.text or choice.finish_reason:
+                        answer.arrivals.append((seconds, choice))
+                if chunk.usage:
+                    answer.usage = chunk.usage
+                    answer.counts = chunk.metrics.speculative_decoding if chunk.metrics else None
+        if not (answer.usage and answer.arrivals and answer.last.finish_reason):
+            raise Lost(f"{self._connection.name} broke off before the text's end. See its log for the cause.")
+
+    def _told(self, answer: _Answer, cancel: Flag) -> _Told:
+        counts = self._counts_of(answer)
+        tokens = [token for _, choice in answer.arrivals for token in self._pieces(choice, cancel)]
+        if not (answer.usage and 0 < len(tokens) == answer.usage.completion_tokens):
+            raise do_not_add_up()
+        rounds = list(rounds_of(tokens, answer.sizes, counts))
+        return Prefill(answer.arrivals[0][0]), rounds, _reason(answer.last)
+
+    def _counts_guesses(self, cancel: Flag) -> bool | None:
+        """Whether it has a draft, by its counters for Prometheus. None if those are off or out of reach."""
+        with suppress(Lost, Refused, Stalled, TooLong):
+            counters = self._connection.page("/metrics", cancel)
+            if b"vllm:generation_tokens" in counters:
+                return b"vllm:spec_decode_num_drafts" in counters
+        return None
+
+    def _counts_of(self, answer: _Answer) -> Speculation:
+        """A server with no draft has no counts, since vLLM refuses their flag without one."""
+        counts = answer.counts
+        if counts and (counts.per_step_drafted is not None or not counts.num_spec_steps):
+            return counts
+        one_at_a_time = all(count <= 1 for _, count in answer.sizes)
+        if self._has_draft is False or (self._has_draft is None and one_at_a_time):
+            return _NO_GUESSES
+        advice = "If it lacks that flag, it is too old."
+        if self._has_draft is None:
+            advice += " If it has no draft, leave its /metrics on, by which specviz can tell."
+        raise SpecvizError(
+            f"{self._connection.name} does not report its rounds. Start vLLM with "
+            f"--per-request-spec-decode-metrics detailed. {advice}"
+        )
 
     def _pieces(self, choice: _Choice, cancel: Flag) -> list[Token]:
         """A chunk's text is shared out among its tokens, as far as their spellings explain it."""
@@ -182,34 +251,18 @@ class Vllm(Server):
         return self._connection.ask("/detokenize", dict[str, str], cancel, body).get("prompt", "")
 
 
-def _rounds(
-    tokens: Sequence[Token], arrivals: Sequence[tuple[float, int]], counts: _Speculation
-) -> Iterator[Round]:
-    """Its lists leave out the rounds with no guess, and its chunks may join several rounds."""
-    drafted, accepted = counts.per_step_drafted or [], counts.per_step_accepted or []
-    totals = counts.num_draft_tokens, counts.num_accepted_draft_tokens
-    if len(drafted) != len(accepted) or (sum(drafted), sum(accepted)) != totals:
-        raise do_not_add_up()
-    steps = deque(zip(drafted, accepted, strict=True))
-    ends = list(accumulate(count for _, count in arrivals))
-    unlisted = len(tokens) - 1 - sum(accepted) - len(steps)
-    # Each round's first token, guesses, accepted guesses, and whether another order would fit the chunks too.
-    shapes, at = [(0, 0, 0, False)], 1
-    while at < len(tokens):
-        guesses, kept = steps[0] if steps else (0, 0)
-        room = ends[bisect_right(ends, at)] - at
-        if kept >= room and at + room < len(tokens):
-            guesses = kept = 0
-        elif steps:
-            steps.popleft()
-        shapes.append((at, guesses, kept, unlisted > 0 and not kept))
-        at += kept + 1
-    if steps or not all(kept <= guesses <= MOST_GUESSES for _, guesses, kept, _ in shapes):
-        raise do_not_add_up()
-    chunks = [bisect_right(ends, start) for start, *_ in shapes]
-    for number, (start, guesses, kept, unsure) in enumerate(shapes):
-        chunk = chunks[number]
-        together = bisect_right(chunks, chunk) - bisect_right(chunks, chunk - 1)
-        seconds = (arrivals[chunk][0] - arrivals[max(0, chunk - 1)][0]) / together
-        unsure = unsure and 0 in accepted
-        yield Round(guesses, kept, tuple(tokens[start : start + kept + 1]), seconds, unsure or together > 1)
+def _request(settings: Settings, prompt: Prompt) -> dict[str, object]:
+    return sampling_request(settings) | {
+        "prompt": prompt.ids,
+        "seed": settings.seed,
+        "repetition_penalty": settings.repetition_penalty,
+        # A salt of its own finds nothing in the prefix cache.
+        "cache_salt": secrets.token_hex(16),
+    }
+
+
+def _reason(last: _Choice) -> StopReason | None:
+    """None if the server gave up."""
+    if last.finish_reason == "stop":
+        return "stop" if isinstance(last.stop_reason, str) else "eos"
+    return "length" if last.finish_reason == "length" else None

@@ -122,7 +122,7 @@ def test_the_server_ends_when_specviz_is_killed_and_needs_no_torch(llama, with_k
     ("fault", "message"),
     [
         ("die", "died in mid-run (exit status 134): ggml.c:12: GGML_ASSERT(memory != NULL) failed"),
-        ("stall", "has stalled: it sent nothing for 1 s"),
+        ("stall", "has stalled: it sent no token for 1 s"),
         ("cut", "broke off"),
         ("error", "failed: Compute error"),
         ("garbage", "cannot read"),

@@ -5,6 +5,7 @@ takes no notice of sampling or length. These variables steer it:
 
 FAKE_LLAMA_BUILD    which recording, "9222" unless given
 FAKE_LLAMA_FAULT    load, slow, idle, old, or die, stall, cut, error or garbage after the stream's sixth token
+FAKE_LLAMA_DEVICES  the lines that --list-devices prints
 FAKE_LLAMA_STARTS   a file that gains a line at each start, with the process id and the arguments
 """
 
@@ -125,6 +126,9 @@ def main(words):
     if words == ["--help"]:
         flags = recording(build)["flags"]
         return print("\n".join(flag for flag in flags if fault != "old" or "spec" not in flag))
+    if words == ["--list-devices"]:
+        lines = os.environ.get("FAKE_LLAMA_DEVICES", "").splitlines()
+        return print("Available devices:", *lines, sep="\n  ")
     if starts := os.environ.get("FAKE_LLAMA_STARTS"):
         with Path(starts).open("a", encoding="utf-8") as file:
             print(json.dumps([os.getpid(), *words]), file=file)
