@@ -30,7 +30,7 @@ _STYLES = (
     ("correction", "▲"),
     ("accepted", "◆"),
     ("rejected", "▼"),
-    ("muted", "★"),
+    ("muted", "○"),
 )
 _MOST_MISSES = 12
 
@@ -90,8 +90,8 @@ class Subject:
             "rejections": f"Commonest rejections (k = {self.k})",
         }[chart]
         estimate = any(row.method == "estimate" for row in results.rows())
-        flags = ["LOSSY"] * (not results.rule.lossless) + ["partial"] * bool(results.shortfall())
-        return " · ".join([name, *flags, *["estimate"] * estimate])
+        flags = [results.flag, "partial" if results.shortfall() else "", "estimate" if estimate else ""]
+        return " · ".join([name, *filter(None, flags)])
 
     def caption(self, chart: str) -> str:
         results, costs = self.results, self.results.price
@@ -100,6 +100,7 @@ class Subject:
             f"Target {short_name(results.settings.target)}; {results.rule.title}, temperature "
             f"{results.settings.temperature:g}; {prompts}{f' ({self.category})' * bool(self.category)}.",
             results.shortfall(),
+            results.changes.in_words() if results.changes else None,
             self.misses_in_words() if chart == "rejections" else "Whiskers: 95% intervals.",
         ]
         found = verdict(results, costs, self.category) if chart == "speed" else None

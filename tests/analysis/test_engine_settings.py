@@ -8,6 +8,7 @@ from transformers import AutoModelForCausalLM
 from specviz import Settings
 from specviz.analysis.sweep.engines import recipes
 from specviz.decoding.drafters import kind_of
+from specviz.decoding.rules import rule_for
 from specviz.decoding.traits import Traits
 from specviz_app.cli.main import main
 from support.tiny import family_model, letter_tokenizer, save, tiny_model
@@ -15,7 +16,7 @@ from support.tiny import family_model, letter_tokenizer, save, tiny_model
 
 def engines(**options):
     settings = Settings(**{"target": "org/big", "prompt": "", "k": 5, **options})
-    return {recipe.engine: recipe for recipe in recipes(kind_of(settings), Traits())}
+    return {recipe.engine: recipe for recipe in recipes(kind_of(settings), Traits(), rule_for(settings).info)}
 
 
 @pytest.fixture

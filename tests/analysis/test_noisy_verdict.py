@@ -61,7 +61,7 @@ def test_a_draft_that_costs_what_the_target_does_is_never_recommended(machine):
     machine.load, twin = 2, partial(machine.model, 0, 0.1, 0)
     for _ in range(10):
         results = swept(table_lanes({"d": twin}, twin, max_new_tokens=24), PROMPTS, range(1, 9))
-        assert verdict(results, results.costs).headline.startswith("Don't speculate")
+        assert not verdict(results, results.costs).speculate
 
 
 def test_a_drafts_prefill_counts_against_it(machine):

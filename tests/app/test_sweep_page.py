@@ -18,6 +18,7 @@ from specviz.errors import Cancelled
 from specviz_app.shell.pages import SWEEP
 from specviz_app.sweep.page import SweepPage
 from specviz_app.views.theme import Theme
+from support.measured import measured
 from support.sweeps import TableLane, live
 from support.tables import hashed, table_setup
 
@@ -100,6 +101,21 @@ def test_the_tab_opens_on_a_real_sweep_with_the_commands_defaults(window):
     for plan in (recorded, started[0]):
         assert replace(plan.settings, target="t", prompt="p") == defaults
         assert (plan.ks, plan.prompts) == ((1, 2, 3, 4, 5, 6, 7, 8), bundled_prompts().prompts)
+
+
+def test_a_verdict_that_is_too_close_has_neither_tick_nor_cross_and_its_settings_say_so(page):
+    page.open(Path(__file__).parents[1] / "trace" / "released" / "saved-sweep-1.specviz")
+    assert page.panel.headline.accessibleName().startswith("≈ Too close to tell")
+    assert page.panel.reason.text.startswith("To settle it, sweep about")
+    page.panel.engines.click()
+    assert page.engines_dialog.notes.text().startswith("Too close to tell whether this setting pays.")
+    assert page.engines_dialog.text.toPlainText().startswith("llama-server -m gpt2.gguf")
+
+
+def test_a_setting_that_was_measured_and_lost_has_nothing_to_copy(page):
+    page.engines_dialog.show_choice(measured({"d": [80, 81, 82]}), "d", 2, Theme())
+    assert not page.engines_dialog.copy.isEnabled()
+    assert page.engines_dialog.notes.text() == "This setting did not pay: it measured 0.74× plain decoding."
 
 
 def test_results_take_the_examples_place(page):

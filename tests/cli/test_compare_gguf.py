@@ -39,15 +39,42 @@ def test_the_counts_are_the_servers_and_the_verdict_is_a_measurement(llama, caps
 
 
 def test_plain_decoding_comes_between_the_settings_and_no_server_is_left(fake_llama, capsys, tmp_path):
-    _, out, _ = compare(fake_llama, capsys, tmp_path, "-k", "1-4", "--limit", "1")
+    _, out, _ = compare(fake_llama, capsys, tmp_path, "-k", "1-4", "--limit", "1", "--json")
     starts = fake_llama.starts()
     ks = [words[words.index("--spec-draft-n-max") + 1] if "-md" in words else "plain" for words in starts]
     assert ks == ["plain", "1", "2", "3", "plain", "4", "plain"]
     assert not any(psutil.pid_exists(words[0]) for words in starts)
-    command = shlex.split(next(line for line in out.splitlines() if line.startswith(fake_llama.program)))
+    command = shlex.split(json.loads(out)["verdict"]["engines"][0]["text"])
     assert command[1:] in [words[1 : len(command)] for words in starts]
-    # One prompt gives no interval, so nothing is recommended.
-    assert out.splitlines()[-1].startswith("Don't speculate")
+
+
+def test_guesses_past_the_end_do_not_count(llama, capsys):
+    """After "Y", the prefill gives " Z". The draft then guesses the end token and three more, all rightly."""
+    models = ["--target", llama.target, "--draft", llama.draft, "--llama-server", llama.program]
+    assert main(["compare", *models, "--prompt", "Y", "-k", "4", "--max-new-tokens", "16", "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    (row,) = found["results"]
+    assert [row[key] for key in ("tokens", "drafted", "judged", "accepted", "changed")] == [2, 1, 1, 1, 0]
+    assert [share["value"] for share in row["acceptance_by_position"]] == [1, None, None, None]
+    assert found["verdict"]["outcome"] == "loses"
+    assert "The answers average 2 tokens." in found["notes"][0]
+
+
+@pytest.mark.parametrize(("speed", "opening"), [(1.5, "Use"), (0.5, "Don't speculate")])
+def test_only_a_setting_that_pays_gets_a_command_to_copy(
+    fake_llama, capsys, tmp_path, monkeypatch, speed, opening
+):
+    complete = LlamaServer.complete
+
+    def timed(server, settings, cancel):
+        done = complete(server, settings, cancel)
+        step = 1 if settings.draft == "none" else (1 + len(settings.prompt) / 1000) / speed
+        return changed(done, decode_seconds=step * (len(done.tokens) - 1), prefill_seconds=1)
+
+    monkeypatch.setattr(measuring.LlamaServer, "complete", timed)
+    _, out, _ = compare(fake_llama, capsys, tmp_path, "-k", "3")
+    assert out.splitlines()[-1].startswith(opening)
+    assert (f"{fake_llama.program} -m " in out) == (speed > 1)
 
 
 def test_a_machine_that_slows_steadily_leaves_the_speed_up_true(fake_llama, capsys, tmp_path, monkeypatch):

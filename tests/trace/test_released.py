@@ -13,18 +13,10 @@ from specviz.replay.export.report import report
 from specviz.replay.frame import frame_at
 from specviz.replay.replay import Replay
 from specviz.trace.comparisons import read_any
+from support.documents import holds
 from support.tables import hashed, result
 
 RELEASED = Path(__file__).with_name("released")
-
-
-def holds(whole, part):
-    """Whether `whole` has everything that `part` has. It may have more keys."""
-    if isinstance(part, dict):
-        return all(key in whole and holds(whole[key], value) for key, value in part.items())
-    if isinstance(part, list):
-        return len(whole) == len(part) and all(map(holds, whole, part))
-    return whole == part
 
 
 def test_a_version_1_trace_opens_whole_and_reports_what_it_did():
@@ -71,7 +63,11 @@ def test_a_version_1_saved_sweep_opens_whole_and_reports_what_it_did(tmp_path):
     """It was resumed with a second draft, and priced with typed costs."""
     results = read_sweep(RELEASED / "saved-sweep-1.specviz")
     reported = json.loads(json.dumps(as_json(results, results.price)))
-    assert holds(reported, json.loads((RELEASED / "saved-sweep-1.json").read_bytes()))
+    released = json.loads((RELEASED / "saved-sweep-1.json").read_bytes())
+    # Its two prompts gave 0.00–4.00×, which does not bear out the words that it was released with.
+    assert released["verdict"].pop("text").startswith("Don't speculate. At best, distilgpt2 with k = 3")
+    assert reported["verdict"]["text"].startswith("Too close to tell. So far, distilgpt2 with k = 3")
+    assert holds(reported, released)
     write_sweep(tmp_path / "again.specviz", results)
     assert read_sweep(tmp_path / "again.specviz").swept == results.swept
 

@@ -69,7 +69,7 @@ def _lines(results: Results) -> list[str]:
             ],
         )
 
-    if found and (found.speculate or found.best.method == "measured"):
+    if found and found.speculate:
         lines += ["", f"Settings to copy. {QUOTING}"]
         for recipe in results.recipes(found.best.draft, found.best.k):
             lines += ["", f"{recipe.engine}:", *filter(None, [recipe.text])]

@@ -1,6 +1,7 @@
 """Other costs for a sweep, typed or calculated; and settings to copy out to an engine."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QGuiApplication
@@ -26,8 +27,10 @@ from specviz.analysis.sweep.calculated import calculated_costs, mean_context
 from specviz.analysis.sweep.costs import MAX_BATCH, Costs, needs_a_pass, typed_costs
 from specviz.analysis.sweep.engines import QUOTING, Recipe
 from specviz.analysis.sweep.results import Results
+from specviz.analysis.sweep.standing import standing
 from specviz.analysis.sweep.verdict import short_names
 from specviz.errors import SpecvizError
+from specviz.replay.noise import TOO_CLOSE
 from specviz.trace.settings import MAX_K, NO_DRAFT
 from specviz_app.sweep.form import add_field, button
 from specviz_app.views.theme import Theme
@@ -148,6 +151,25 @@ class TypedCostsDialog(_CostsDialog):
         return typed_costs(self.plain.value(), verify, times, self.batch_size.value())
 
 
+def _offered(results: Results, draft: str, k: int) -> Sequence[Recipe]:
+    """The settings to copy, after a word of warning unless they are known to pay."""
+    found, costs = results.recipes(draft, k), results.price
+    if not found:
+        return [Recipe("Any engine", None, ("An export has settings only for its verdict's draft.",))]
+    row = results.row_of(draft, k, None)
+    outcome = standing(row, costs).outcome if costs else "pays"
+    if not costs or outcome == "pays":
+        return found
+    speedup = row.speedup(costs)
+    if costs.engine and (outcome == "loses" or (speedup.value or 0) < 1):
+        lost = f"This setting did not pay: it measured {speedup.text('.2f')}× plain decoding."
+        return [Recipe(recipe.engine, None, (lost,)) for recipe in found]
+    warning = f"{TOO_CLOSE} whether this setting pays."
+    if outcome == "loses":
+        warning = "Under this sweep's costs, this setting does not pay."
+    return [replace(recipe, notes=(warning, *recipe.notes)) for recipe in found]
+
+
 class EnginesDialog(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
@@ -191,8 +213,7 @@ class EnginesDialog(QDialog):
     def _refresh(self) -> None:
         if not (results := self._results):
             return
-        found = results.recipes(self.draft.currentData(), int(self.k.currentText()))
-        found = found or [Recipe("Any engine", None, ("An export has settings for its verdict alone.",))]
+        found = _offered(results, self.draft.currentData(), int(self.k.currentText()))
         with QSignalBlocker(self.engines):
             if [self.engines.tabText(n) for n in range(self.engines.count())] != [r.engine for r in found]:
                 while self.engines.count():

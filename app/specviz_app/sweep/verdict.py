@@ -12,6 +12,8 @@ from specviz_app.views.theme import Theme
 from specviz_app.views.widgets import Line, Panel, Paragraph
 
 MEASURED, TYPED, CALCULATED = range(3)
+_LOOKS = {"pays": ("accepted", "✓"), "too close": ("text", "≈"), "loses": ("rejected", "✕")}
+"""The colour and the mark of each outcome."""
 
 
 class VerdictPanel(Panel):
@@ -69,8 +71,9 @@ class VerdictPanel(Panel):
 
         role, text = "muted", "No verdict: it takes a draft, and the cost of a pass."
         if found:
-            role = "accepted" if found.speculate and results.rule.lossless else "rejected"
-            mark = "✕" if not found.speculate else "✓" if results.rule.lossless else "⚠"
+            role, mark = _LOOKS[found.outcome]
+            if results.flag:
+                role, mark = "rejected", "⚠"
             text = f"{mark} {found.headline}"
         self.headline.show_html(f'<b style="color: {theme.ink(role).name()}">{escape(text)}</b>', theme)
         self.reason.show_text(found.reason if found else "", theme)

@@ -3,7 +3,7 @@
 import codecs
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from specviz.analysis.sweep import reported
+from specviz.analysis.sweep.older import facts_in
 from specviz.analysis.sweep.reported import Reported, read_reported
 from specviz.analysis.sweep.results import Results
 from specviz.analysis.sweep.updates import Began, Failed, Planned, Priced, Skipped, Swept, Timed, Update
@@ -58,7 +59,7 @@ def read_sweep(path: Path, *, only_plan: bool = False) -> Results:
                 update = _untrusting(_decoder.decode(line))
                 if results:
                     _check(results, update)
-                    results.add(update)
+                    results.add(_rebuilt(update, results.ks) if isinstance(update, Began) else update)
                 elif isinstance(update, Planned):
                     results = Results(update)
                 else:
@@ -108,6 +109,17 @@ def _untrusting(update: Update) -> Update:
         infos = {name: replace(one, settings=untrusting(one.settings)) for name, one in update.drafts.items()}
         return replace(update, drafts=infos)
     return update
+
+
+def _rebuilt(began: Began, ks: Sequence[int]) -> Began:
+    """With settings to copy that come from each draft's settings. The stored ones may have been edited."""
+    infos = {}
+    for name, info in began.drafts.items():
+        stored = info.recipes.get(max(ks), ())
+        facts = info.facts or facts_in(stored, info.settings, measured=info.method == "measured")
+        recipes = {k: facts.recipes(info.settings, k, began.rule) for k in ks}
+        infos[name] = replace(info, recipes=recipes, facts=facts)
+    return replace(began, drafts=infos)
 
 
 def _line(update: Update) -> bytes:

@@ -1,17 +1,22 @@
 """Settings that run a draft in other engines. docs/choosing-a-draft.md names the source of each."""
 
 import json
+import re
 import shlex
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from specviz.decoding.drafters import Kind
-from specviz.decoding.drafters.flags import Flags, as_argument, gguf_name, note_if
-from specviz.decoding.rules import rule_for
+from specviz.decoding.drafters.flags import Flags, gguf_name, note_if
 from specviz.decoding.rules.match import Greedy
 from specviz.decoding.traits import Traits
+from specviz.trace.header import RuleInfo
+from specviz.trace.launch import as_argument
 from specviz.trace.settings import SAMPLING, Settings
 
 QUOTING = "Commands are quoted for a POSIX shell, such as bash or zsh."
+LOADER = "AutoModelFor[A-Za-z0-9]+"
+"""The names of the classes that load a model in transformers."""
 _DEFAULTS_ONLY = "The sampling options are the server's defaults, which a request can override."
 _FILTERS = {"top_k": "--top-k", "top_p": "--top-p", "min_p": "--min-p"}
 
@@ -24,9 +29,9 @@ class Recipe:
     notes: tuple[str, ...] = ()
 
 
-def recipes(kind: Kind, traits: Traits) -> list[Recipe]:
+def recipes(kind: Kind, traits: Traits, rule: RuleInfo) -> list[Recipe]:
     """For the target, draft, k and sampling of its settings."""
-    found, settings, rule = [], kind.settings, rule_for(kind.settings)
+    found, settings, traits = [], kind.settings, _names_only(traits)
     for engine, write in (
         ("llama.cpp", _llama_cpp),
         ("vLLM", _vllm),
@@ -35,7 +40,7 @@ def recipes(kind: Kind, traits: Traits) -> list[Recipe]:
     ):
         written = write(kind, traits)
         if not isinstance(written, Flags):
-            reason = written or f"has no equivalent of the drafter “{settings.draft}”."
+            reason = written or f"has no equivalent of the drafter {_in_a_note(settings.draft)}."
             found.append(Recipe(engine, None, (f"{engine} {reason}",)))
             continue
         notes = [*written.notes, note_if(kind.branches, "This drafts a chain, not the tree that was swept.")]
@@ -45,11 +50,38 @@ def recipes(kind: Kind, traits: Traits) -> list[Recipe]:
                 _DEFAULTS_ONLY,
                 note_if(applied, f"The sweep applied the checkpoint's {applied}; this does not."),
             ]
-        if not isinstance(rule, Greedy) and settings.rule not in ("rejection", "match"):
-            lossy = "" if rule.info.lossless else "LOSSY "
-            notes.append(f"This does not use the {lossy}rule “{settings.rule}”, so acceptance will differ.")
+        if rule != Greedy.info and settings.rule not in ("rejection", "match"):
+            swept = f"{'rule' if rule.lossless else 'LOSSY rule'} {_in_a_note(settings.rule)}"
+            notes.append(f"This does not use the {swept}, so acceptance will differ.")
         found.append(Recipe(engine, written.value, tuple(note for note in notes if note)))
     return found
+
+
+def measured_recipe(command: str, settings: Settings, *, unset: Sequence[str] = ()) -> Recipe:
+    """`unset` names llama.cpp's environment variables that were set, and that the command leaves out."""
+    notes = [
+        "These are the options that were measured, but for the address and the log. Each request set the "
+        f"sampling; to make that the server's default, add: {shlex.join(_llama_cpp_sampling(settings))}"
+    ]
+    if variables := _identifiers(unset):
+        notes.append(f"Set these variables as they were for the sweep: {', '.join(variables)}.")
+    return Recipe("llama.cpp", command, tuple(notes))
+
+
+def _names_only(traits: Traits) -> Traits:
+    """Traits may come from a file, and their names go into Python and into notes unquoted."""
+    target, draft = (name if re.fullmatch(LOADER, name) else Traits().classes[0] for name in traits.classes)
+    applied, ignored = _identifiers(traits.applied), _identifiers(traits.ignored)
+    return replace(traits, classes=(target, draft), applied=applied, ignored=ignored)
+
+
+def _identifiers(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(name for name in names if name.isidentifier())
+
+
+def _in_a_note(name: str) -> str:
+    """A note may be pasted along with its command, and an interactive zsh does not take # for a comment."""
+    return f"“{name}”" if re.fullmatch(r"[\w./:-]+", name) else "that was swept"
 
 
 _Written = Flags[str] | str | None
@@ -66,7 +98,7 @@ def _flags(s: Settings, **names: str) -> list[str]:
     return [word for name, value in options if name in names for word in (names[name], f"{value:.10g}")]
 
 
-def llama_cpp_sampling(s: Settings) -> list[str]:
+def _llama_cpp_sampling(s: Settings) -> list[str]:
     sampling = _flags(s, temperature="--temp", repetition_penalty="--repeat-penalty", **_FILTERS)
     # Left alone, it penalises only the last 64 tokens, and applies the temperature after the filters.
     sampling += ["--repeat-last-n", "-1"] * (s.repetition_penalty != 1)
@@ -81,7 +113,7 @@ def _llama_cpp(kind: Kind, traits: Traits) -> _Written:
         "-m",
         gguf_name(kind.settings.target),
         *draft.value,
-        *llama_cpp_sampling(kind.settings),
+        *_llama_cpp_sampling(kind.settings),
     ]
     return Flags(shlex.join(words), "Replace each .gguf name with your own converted file.", *draft.notes)
 

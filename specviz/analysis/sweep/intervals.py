@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-# Student's t at 97.5%, for 1 to 5 degrees of freedom. Beyond, a series is within 0.2%.
-_T = (12.706, 4.303, 3.182, 2.776, 2.571)
+from specviz.replay.noise import student
 
 
 @dataclass(frozen=True)
@@ -42,11 +41,6 @@ def ratio(parts: Any, wholes: Any, least: float = 0, most: float = np.inf) -> Ra
         return Ratio(value)
     margin = student(count - 1) * error
     return Ratio(value, (max(least, value - margin), min(most, value + margin)))
-
-
-def student(freedom: int) -> float:
-    """Standard errors in each half of a 95% interval."""
-    return _T[freedom - 1] if freedom <= len(_T) else 1.96 + 2.37 / freedom + 3.25 / freedom**2
 
 
 def widened(found: Ratio, low: float, high: float) -> Ratio:

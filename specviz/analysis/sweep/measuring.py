@@ -3,7 +3,6 @@
 A server's k is fixed when it starts, and several might not fit in memory, so each answer has its own.
 """
 
-import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -13,9 +12,12 @@ from threading import Event as Flag
 
 from msgspec.structs import replace
 
-from specviz.analysis.sweep.agenda import Advance, Agenda, Halt, Task, repeats, this_machine, work_through
+from specviz.analysis.sweep.agenda import Advance, Agenda, Task, repeats, this_machine, work_through
+from specviz.analysis.sweep.changes import GGUF
+from specviz.analysis.sweep.continuity import Halt
 from specviz.analysis.sweep.costs import Costs
-from specviz.analysis.sweep.engines import Recipe, llama_cpp_sampling
+from specviz.analysis.sweep.engines import measured_recipe
+from specviz.analysis.sweep.facts import DraftFacts, family_named
 from specviz.analysis.sweep.tally import counted_rounds
 from specviz.analysis.sweep.trail import Trail, round_fates
 from specviz.analysis.sweep.updates import Began, DraftInfo, Failed, Score, Swept, Timed, Update, Warned
@@ -25,9 +27,10 @@ from specviz.replay.prose.wording import short_name
 from specviz.servers.gguf import read_gguf
 from specviz.servers.local import LlamaServer
 from specviz.servers.program import context_for
-from specviz.servers.replies import Completion
+from specviz.servers.replies import Completion, Round
 from specviz.servers.server import Description
 from specviz.servers.targets import unused
+from specviz.trace.launch import Launch
 from specviz.trace.settings import NO_DRAFT, Settings, untrusting
 
 BETWEEN_PLAIN = 3
@@ -42,9 +45,14 @@ class _Answer:
     description: Description
 
     @property
+    def length(self) -> int:
+        """In tokens. An older build's own count includes some that would have followed the end."""
+        return len(self.completion.tokens)
+
+    @property
     def step(self) -> float:
         """Seconds a token. The first comes from the prefill."""
-        return self.completion.decode_seconds / max(1, self.completion.totals.tokens - 1)
+        return self.completion.decode_seconds / max(1, self.length - 1)
 
     @property
     def pieces(self) -> tuple[str, ...]:
@@ -88,7 +96,7 @@ def measure(
         def plain() -> _Answer:
             tell("plain decoding")
             found = answer(task.prompt.asked_with(base))
-            if found.completion.totals.tokens < 2 or not found.step:
+            if found.length < 2 or not found.step:
                 raise SpecvizError("Its answer is one token long, which leaves no decoding to time.")
             return found
 
@@ -122,7 +130,7 @@ def measure(
             drafts={d: _info(lanes[d], {k: found[d, k][0] for k in agenda.ks}) for d in drafts},
             rule=rule_for(base).info,
             device=engine,
-            dtype="GGUF",
+            dtype=GGUF,
             machine=this_machine(),
             target=first.description.target,
         )
@@ -158,25 +166,33 @@ def measure(
 def _score(answer: _Answer, beside: Sequence[_Answer], k: int, plain: Sequence[str]) -> Score:
     """Two settings may round a near-tie apart and write different texts, so times go by the token."""
     done, step = answer.completion, fmean(each.step for each in beside)
-    rounds = [(r.guesses, min(r.guesses, r.accepted + 1), r.accepted, len(r.tokens)) for r in done.rounds]
+    rounds = [_counts(each) for each in done.rounds]
     fates = "".join(round_fates(r.guesses, r.accepted, len(r.tokens)) for r in done.rounds)
     misses = tuple((None, piece) for piece, fate in zip(answer.pieces, fates, strict=True) if fate == "c")
     return Score(
         counted_rounds(rounds, k).listed(),
         Trail(fates, misses, None if answer.pieces == plain else answer.pieces),
         prefill=(done.prefill_seconds - fmean(each.completion.prefill_seconds for each in beside)) / step,
-        steps=done.totals.tokens * (answer.step / step if done.totals.tokens > 1 else 1),
+        steps=answer.length * (answer.step / step if answer.length > 1 else 1),
     )
+
+
+def _counts(one: Round) -> tuple[int, int, int, int]:
+    """For `counted_rounds`. The server counts guesses past the end of the text, and this does not."""
+    tokens = len(one.tokens)
+    if tokens <= one.accepted:
+        return tokens, tokens, tokens, tokens
+    return one.guesses, min(one.guesses, one.accepted + 1), one.accepted, tokens
 
 
 def _info(settings: Settings, answers: Mapping[int, _Answer]) -> DraftInfo:
-    note = (
-        "This is the command that was measured, but for its address and its log. Each request set the "
-        f"sampling; to make that the server's default, add: {shlex.join(llama_cpp_sampling(settings))}"
-    )
+    longest = answers[max(answers)]
+    model = longest.description.draft
+    family = family_named(model.kind) if model else "other"
     return DraftInfo(
         method="measured",
         settings=untrusting(settings),
-        recipes={k: (Recipe("llama.cpp", answer.command, (note,)),) for k, answer in answers.items()},
-        model=next(iter(answers.values())).description.draft,
+        recipes={k: (measured_recipe(answer.command, settings),) for k, answer in answers.items()},
+        model=model,
+        facts=DraftFacts(draft=settings.draft, family=family, launch=Launch.of(longest.command)),
     )

@@ -1,6 +1,7 @@
 """A sweep as JSON and as CSV."""
 
 import codecs
+import copy
 import csv
 import io
 import json
@@ -44,7 +45,7 @@ def write_report(path: Path, results: Results, costs: Costs | None) -> None:
 
 def as_json(results: Results, costs: Costs | None) -> dict[str, Any]:
     if isinstance(results, Reported) and costs == results.costs:
-        return results.content
+        return _as_exported(results)
     settings = msgspec.to_builtins(untrusting(results.settings))
     return {
         "format": FORMAT,
@@ -55,6 +56,8 @@ def as_json(results: Results, costs: Costs | None) -> dict[str, Any]:
         "dtype": results.began and results.began.dtype,
         "complete": results.complete,
         "notes": [*results.notes(), *map(results.problem, results.skipped)],
+        "cautions": results.cautions(),
+        "partial": results.shortfall(),
         "prompts": [
             {**_about(one.prompt), "token_ids": list(one.token_ids), "answer": one.answer}
             for one in results.swept
@@ -69,6 +72,18 @@ def as_json(results: Results, costs: Costs | None) -> dict[str, Any]:
         "costs": msgspec.to_builtins(costs),
         "verdict": _verdict(results, costs),
     }
+
+
+def _as_exported(results: Reported) -> dict[str, Any]:
+    """Its commands are built again. An older export could not count changed answers or say "too close"."""
+    content = copy.deepcopy(results.content)
+    for rows in (content["results"], *content["categories"].values()):
+        for row in rows:
+            row.setdefault("changed", None)
+    found = _verdict(results, results.costs)
+    if found and (said := results.said) and (said.outcome or found["outcome"] != "too close"):
+        found["text"] = content["verdict"].get("text", found["text"])
+    return content | {"verdict": found}
 
 
 def _about(prompt: Prompt) -> dict[str, Any]:
@@ -114,7 +129,8 @@ def _totals(results: Results, row: Row) -> dict[str, Any]:
 
 def _figures(results: Results, row: Row, costs: Costs | None) -> dict[str, Any]:
     figures = _totals(results, row) | _with_intervals(_acceptance(row) | _speedups(row, costs))
-    return figures | {"acceptance_by_position": [asdict(ratio) for ratio in row.by_position]}
+    by_position = [asdict(ratio) for ratio in row.by_position]
+    return figures | {"acceptance_by_position": by_position, "changed": results.changed(row)}
 
 
 def _verdict(results: Results, costs: Costs | None) -> dict[str, Any] | None:
@@ -123,13 +139,20 @@ def _verdict(results: Results, costs: Costs | None) -> dict[str, Any] | None:
     best = found.best
     return {
         "speculate": found.speculate,
+        "outcome": found.outcome,
         "draft": best.draft,
         "k": best.k,
         **_with_intervals(_speedups(best, costs)),
         "text": " ".join(
             filter(None, [f"{found.headline}.", found.reason, found.basis, results.repetition()])
         ),
+        "headline": found.headline,
+        "reason": found.reason,
+        "basis": found.basis,
+        "rivals": [{"draft": draft, "k": k} for draft, k in found.rivals],
+        "prompts_to_settle": found.prompts_to_settle,
         "engines": [asdict(recipe) for recipe in results.recipes(best.draft, best.k)],
+        "facts": msgspec.to_builtins(results.infos[best.draft].facts),
     }
 
 
@@ -160,7 +183,7 @@ def records(results: Results, costs: Costs | None) -> Iterator[dict[str, Any]]:
         cells[f"{_FORECAST}_with_prefill"] = speedups[f"{_FORECAST}_with_prefill"].value
         cells |= _with_ends(_MEASURED, speedups[_MEASURED])
         cells[f"{_MEASURED}_with_prefill"] = speedups[f"{_MEASURED}_with_prefill"].value
-        return cells | {"partial": shortfall}
+        return cells | {"partial": shortfall, "changed": results.changed(row)}
 
     for category in (None, *results.categories):
         for row in results.rows(category):

@@ -1,21 +1,23 @@
 """A sweep read back from its JSON export, which holds totals and no counts for single prompts."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
 from specviz.analysis.prompts.prompt import Prompt
+from specviz.analysis.sweep import older
 from specviz.analysis.sweep.costs import Costs
 from specviz.analysis.sweep.engines import Recipe
+from specviz.analysis.sweep.facts import DraftFacts
 from specviz.analysis.sweep.intervals import Ratio
 from specviz.analysis.sweep.results import METHOD_NOTES, Results
-from specviz.analysis.sweep.rows import Row
+from specviz.analysis.sweep.rows import LEADING, Row
+from specviz.analysis.sweep.standing import Outcome
 from specviz.analysis.sweep.tally import Tally
 from specviz.analysis.sweep.updates import Began, DraftInfo, Failed, Method, Planned, Skipped, Swept
 from specviz.errors import SpecvizError, first_line
@@ -56,6 +58,7 @@ class _Figures(Struct):
     measured_speedup_interval: _Interval = None
     measured_speedup_with_prefill: float | None = None
     measured_speedup_with_prefill_interval: _Interval = None
+    changed: Annotated[int, Meta(ge=0)] | None = None
 
     def ratio(self, name: str) -> Ratio:
         return Ratio(getattr(self, name), getattr(self, f"{name}_interval"))
@@ -70,14 +73,26 @@ class _Prompt(Struct):
     reason: str = ""
 
 
+class _Rival(Struct):
+    draft: str
+    k: int
+
+
 class Said(Struct):
-    """The verdict as it was given."""
+    """The verdict as it was given. An older export has only the first four fields."""
 
     speculate: bool
     draft: str
     k: int
-    text: str
     engines: tuple[Recipe, ...]
+    """Never shown, since they may have been edited."""
+    facts: DraftFacts | None = None
+    outcome: Outcome | None = None
+    headline: str = ""
+    reason: str = ""
+    basis: str = ""
+    rivals: tuple[_Rival, ...] = ()
+    prompts_to_settle: int | None = None
 
 
 class _Report(Struct):
@@ -94,10 +109,15 @@ class _Report(Struct):
     categories: dict[str, list[_Figures]]
     costs: Costs | None
     verdict: Said | None
+    partial: str | None = None
+    cautions: list[str] | None = None
+    """None in an older export."""
 
 
 @dataclass(frozen=True, eq=False)
 class _ReportedRow(Row):
+    has_each_prompt: ClassVar[bool] = False
+
     figures: _Figures
     size: int
     costs: Costs | None
@@ -105,6 +125,10 @@ class _ReportedRow(Row):
     @property
     def prompts(self) -> int:
         return self.size
+
+    @property
+    def differing(self) -> int | None:
+        return self.figures.changed
 
     @cached_property
     def tokens_per_pass(self) -> Ratio:
@@ -129,8 +153,8 @@ class _ReportedRow(Row):
         known = costs and costs == self.costs
         return self.figures.ratio(f"{costs.figure}_with_prefill") if costs and known else Ratio(None)
 
-    def gain(self, costs: Costs) -> float:
-        return self.speedup(costs).value or 0
+    def gain(self, costs: Costs) -> Ratio:
+        return self.speedup(costs)
 
 
 def _row(figures: _Figures, size: int, costs: Costs | None) -> Row:
@@ -139,7 +163,7 @@ def _row(figures: _Figures, size: int, costs: Costs | None) -> Row:
     tally.rounds[...], tally.tokens[...] = figures.rounds, figures.tokens
     tally.drafted_at[:] = figures.rounds * np.clip(mean - np.arange(tally.k), 0, 1)
     tally.judged_at[0], tally.accepted_at[0] = figures.judged, figures.accepted
-    table = np.array([[0, 0, 0, *tally.counts]])
+    table = np.array([[*np.zeros(LEADING), *tally.counts]])
     return _ReportedRow(figures.draft, figures.k, figures.method, table, figures, size, costs)
 
 
@@ -152,9 +176,7 @@ class Reported(Results):
         prompts = tuple(Prompt(p.text, p.category, p.line) for p in (*report.prompts, *report.skipped))
         ks = tuple(sorted({row.k for row in report.results}))
         super().__init__(Planned(settings=settings, rule=report.rule, lanes=lanes, ks=ks, prompts=prompts))
-        infos = {
-            r.draft: DraftInfo(method=r.method, settings=lanes[r.draft], recipes={}) for r in report.results
-        }
+        infos = {row.draft: self._info(row, lanes[row.draft]) for row in report.results}
         self.add(Began(drafts=infos, rule=report.rule, device=report.device or "", dtype=report.dtype or ""))
         for number, one in enumerate(report.prompts):
             self.add(
@@ -175,6 +197,21 @@ class Reported(Results):
         self.failed = [msgspec.convert({"type": "failed", **one}, Failed) for one in report.failed]
         self.costs = report.costs
 
+    def _info(self, row: _Figures, settings: Settings) -> DraftInfo:
+        """Only the draft of the exported verdict has settings to copy."""
+        said = self.said
+        if not (said and said.draft == row.draft):
+            return DraftInfo(method=row.method, settings=settings, recipes={})
+        named = msgspec.structs.replace(settings, draft=older.draft_in(row.draft))
+        facts = said.facts or older.facts_in(said.engines, named, measured=row.method == "measured")
+        return DraftInfo(
+            method=row.method,
+            settings=settings,
+            recipes={k: facts.recipes(settings, k, self.rule) for k in self.ks},
+            host_bound=facts.traits.host_bound,
+            facts=facts,
+        )
+
     @property
     def complete(self) -> bool:
         return self._report.complete
@@ -186,19 +223,22 @@ class Reported(Results):
     def row_of(self, draft: str, k: int, category: str | None) -> Row:
         return next(row for row in self.rows(category) if (row.draft, row.k) == (draft, k))
 
-    def recipes(self, draft: str, k: int) -> Sequence[Recipe]:
-        return self.said.engines if self.said and (self.said.draft, self.said.k) == (draft, k) else ()
-
     def shortfall(self) -> str | None:
-        told = next((note for note in self._report.notes if note.startswith("Partial")), None)
-        return None if self.complete else told or "Partial: it was stopped before its last prompt."
+        report = self._report
+        if report.cautions is not None:
+            return report.partial
+        if report.complete:
+            return None
+        return older.partial_in(report.notes) or "Partial: it was stopped before its last prompt."
 
     def cautions(self) -> list[str]:
+        if self._report.cautions is not None:
+            return self._report.cautions
         told = [note for note in self._report.notes if note not in METHOD_NOTES.values()]
         return list(dict.fromkeys([*filter(None, [self.shortfall()]), *told]))
 
     def notes(self) -> list[str]:
-        return list(dict.fromkeys([*super().notes(), TOTALS_ONLY]))
+        return list(dict.fromkeys([*super().notes(), *self._report.notes, TOTALS_ONLY]))
 
 
 def read_reported(path: Path) -> Reported:

@@ -2,10 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
+from statistics import fmean
 
 from msgspec.structs import replace
 
 from specviz.analysis.prompts.prompt import Prompt
+from specviz.analysis.sweep.changes import Changes, promises_one_text
 from specviz.analysis.sweep.costs import Costs
 from specviz.analysis.sweep.engines import Recipe
 from specviz.analysis.sweep.rows import Row, extended
@@ -40,6 +43,8 @@ LIVE_RUN_NOTES: dict[Method, str] = {
     "under rejection sampling a live run draws another text, from the same distribution. To step through a "
     "row's very text, sweep with the rule coupled.",
 }
+_SHORT = 8
+"""Answers of fewer tokens than this, on average, hardly show what a draft can do."""
 
 
 class Results:
@@ -90,6 +95,7 @@ class Results:
                 self.other_costs = update.costs
         self.updates.append(update)
         self._rows.clear()
+        vars(self).pop("changes", None)
 
     def _plan(self, plan: Planned) -> None:
         if plan.lanes.keys() - self.lanes.keys():
@@ -172,10 +178,33 @@ class Results:
 
     def label(self, row: Row) -> str:
         """How far to trust the row's counts, in a word or two."""
-        return row.method if self.lossless(row) else f"{row.method}, LOSSY"
+        if changed := self.changed(row):
+            return f"{row.method}, {changed} changed"
+        return row.method if self.lossless(row) else f"{row.method}, {self.flag}"
 
     def lossless(self, row: Row) -> bool:
-        return self.rule.lossless or row.draft == NO_DRAFT
+        """A rule that has changed one row's text is not lossless in any."""
+        return row.draft == NO_DRAFT or not self.flag
+
+    @property
+    def flag(self) -> str:
+        """A word for every output if the rule is lossy, or has been seen to change the text. Else empty."""
+        if not self.rule.lossless:
+            return "LOSSY"
+        return self.changes.flag if self.changes else ""
+
+    def changed(self, row: Row) -> int | None:
+        """How many of its answers differ from plain decoding's. None unless promised and known."""
+        return row.differing if promises_one_text(self.settings, self.rule) else None
+
+    @cached_property
+    def changes(self) -> Changes | None:
+        """Over the whole sweep. None if no answer is known to have broken the rule's promise."""
+        known = [row for row in self.rows() if row.draft != NO_DRAFT and self.changed(row) is not None]
+        changed = sum(row.differing or 0 for row in known)
+        if not (changed and self.began):
+            return None
+        return Changes(changed, sum(row.prompts for row in known), self.settings.rule, self.began.dtype)
 
     def run_of(self, swept: Swept, draft: str, k: int) -> Settings:
         """The live run that a prompt's counts stand for."""
@@ -202,6 +231,18 @@ class Results:
             "Try other prompts, a chat model or a repetition penalty."
         )
 
+    def brevity(self) -> str | None:
+        """Only of llama.cpp, whose prefill writes the first token and counts as a pass."""
+        if not (self.swept and self.costs and self.costs.engine):
+            return None
+        mean = fmean(len(swept.pieces) for swept in self.swept)
+        if mean >= _SHORT:
+            return None
+        return (
+            f"The answers average {mean:.0f} tokens. The first is never guessed, and guessing the last saves "
+            "no pass, so even right guesses gain little. Try prompts with longer answers."
+        )
+
     def cautions(self) -> list[str]:
         """What a reader must know before trusting the figures, the gravest first."""
         lossy = f"LOSSY rule ({self.rule.title}): it changes the target's text." * (not self.rule.lossless)
@@ -212,8 +253,9 @@ class Results:
             if draft not in self.drafts
         ]
         skipped = f"{counted(len(self.skipped), 'prompt')} skipped." * bool(self.skipped)
-        found = [lossy, self.shortfall(), self.repetition(), *map(self.problem, self.failed), *behind]
-        return [*filter(None, [*found, *self.warnings, skipped])]
+        changed = self.changes.in_words() if self.changes else None
+        found = [lossy, changed, self.shortfall(), self.repetition(), self.brevity()]
+        return [*filter(None, [*found, *map(self.problem, self.failed), *behind, *self.warnings, skipped])]
 
     def notes(self) -> list[str]:
         methods = dict.fromkeys(row.method for row in self.rows())

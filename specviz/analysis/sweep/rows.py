@@ -3,25 +3,25 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from specviz.analysis.sweep.costs import Costs
 from specviz.analysis.sweep.intervals import Ratio, ratio, widened
 from specviz.analysis.sweep.tally import Tally
-from specviz.analysis.sweep.updates import Method, Swept
+from specviz.analysis.sweep.updates import Method, Score, Swept
 from specviz.decoding.interfaces import Floats
 from specviz.trace.settings import NO_DRAFT
 
-_TIMES = 3
+_CHANGED, LEADING = 3, 4
+"""Columns of a `Row`'s table: whether the answer changed, and how many come before the counts."""
 
 
 def extended(table: Floats | None, swept: Sequence[Swept], draft: str, k: int) -> Floats:
     """A `Row`'s table, with a line for each of the prompts that it still lacks."""
     table = np.zeros((0, 0)) if table is None else table
-    scores = [(one.prefill, one.scores[draft][k]) for one in swept[len(table) :]]
-    lines = [(prefill, score.prefill, score.steps, *score.counts) for prefill, score in scores]
+    lines = [_line(one, one.scores[draft][k]) for one in swept[len(table) :]]
     if not lines:
         return table
     # A tree's rounds may have more guesses on one prompt than on another.
@@ -32,18 +32,27 @@ def extended(table: Floats | None, swept: Sequence[Swept], draft: str, k: int) -
     return grown
 
 
+def _line(swept: Swept, score: Score) -> tuple[float, ...]:
+    own = score.trail.pieces
+    changed = own is not None and "".join(own) != "".join(swept.pieces)
+    return swept.prefill, score.prefill, score.steps, changed, *score.counts
+
+
 @dataclass(frozen=True, eq=False)
 class Row:
+    has_each_prompt: ClassVar[bool] = True
+    """False if the table has just one line, of totals."""
+
     draft: str
     k: int
     method: Method
     table: Floats
-    """For each prompt: the target's prefill, then its `Score`'s prefill, steps and counts."""
+    """For each prompt: the target's prefill, the draft's, the steps, whether the text changed, the counts."""
 
     @cached_property
     def each(self) -> Tally:
         """A row of counts for each prompt."""
-        return Tally(self.table[:, _TIMES:])
+        return Tally(self.table[:, LEADING:])
 
     @cached_property
     def total(self) -> Tally:
@@ -52,6 +61,14 @@ class Row:
     @property
     def prompts(self) -> int:
         return len(self.table)
+
+    @property
+    def differing(self) -> int | None:
+        """How many of its answers are not plain decoding's. None if that is not known."""
+        if self.method in ("derived", "estimate"):
+            # No answer was written with the draft, and one that was might differ.
+            return None
+        return int(self.table[:, _CHANGED].sum())
 
     @cached_property
     def tokens_per_pass(self) -> Ratio:
@@ -105,9 +122,9 @@ class Row:
             costs, lambda each: (prefills + self.each.tokens, prefills + self._own_steps(each))
         )
 
-    def gain(self, costs: Costs) -> float:
+    def gain(self, costs: Costs) -> Ratio:
         """The speed-up, less the draft's prefill. The target's is the same whichever draft is chosen."""
-        return ratio(self.each.tokens, self._own_steps(costs)).value or 0
+        return self._compared(costs, lambda each: (self.each.tokens, self._own_steps(each)))
 
     def _own_steps(self, costs: Costs) -> Any:
         return self.steps(costs) + self.table[:, 1] * costs.prefill_scale * costs.measured

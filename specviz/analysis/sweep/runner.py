@@ -18,7 +18,7 @@ from specviz.analysis.sweep.agenda import (
     this_machine,
     work_through,
 )
-from specviz.analysis.sweep.engines import recipes
+from specviz.analysis.sweep.facts import DraftFacts, family_of
 from specviz.analysis.sweep.scorers import (
     LiveScorer,
     LookupScorer,
@@ -31,7 +31,7 @@ from specviz.analysis.sweep.scorers import (
 from specviz.analysis.sweep.timing import Timing
 from specviz.analysis.sweep.updates import Began, DraftInfo, Failed, Score, Swept, Update, Warned
 from specviz.decoding.clock import perf_counter
-from specviz.decoding.drafters import Kind, kind_of
+from specviz.decoding.drafters import Kind
 from specviz.decoding.interfaces import feed
 from specviz.decoding.loop import Loop
 from specviz.decoding.randomness import Draws
@@ -40,7 +40,7 @@ from specviz.decoding.run import kind_in, make_loop, make_text
 from specviz.decoding.sampling import Prediction, Sampler
 from specviz.decoding.setup import Setup
 from specviz.decoding.text import Text
-from specviz.errors import Cancelled, SpecvizError
+from specviz.errors import Cancelled, GpuFailure, SpecvizError
 from specviz.trace.settings import NO_DRAFT, Settings, untrusting
 from specviz.trace.shapes import parse_shape
 
@@ -73,12 +73,12 @@ def sweep(lanes: Mapping[str, Entrant], agenda: Agenda, advance: Advance, cancel
             name: lanes[name].setup(task.prompt.asked_with(lanes[name].settings)) for name in task.drafts
         }
         yield from (Warned(warning) for setup in setups.values() for warning in setup.warnings)
-        if not infos:
-            # A draft that joins at a later prompt is one that an earlier sitting has described.
-            infos.update({name: _info(lanes[name].settings, setups[name], agenda.ks) for name in task.drafts})
+        for name in task.drafts:
+            if name not in infos:
+                infos[name] = _info(lanes[name].settings, setups[name], agenda.ks)
         setup, rule = setups[task.drafts[0]], rule_for(lanes[task.drafts[0]].settings).info
         yield Began(
-            drafts=infos,
+            drafts=dict(infos),
             rule=rule,
             device=setup.device,
             dtype=setup.dtype,
@@ -97,13 +97,14 @@ def sweep(lanes: Mapping[str, Entrant], agenda: Agenda, advance: Advance, cancel
 
 def _info(settings: Settings, setup: Setup, ks: Sequence[int]) -> DraftInfo:
     kind, settings = kind_in(settings, setup), untrusting(settings)
-    kinds = {k: kind_of(replace(settings, k=k), setup.checkpoint) for k in ks}
+    facts = DraftFacts(draft=settings.draft, family=family_of(kind), traits=setup.traits)
     return DraftInfo(
         method=method_for(kind, setup.dtype),
         settings=settings,
-        recipes={k: tuple(recipes(each, setup.traits)) for k, each in kinds.items()},
+        recipes={k: facts.recipes(settings, k, rule_for(settings).info) for k in ks},
         model=kind.info(setup),
         host_bound=setup.traits.host_bound,
+        facts=facts,
     )
 
 
@@ -239,7 +240,7 @@ class _Turn:
     def _blaming(self, name: str) -> Iterator[None]:
         try:
             yield
-        except Cancelled:
+        except (Cancelled, GpuFailure):
             raise
         except Exception as error:
             self.failures[name] = reason_of(error)

@@ -14,9 +14,9 @@ from msgspec.structs import replace
 
 from specviz.analysis.pass_costs import time_pass
 from specviz.analysis.sweep.costs import Costs, DraftCost
-from specviz.analysis.sweep.intervals import student
 from specviz.analysis.sweep.updates import Timed
 from specviz.decoding.interfaces import CachedModel
+from specviz.replay.noise import student
 from specviz.trace.settings import MAX_K
 
 _KEPT = 64

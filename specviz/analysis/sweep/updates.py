@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from specviz.analysis.prompts.prompt import Prompt
 from specviz.analysis.sweep.costs import Costs
 from specviz.analysis.sweep.engines import Recipe
+from specviz.analysis.sweep.facts import DraftFacts
 from specviz.analysis.sweep.trail import Trail
 from specviz.trace.header import ModelInfo, RuleInfo
 from specviz.trace.settings import MAX_K, Settings
@@ -41,9 +42,11 @@ class DraftInfo(Struct, frozen=True, kw_only=True, omit_defaults=True):
     settings: Settings
     """With whatever the checkpoint supplied."""
     recipes: dict[int, tuple[Recipe, ...]]
-    """By k."""
+    """By k. Those in a file are for older readers: on reading, they are built again from `facts`."""
     model: ModelInfo | None = None
     host_bound: bool = False
+    facts: DraftFacts | None = None
+    """None only in an older file."""
 
 
 class Began(_Update, frozen=True, kw_only=True):

@@ -1,39 +1,43 @@
 """Acceptance and costs together: which draft and k to deploy, if any."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
-from msgspec.structs import replace
+import msgspec
 
 from specviz.analysis.sweep.costs import Costs
 from specviz.analysis.sweep.intervals import Ratio
-from specviz.analysis.sweep.reported import Reported
+from specviz.analysis.sweep.reported import Reported, Said
 from specviz.analysis.sweep.results import Results
 from specviz.analysis.sweep.rows import Row
+from specviz.analysis.sweep.standing import WORTH_IT, Outcome, Standing, gives_too_few, lead, standing
+from specviz.replay.noise import TOO_CLOSE
 from specviz.replay.prose.wording import counted, duration_text
 from specviz.replay.speed import HOST_BOUND
 from specviz.trace.settings import MAX_K, NO_DRAFT, draft_shape
-
-WORTH_IT = 1.05
-"""A smaller forecast is no reason to run a draft."""
-_TIE, _NOISE = 1.01, 1.1
-_AS_EXPORTED = "The verdict is as it was exported. Any machine that it names is the one that swept it."
 
 
 @dataclass(frozen=True)
 class Recommendation:
     best: Row
-    """The way to speculate that is recommended; or if none is, the fastest."""
+    """Of the rows that pay, the one with the highest speed-up. If none pays, the highest of all."""
     speedup: Ratio
     with_prefill: Ratio
     """Has no value under typed costs."""
-    speculate: bool
+    outcome: Outcome
+    """For the sweep: whether some row pays, or all lose, or it is too close to tell."""
     headline: str
     reason: str
     basis: str
     """Whose costs these are."""
+    rivals: tuple[tuple[str, int], ...] = ()
+    """If the best row pays: each draft and k that is too close to tell from it."""
+    prompts_to_settle: int | None = None
+
+    @property
+    def speculate(self) -> bool:
+        return self.outcome == "pays"
 
 
 def short_names(drafts: Sequence[str]) -> dict[str, str]:
@@ -49,70 +53,153 @@ def verdict(results: Results, costs: Costs | None, category: str | None = None) 
     rows = [row for row in results.rows(category) if row.draft != NO_DRAFT]
     if not (rows and costs):
         return None
+    # Of two that show the same figure, the shorter draft wastes less on a busy server.
+    ranked = sorted(rows, key=lambda row: (-round(row.speedup(costs).value or 0, 2), row.k))
+    judging = _Judging(results, costs, {row: standing(row, costs) for row in ranked})
+    # An export's choice stands, since it rested on counts for single prompts, which the export lacks.
     if (
         isinstance(results, Reported)
         and (said := results.said)
         and (costs, category) == (results.costs, None)
     ):
-        for row in (row for row in rows if (row.draft, row.k) == (said.draft, said.k)):
-            *parts, reason = re.split(r"(?<=decoding|.prefill)\. ", said.text, maxsplit=1)
-            speeds = row.speedup(costs), row.speedup_with_prefill(costs)
-            return Recommendation(row, *speeds, said.speculate, "".join(parts), reason, _AS_EXPORTED)
-    sure = [row for row in rows if not _doubt(row, costs)]
-    gains = [(row.gain(costs), row) for row in sure or rows]
-    floor = max(gain for gain, _ in gains) / _TIE
-    # Among near-equals, the shorter draft wastes less on a busy server.
-    best = min((row for gain, row in gains if gain >= floor), key=lambda row: row.k)
+        for row in rows:
+            if (row.draft, row.k) == (said.draft, said.k):
+                return _as_exported(said, judging.recommendation(row, pays=said.speculate))
+    paying = judging.those("pays")
+    return judging.recommendation((paying or ranked)[0], pays=bool(paying))
 
-    speedup, whole = best.speedup(costs), best.speedup_with_prefill(costs)
-    speed, gives = speedup.value or 0, best.tokens_per_pass.value or 0
-    choice = (
-        f"{short_names(results.drafts)[best.draft]} with {draft_shape(replace(results.settings, k=best.k))}"
+
+def _as_exported(said: Said, afresh: Recommendation) -> Recommendation:
+    """An older export could not say "too close to tell", so it is put into words afresh."""
+    if not said.outcome:
+        return afresh
+    return replace(
+        afresh,
+        outcome=said.outcome,
+        headline=said.headline,
+        reason=said.reason,
+        basis=said.basis,
+        rivals=tuple((rival.draft, rival.k) for rival in said.rivals),
+        prompts_to_settle=said.prompts_to_settle,
     )
-    kind = "measured" if costs.engine else "calculated" if costs.calculated_for else "forecast"
-    if best.method == "estimate":
-        kind = f"estimated {kind}" if kind == "forecast" else f"estimated and {kind}"
-    figure = f"{kind} {speed:.2f}× plain decoding"
-    if whole.value:
-        figure += f", {whole.value:.2f}× with prefill"
-    headline = f"Use {choice}: {figure}" if sure else f"Don't speculate. At best, {choice}: {figure}"
-    if results.shortfall():
-        headline = f"Partial · {headline}"
-    if not results.rule.lossless:
-        headline = f"LOSSY · {headline}"
-
-    reason = (
-        [f"A round costs {gives / speed:.2f} plain passes and gives {gives:.2f} tokens."] if speed else []
-    )
-    if speedup.interval:
-        sources = [counted(best.prompts, "prompt")] * (best.prompts > 1) + ["timing noise"] * costs.measured
-        reason.append(f"95% interval over {' and '.join(sources)}: {speedup.range_text('.2f')}×.")
-    if best.prompts == 1:
-        reason.append("One prompt says little of others.")
-    if speed > 1:
-        reason.append(_doubt(best, costs))
-    if sure and len(results.ks) > 1 and best.k == max(results.ks) < MAX_K:
-        reason.append("A larger k may do better.")
-    if costs.measured and results.infos[best.draft].host_bound:
-        reason.append(f"{HOST_BOUND} An engine without that limit may gain more.")
-    why = " ".join(filter(None, reason))
-    return Recommendation(best, speedup, whole, bool(sure), headline, why, _basis(results, costs, speed))
 
 
-def _doubt(row: Row, costs: Costs) -> str:
-    """Why the row is not to be recommended, if it is not."""
-    speedup, whole = row.speedup(costs), row.speedup_with_prefill(costs)
-    if (speedup.value or 0) < WORTH_IT:
-        return f"A gain under {WORTH_IT - 1:.0%} is too small to count on."
-    if costs.engine and (speedup.value or 0) > _NOISE * (row.tokens_per_pass.value or 0):
-        return "That is more than its tokens a pass, so the machine's speed varied. Sweep when it is idle."
-    if speedup.interval[0] <= 1 if speedup.interval else costs.engine:
-        return "That may be no gain at all; more prompts would narrow it."
-    if row.gain(costs) < WORTH_IT:
-        return "The draft's own prefill uses up the gain."
-    if whole.interval and whole.interval[0] <= 1:
-        return f"With the draft's own prefill it may not pay: {whole.range_text('.2f')}×."
-    return ""
+@dataclass(frozen=True)
+class _Judging:
+    results: Results
+    costs: Costs
+    standings: dict[Row, Standing]
+    """From the highest speed-up to the lowest."""
+
+    def recommendation(self, best: Row, *, pays: bool) -> Recommendation:
+        outcome: Outcome = "loses"
+        rivals: list[Row] = []
+        to_settle = None
+        if pays:
+            outcome, rivals = "pays", self._rivals(best)
+            sentences = [self._tie(rivals), self._evidence(best), *self._other_leaders(best)]
+            if len(self.results.ks) > 1 and best.k == max(self.results.ks) < MAX_K:
+                sentences.append("A larger k may do better.")
+        elif unsettled := self.those("too close"):
+            likeliest = best if best in unsettled else unsettled[0]
+            outcome, to_settle = "too close", self.standings[likeliest].prompts_to_settle
+            sentences = [self._way_to_settle(best, likeliest), self._evidence(best)]
+        else:
+            sentences = [self._evidence(best)]
+        if changes := self.results.changes:
+            sentences.insert(0, changes.in_words())
+        if self.costs.measured and self.results.infos[best.draft].host_bound:
+            sentences.append(f"{HOST_BOUND} An engine without that limit may gain more.")
+        return Recommendation(
+            best=best,
+            speedup=best.speedup(self.costs),
+            with_prefill=best.speedup_with_prefill(self.costs),
+            outcome=outcome,
+            headline=self._headline(best, outcome, len(rivals)),
+            reason=" ".join(filter(None, sentences)),
+            basis=_basis(self.results, self.costs, self._speed(best)),
+            rivals=tuple((row.draft, row.k) for row in rivals),
+            prompts_to_settle=to_settle,
+        )
+
+    def those(self, outcome: Outcome) -> list[Row]:
+        return [row for row, found in self.standings.items() if found.outcome == outcome]
+
+    def _speed(self, row: Row) -> float:
+        return row.speedup(self.costs).value or 0
+
+    def _name(self, row: Row) -> str:
+        shape = draft_shape(msgspec.structs.replace(self.results.settings, k=row.k))
+        return f"{short_names(self.results.drafts)[row.draft]} with {shape}"
+
+    def _rivals(self, best: Row) -> list[Row]:
+        others = (row for row in (*self.those("pays"), *self.those("too close")) if row is not best)
+        return [row for row in others if lead(best, row, self.costs).too_close]
+
+    def _headline(self, best: Row, outcome: Outcome, rivals: int) -> str:
+        kind = "measured" if self.costs.engine else "calculated" if self.costs.calculated_for else "forecast"
+        if best.method == "estimate":
+            kind = f"estimated {kind}" if kind == "forecast" else f"estimated and {kind}"
+        figure = f"{kind} {self._speed(best):.2f}× plain decoding"
+        if gives_too_few(best) and self._speed(best) >= WORTH_IT:
+            figure = f"{best.tokens_per_pass.text('.2f')} tokens a pass, so its {figure} is noise"
+        elif whole := best.speedup_with_prefill(self.costs).value:
+            figure += f", {whole:.2f}× with prefill"
+        if rivals:
+            figure += f" (level with {counted(rivals, 'other')})"
+        opening = {"pays": "Use", "too close": f"{TOO_CLOSE}. So far,", "loses": "Don't speculate. At best,"}
+        flags = [self.results.flag, "Partial" if self.results.shortfall() else ""]
+        return " · ".join([*filter(None, flags), f"{opening[outcome]} {self._name(best)}: {figure}"])
+
+    def _evidence(self, row: Row) -> str:
+        speedup, gives = row.speedup(self.costs), row.tokens_per_pass.value or 0
+        sentences = []
+        if speedup.value:
+            round_cost = gives / speedup.value
+            sentences.append(f"A round costs {round_cost:.2f} plain passes and gives {gives:.2f} tokens.")
+        if speedup.interval:
+            sources = [counted(row.prompts, "prompt")] if row.prompts > 1 else []
+            if self.costs.measured:
+                sources.append("timing noise")
+            sentences.append(f"95% interval over {' and '.join(sources)}: {speedup.range_text('.2f')}×.")
+        if row.prompts == 1:
+            sentences.append("One prompt says little of others.")
+        return " ".join(filter(None, [*sentences, self.standings[row].why]))
+
+    def _tie(self, rivals: Sequence[Row]) -> str:
+        if not rivals:
+            return ""
+        ks: dict[str, list[int]] = {}
+        for row in rivals:
+            ks.setdefault(row.draft, []).append(row.k)
+        names = short_names(self.results.drafts)
+        listed = [f"{names[draft]} with k = {', '.join(map(str, sorted(ks[draft])))}" for draft in ks]
+        return f"{TOO_CLOSE} it from {', or from '.join(listed)}."
+
+    def _other_leaders(self, best: Row) -> list[str]:
+        """Of rows with a higher figure than the recommended one, which a reader would otherwise wonder at."""
+        sentences = []
+        top = next(iter(self.standings))
+        if top is not best and (found := self.standings[top]).outcome != "pays":
+            why = found.why or "That may be no gain at all."
+            sentences.append(f"{self._name(top)} shows {self._speed(top):.2f}×. {why}")
+        wholes = {row: row.speedup_with_prefill(self.costs).value or 0 for row in (best, *self.those("pays"))}
+        whole_top = max(wholes, key=wholes.__getitem__)
+        if wholes[whole_top] > WORTH_IT * wholes[best]:
+            sentences.append(f"With prefill, {self._name(whole_top)} shows {wholes[whole_top]:.2f}×.")
+        return sentences
+
+    def _way_to_settle(self, best: Row, unsettled: Row) -> str:
+        found = self.standings[unsettled]
+        opening = ""
+        if unsettled is not best:
+            opening = f"{self._name(unsettled)}, at {self._speed(unsettled):.2f}×, may yet pay. "
+        if found.prompts_to_settle:
+            wanted = f"{found.prompts_to_settle} prompts or more"
+            return f"{opening}To settle it, sweep about {wanted}; this has {unsettled.prompts}."
+        if found.why:
+            return opening if unsettled is best else opening + found.why
+        return f"{opening}It is so near the least gain worth having that more prompts would hardly settle it."
 
 
 def _basis(results: Results, costs: Costs, speed: float) -> str:
@@ -122,13 +209,14 @@ def _basis(results: Results, costs: Costs, speed: float) -> str:
         where = f"{costs.calculated_for}, batch size {costs.batch_size}"
         return " ".join([f"For {where}: at most {rates}.", *costs.remarks])
     if not costs.measured:
-        return f"From the costs that you typed, at batch size {costs.batch_size}: {rates}, prefill left out."
+        where = f"the costs that you typed, at batch size {costs.batch_size}"
+        return f"From {where}: a forecast of {rates}, prefill left out."
     assert results.began
     began, timed = results.began, f"{counted(costs.timed_passes, 'verifying pass')} timed"
     facts = [began.machine, f"plain pass {duration_text(costs.plain_seconds)}"]
     if costs.engine:
-        lead = f"Measured in {costs.engine}, one request at a time"
+        opening = f"Measured in {costs.engine}, one request at a time"
     else:
-        lead = "Only for specviz on the machine that swept it"
+        opening, rates = "Only for specviz on the machine that swept it", f"a forecast of {rates}"
         facts = [f"{began.device}, {began.dtype}, batch size 1", *facts, timed]
-    return f"{lead} ({'; '.join(filter(None, facts))}): {rates} after prefill."
+    return f"{opening} ({'; '.join(filter(None, facts))}): {rates} after prefill."

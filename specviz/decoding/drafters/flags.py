@@ -3,6 +3,7 @@
 from pathlib import PurePath
 from typing import Generic, TypeVar
 
+from specviz.trace.launch import as_argument
 from specviz.trace.settings import Settings
 
 _Value = TypeVar("_Value")
@@ -25,11 +26,6 @@ def not_adaptive(settings: Settings) -> str:
 def draft_samples(settings: Settings) -> bool:
     own = settings.draft_temperature
     return settings.temperature > 0 and (own is None or own > 0)
-
-
-def as_argument(name: str) -> str:
-    """Quoting does not stop a program from reading a leading dash as an option."""
-    return f"./{name}" if name.startswith("-") else name
 
 
 def gguf_name(name: str) -> str:

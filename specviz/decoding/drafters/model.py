@@ -7,6 +7,7 @@ from specviz.decoding.drafters.growing import Growing
 from specviz.decoding.drafters.kind import Kind
 from specviz.decoding.setup import Checkpoint, Setup
 from specviz.decoding.traits import Traits
+from specviz.trace.launch import as_argument
 
 _LLAMA_CPP_SLACK = 128
 """How far apart llama.cpp lets two vocabularies' sizes be."""
@@ -44,7 +45,7 @@ class SmallModel(Kind):
     def mlx(self, traits: Traits) -> Flags[list[str]] | str:
         if traits.hybrid:
             return "refuses this pair: it cannot trim the cache of recurrent or convolution layers."
-        words = ["--draft-model", flags.as_argument(self.source), "--num-draft-tokens", str(self.settings.k)]
+        words = ["--draft-model", as_argument(self.source), "--num-draft-tokens", str(self.settings.k)]
         return Flags(words, flags.not_adaptive(self.settings))
 
 
