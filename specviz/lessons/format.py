@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from specviz.analysis.prompts.text import read_text
+from specviz.analysis.prompts.text import MAX_BYTES, decoded, read_bytes
 from specviz.errors import SpecvizError, first_line
 
 FORMAT = "specviz-lesson"
@@ -20,8 +20,25 @@ SUFFIX = ".toml"
 MAX_K = 10
 _MAX_BYTES, _MAX_RUNS, _MAX_STEPS = 256 * 2**10, 12, 60
 
+_MAX_DOTS = 16
+"""A lesson's deepest key has three."""
+_DEEP_KEY = re.compile(rf"(?:\.[\w \t-]++){{{_MAX_DOTS}}}")
+# A string that is never closed runs to the end of its line or of the file, so nothing is searched twice.
+_QUOTED_OR_COMMENT = re.compile(
+    "|".join(
+        [
+            r'"{3}(?:\\.|"{1,2}(?!")|[^"\\])*+"{0,5}',
+            r"'{3}(?:'{1,2}(?!')|[^'])*+'{0,5}",
+            r'"(?:\\[^\n]|[^"\\\n])*+"?',
+            r"'[^'\n]*+'?",
+            r"#[^\n]*+",
+        ]
+    ),
+    re.DOTALL,
+)
+
 _SLIPS = (
-    (r"=\s*\[?\s*[“”‘’]", 'Put text in straight quotes, "like this"'),
+    (r"=\s*+\[?\s*+[“”‘’]", 'Put text in straight quotes, "like this"'),
     ("^Cannot (overwrite|declare)|^Duplicate", "Give each key only once, and start each step with [[step]]"),
     ("\n```", "Delete the lines of backticks"),
     ("\u00a0", "Replace the no-break spaces on that line with ordinary ones"),
@@ -190,15 +207,29 @@ def read_lesson_file(path: Path) -> LessonFile:
 
 
 def _read_text(path: Path) -> str:
+    too_long = SpecvizError(f"it is over {_MAX_BYTES // 2**10} KB, too long for a lesson. Split it in two.")
     with suppress(OSError, ValueError):
         if path.stat().st_size > _MAX_BYTES:
-            raise SpecvizError(
-                f"it is over {_MAX_BYTES // 2**10} KB, too long for a lesson. Split it in two."
-            )
-    return read_text(path).text
+            raise too_long
+    # A file that is packed with gzip shows its size only now.
+    data = read_bytes(path, MAX_BYTES)
+    if len(data) > _MAX_BYTES:
+        raise too_long
+    return decoded(data, path).text
+
+
+def _check_keys(text: str) -> None:
+    """The time and memory that tomllib takes for a dotted key grow with the square of its parts."""
+    bare = _QUOTED_OR_COMMENT.sub(lambda found: "x" + "\n" * found[0].count("\n"), text)
+    if deep := _DEEP_KEY.search(bare):
+        line = bare.count("\n", 0, deep.start()) + 1
+        raise SpecvizError(
+            f"line {line} has a key with {_MAX_DOTS} dots or more. Shorten it, or put it in quotes."
+        )
 
 
 def _parse(text: str) -> dict[str, Any]:
+    _check_keys(text)
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -5,10 +5,19 @@ import numpy as np
 MAX_FILE_BYTES = 2 * 2**30
 MAX_LINE_BYTES = 64 * 2**20
 MAX_NESTING = 200
+MANY_LINES = 300_000
+"""A file may always have this many. The largest comparison that is still growing has fewer blank ones."""
 
 _CHUNK = 2**16
 _DEPTH = bytes.maketrans(b'[{]}"', bytes([1, 1, 255, 255, 0]))
 _OTHER = bytes(set(range(256)) - set(b'[{]}"'))
+
+
+def too_empty(lines: int, filled: int, size: int) -> bool:
+    """Whether a file, so far, is little but line breaks. An editor may put a few after each line."""
+    if lines <= MANY_LINES:
+        return False
+    return lines > MANY_LINES + 5 * filled or size < 4 * lines
 
 
 def line_problem(line: bytes) -> str | None:

@@ -12,7 +12,7 @@ import msgspec
 from specviz.errors import SpecvizError, first_line
 from specviz.trace.events import Committed, Event, Stopped
 from specviz.trace.header import Header
-from specviz.trace.limits import MAX_FILE_BYTES, MAX_LINE_BYTES, line_problem
+from specviz.trace.limits import MAX_FILE_BYTES, MAX_LINE_BYTES, line_problem, too_empty
 
 Lines = Iterator[tuple[int, bytes]]
 DAMAGE = (msgspec.MsgspecError, ValueError, RecursionError)
@@ -48,11 +48,18 @@ def opened(path: Path) -> Iterator[Lines]:
 
 
 def _numbered(name: str, lines: Iterable[bytes]) -> Lines:
+    filled, size = 0, 0
     for number, line in enumerate(lines, 1):
+        size += len(line)
+        if too_empty(number, filled, size):
+            raise SpecvizError(
+                f"“{name}” cannot be a specviz trace: its first {number:,} lines hold next to nothing."
+            )
         if problem := line_problem(line):
             raise SpecvizError(f"“{name}” cannot be a specviz trace: line {number} {problem}.")
         line = line.removeprefix(codecs.BOM_UTF8)
         if line.strip():
+            filled += 1
             yield number, line
 
 

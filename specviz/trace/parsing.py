@@ -7,6 +7,7 @@ import msgspec
 from specviz.errors import SpecvizError, first_line
 from specviz.trace.events import Committed, Drafted, Event, Judged, Stopped, Verified
 from specviz.trace.header import COMPARISON, FORMAT, SUFFIX, VERSION, Header, Trace
+from specviz.trace.launch import with_command_rebuilt
 from specviz.trace.lines import DAMAGE, Lines, Signature, interrupted, signature_of
 from specviz.trace.order import OrderCheck
 from specviz.trace.settings import untrusting
@@ -48,7 +49,7 @@ def parse_trace_header(name: str, first: tuple[int, bytes]) -> Header:
         what = "is not a specviz trace" if line else "is empty"
         raise SpecvizError(f"“{name}” {what}. Choose a {SUFFIX} file saved by specviz.")
     header = parse_header(name, first, Header, "trace", VERSION)
-    return msgspec.structs.replace(header, settings=untrusting(header.settings))
+    return with_command_rebuilt(msgspec.structs.replace(header, settings=untrusting(header.settings)))
 
 
 def parse_header(name: str, first: tuple[int, bytes], kind: type[_Header], noun: str, newest: int) -> _Header:

@@ -1,5 +1,6 @@
 """One conversation in JSON, as chat interfaces write it, to come before a prompt."""
 
+from itertools import chain, islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,17 +16,23 @@ from specviz.trace.settings import Message, Settings
 def read_messages(path: Path) -> list[Message]:
     """A list of messages, a request that has one under `messages`, or a message on each line."""
     try:
-        values = [record.value for record in json_values(read_text(path).text)]
-        turns = values[0] if len(values) == 1 else values or None
-        if isinstance(turns, dict):
-            turns = turns.get("messages", turns.get("conversations", [turns]))
-        if not isinstance(turns, list):
-            raise ValueError(f"it must hold a list of messages, such as {EXAMPLE}")
+        values = (record.value for record in json_values(read_text(path).text))
+        opening = list(islice(values, 2))
+        turns = chain(opening, values) if len(opening) > 1 else _turns_in(opening[0] if opening else None)
         return [message_of(turn, number) for number, turn in enumerate(turns, 1)]
     except BadLine as error:
         raise SpecvizError(f"“{path.name}”, {error} Write it like {EXAMPLE}.") from None
     except ValueError as error:
         raise SpecvizError(f"“{path.name}” is not a conversation: {error}.") from None
+
+
+def _turns_in(value: object) -> list[object]:
+    """Of a file that holds a single value."""
+    if isinstance(value, dict):
+        value = value.get("messages", value.get("conversations", [value]))
+    if not isinstance(value, list):
+        raise ValueError(f"it must hold a list of messages, such as {EXAMPLE}")
+    return value
 
 
 def with_messages(settings: Settings, path: Path) -> Settings:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from specviz.analysis.prompts.records import BadLine, Fields, Record, fields_of
@@ -10,7 +11,7 @@ from specviz.analysis.prompts.shapes import has_prompt, is_message
 
 _WRAPPERS = ("prompts", "questions", "data")
 _FILLED = re.compile(r"\S")
-_OPENING = re.compile(r'\s*(\[\s*)*\{\s*"[^"\n]*"\s*:|\s*\[\s*"[^\n]*"\s*[,\]]')
+_OPENING = re.compile(r'[\s\[]*+\{\s*+"[^"\n]*+"\s*+:|\s*+\[\s*+"[^\n]*"\s*+[,\]]')
 
 
 def looks_like_json(text: str) -> bool:
@@ -43,15 +44,24 @@ def _fault(error: json.JSONDecodeError) -> str:
 
 
 def json_records(text: str, key: str | None) -> Iterator[Record]:
-    values = list(json_values(text))
-    if values and all(is_message(record.value) for record in values) and not key:
-        values = [Record([record.value for record in values], values[0].line)]
+    """Each is parsed only when it is asked for, so that a file of the wrong kind is given up early."""
+    values = json_values(text)
+    # Enough of them to tell a single value from several, and a message on each line from records.
+    opening: list[Record] = []
+    only_messages = not key
     for record in values:
+        opening.append(record)
+        only_messages = only_messages and is_message(record.value)
+        if len(opening) > 1 and not only_messages:
+            break
+    if opening and only_messages:
+        opening = [Record([record.value for record in opening], opening[0].line)]
+    for record in chain(opening, values):
         items = _items(record.value, key)
         if items is None:
             yield record
         else:
-            line = record.line if len(values) > 1 else None
+            line = record.line if len(opening) > 1 else None
             yield from (Record(item, line, number) for number, item in enumerate(items, 1))
 
 

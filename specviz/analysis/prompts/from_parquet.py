@@ -7,12 +7,17 @@ from specviz.analysis.prompts.records import Record, field_name
 from specviz.analysis.prompts.shapes import wanted_fields
 from specviz.errors import SpecvizError, first_line
 
+_BATCH_ROWS = 32
+
 
 def is_parquet(data: bytes, suffix: str) -> bool:
     return suffix == ".parquet" or (data.startswith(b"PAR1") and data.endswith(b"PAR1"))
 
 
-def parquet_records(data: bytes, path: Path, key: str | None) -> Iterator[Record]:
+def parquet_records(
+    data: bytes, path: Path, key: str | None, most_rows: int, most_bytes: int
+) -> Iterator[Record]:
+    """The limits apply to the columns that are read, unpacked."""
     try:
         import pyarrow
         from pyarrow.parquet import ParquetFile
@@ -22,9 +27,20 @@ def parquet_records(data: bytes, path: Path, key: str | None) -> Iterator[Record
         file = ParquetFile(pyarrow.BufferReader(data))
         # The other columns may hold pictures. They stay, empty, for a message that lists the fields.
         empty, wanted = dict.fromkeys(file.schema_arrow.names), wanted_fields(key)
-        batches = file.iter_batches(1024, columns=[name for name in empty if field_name(name) in wanted])
-        rows = (empty | row for batch in batches for row in batch.to_pylist())
-        yield from (Record(row, item=number) for number, row in enumerate(rows, 1))
+        columns = [name for name in empty if field_name(name) in wanted]
+        if file.metadata.num_rows > most_rows:
+            raise SpecvizError(f"“{path.name}” holds over {most_rows:,} prompts. Choose a shorter file.")
+        number, size = 0, 0
+        # Parquet stores a repeated text once, so the size shows only as the rows are unpacked.
+        for batch in file.iter_batches(_BATCH_ROWS, columns=columns):
+            size += batch.nbytes
+            if size > most_bytes:
+                raise SpecvizError(
+                    f"“{path.name}” unpacks to over {most_bytes // 2**20:,} MB. Choose a shorter file."
+                )
+            for row in batch.to_pylist():
+                number += 1
+                yield Record(empty | row, item=number)
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise SpecvizError(
             f"“{path.name}” is not a whole Parquet file: {first_line(error)}. Download it again."

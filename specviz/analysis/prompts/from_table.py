@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 
 from specviz.analysis.prompts.records import BadLine, Fields, Record, field_name
 from specviz.analysis.prompts.shapes import CONVERSATIONS, PLAIN_NAMES, wanted_fields
@@ -16,6 +16,8 @@ _USUAL = {"", "answer", "output", "response", *wanted_fields(None)}
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\0"
 _TITLE_LINES = 30
+_MOST_CELLS = 16_384
+"""A spreadsheet has no more columns."""
 _INDENT = re.compile(r" {4}|\t")
 
 
@@ -61,7 +63,7 @@ def find_heading(text: str, key: str | None) -> Heading | None:
     return max(found, key=lambda each: (each.unmistakable, -wanted.index(each.prompt)), default=None)
 
 
-def table_records(text: str, heading: Heading) -> Iterator[Record]:
+def table_records(text: str, heading: Heading, most: int) -> Iterator[Record]:
     names = heading.names
     keys = names if heading.key else ["prompt" if name == "prompts" else name for name in names]
     column = names.index(heading.prompt)
@@ -71,7 +73,10 @@ def table_records(text: str, heading: Heading) -> Iterator[Record]:
         if keys.count(name) > 1:
             raise BadLine(heading.line, f"{keys.count(name)} columns are named “{name}”. Rename all but one.")
     width = max(index for index, name in enumerate(names) if name) + 1
-    rows = [row for row in _rows(text, heading) if [*map(field_name, row[1])] != names]
+    found = (row for row in _rows(text, heading) if [*map(field_name, row[1])] != names)
+    rows = list(islice(found, most + 1))
+    if len(rows) > most:
+        raise BadLine(rows[-1][0], f"the table has over {most:,} prompts by here. Choose a shorter file.")
     usual = max(len(names), min((len(cells) for _, cells in rows), default=0))
 
     for line, cells in rows:
@@ -99,8 +104,11 @@ def _rows(text: str, heading: Heading) -> Iterator[tuple[int, list[str]]]:
     try:
         for cells in reader:
             written = "".join(lines[done : reader.line_num])
+            if len(cells) > _MOST_CELLS:
+                problem = f"this row has over {_MOST_CELLS:,} cells. Check that it is the right file."
+                raise BadLine(heading.line + done + 1, problem)
             if any(map(str.strip, cells)):
-                kept = [cell if _quoted(cell) in written else cell.strip() for cell in cells]
+                kept = [_trimmed(cell, written) for cell in cells]
                 if not lined_up and _INDENT.search(written):
                     kept = _with_indents(kept, written, heading.delimiter)
                 yield heading.line + done + 1, kept
@@ -120,5 +128,9 @@ def _with_indents(cells: list[str], written: str, delimiter: str) -> list[str]:
     ]
 
 
-def _quoted(cell: str) -> str:
-    return '"' + cell.replace('"', '""') + '"'
+def _trimmed(cell: str, written: str) -> str:
+    """Without its outer spaces, unless the row as it was written has it in quotes."""
+    quoted = '"' + cell.replace('"', '""') + '"'
+    if cell == cell.strip() or quoted in written:
+        return cell
+    return cell.strip()

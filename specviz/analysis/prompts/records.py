@@ -16,9 +16,12 @@ class Fields(dict[str, Any]):
     repeated: frozenset[str] = frozenset()
 
     def __init__(self, pairs: Iterable[tuple[str, Any]]) -> None:
+        repeated = []
         for key, value in pairs:
             if self.setdefault(field_name(key), value) is not value:
-                self.repeated |= {field_name(key)}
+                repeated.append(field_name(key))
+        if repeated:
+            self.repeated = frozenset(repeated)
 
 
 def fields_of(value: Any) -> Fields:

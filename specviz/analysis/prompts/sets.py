@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from specviz.analysis.prompts.from_json import json_records, looks_like_json
@@ -11,7 +12,7 @@ from specviz.analysis.prompts.from_table import FENCE, find_heading, table_recor
 from specviz.analysis.prompts.prompt import Prompt
 from specviz.analysis.prompts.records import BadLine, Record
 from specviz.analysis.prompts.shapes import conversation_in
-from specviz.analysis.prompts.text import decoded, read_bytes
+from specviz.analysis.prompts.text import decoded, lines_of, read_bytes
 from specviz.analysis.prompts.turns import prompts_of
 from specviz.errors import SpecvizError
 from specviz_resources import SWEEP_PROMPTS
@@ -19,6 +20,7 @@ from specviz_resources import SWEEP_PROMPTS
 MAX_FILE_BYTES, MAX_IN_FILE = 2**30, 1_000_000
 # A published dataset has a few empty or broken records, which its user cannot be asked to mend.
 _DATASET, _MOST_FAULTY = 100, 0.05
+_FILLED_LINE = re.compile(r"\S.*")
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,14 @@ def _prompts(
     for record in records:
         count += 1
         if max(count, len(prompts)) > MAX_IN_FILE:
-            raise SpecvizError(f"“{path.name}” holds over {MAX_IN_FILE:,} prompts. Choose a shorter file.")
+            raise _too_many(path)
         try:
             found = conversation_in(record.value, key, notes)
         except ValueError as error:
             faults, fault = faults + 1, fault or f"{record.place}: this record {error}."
+            # No file that is short enough could make up for so many.
+            if faults > MAX_IN_FILE * _MOST_FAULTY:
+                break
             continue
         found = replace(found, category=spelt.setdefault(found.category.casefold(), found.category))
         prompts += prompts_of(found, record.line, all_turns, notes)
@@ -70,10 +75,14 @@ def _prompts(
     return prompts
 
 
+def _too_many(path: Path) -> SpecvizError:
+    return SpecvizError(f"“{path.name}” holds over {MAX_IN_FILE:,} prompts. Choose a shorter file.")
+
+
 def _records(path: Path, key: str | None, notes: set[str]) -> Iterable[Record]:
     data, suffix = read_bytes(path, MAX_FILE_BYTES), Path(path.name.lower().removesuffix(".gz")).suffix
     if is_parquet(data, suffix):
-        return parquet_records(data, path, key)
+        return parquet_records(data, path, key, MAX_IN_FILE, MAX_FILE_BYTES)
     content = decoded(data, path)
     notes.update(filter(None, [content.note]))
     text, table = _bare(content.text), suffix in (".csv", ".tsv", ".tab")
@@ -82,7 +91,7 @@ def _records(path: Path, key: str | None, notes: set[str]) -> Iterable[Record]:
     heading = find_heading(text, key)
     # A spreadsheet saves tab-separated text as .txt.
     if heading and (table or key or heading.unmistakable):
-        return table_records(text, heading)
+        return table_records(text, heading, MAX_IN_FILE)
     lines = _lines(text)
     if (table or key) and (first := next(lines, None)):
         raise BadLine(
@@ -90,6 +99,8 @@ def _records(path: Path, key: str | None, notes: set[str]) -> Iterable[Record]:
             f"no column is named “{key or 'prompt'}”. Name the prompts' column with --prompt-key; "
             "or, for one prompt a line, save the file as .txt and give no key.",
         )
+    if next(islice(_FILLED_LINE.finditer(text), MAX_IN_FILE + 1, None), None):
+        raise _too_many(path)
     if heading and len(heading.names) == heading.line == 1:
         notes.add(f"The first line, “{heading.names[0]}”, is taken for a heading.")
         next(lines)
@@ -105,7 +116,7 @@ def _bare(text: str) -> str:
 
 
 def _lines(text: str) -> Iterator[Record]:
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    for number, line in enumerate(map(str.strip, lines_of(text)), 1):
         if FENCE.fullmatch(line):
             raise BadLine(
                 number,

@@ -96,7 +96,7 @@ def _by_shape(fields: Fields, notes: set[str]) -> list[Message]:
         raise ValueError(f"has no “prompt”, “messages”, “turns” or the like. {_its_fields(fields)}")
     messages, *others = (_messages(fields[name], name) for name in names)
     # A dataset often repeats a conversation's first or last question under "prompt".
-    if any(message not in messages for other in others for message in other):
+    if not set(messages).issuperset(message for other in others for message in other):
         raise ValueError(f"has different prompts in “{'” and “'.join(names)}”. Choose one with --prompt-key")
     if names[0] in ("prompt", *PLAIN_NAMES) and isinstance(fields[names[0]], str):
         messages = [Message("user", _whole_text(fields, names[0], notes))]

@@ -1,17 +1,21 @@
 """From a file to its bytes, and from those to its text."""
 
 import gzip
+import io
 import math
 import re
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
+from specviz.analysis.prompts.swollen import SwellCheck
 from specviz.errors import SpecvizError, first_line
 
 MAX_BYTES = 16 * 2**20
+_BLOCK_BYTES = 2**20
 # Left to choose among all code pages, the library misreads a third of short Windows-1252 prompts.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
@@ -30,17 +34,21 @@ def read_text(path: Path) -> Decoded:
 
 def read_bytes(path: Path, most: int) -> bytes:
     """Unpacked, if it is gzip."""
+    data, check = io.BytesIO(), SwellCheck(path)
     try:
         with path.open("rb") as file:
             packed = file.peek(2).startswith(b"\x1f\x8b")
-            data = (gzip.GzipFile(fileobj=file) if packed else file).read(most + 1)
+            source = gzip.GzipFile(fileobj=file) if packed else file
+            while data.tell() <= most and (block := source.read(_BLOCK_BYTES)):
+                check.add(block, file.tell() if packed and file.seekable() else None)
+                data.write(block)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise SpecvizError(f"“{path}” is a damaged or unfinished gzip file. Download it again.") from None
     except (OSError, ValueError) as error:
         raise SpecvizError(f"Cannot read “{path}”: {first_line(error)}. Check the path.") from None
-    if len(data) > most:
+    if data.tell() > most:
         raise SpecvizError(f"“{path}” is over {most // 2**20:,} MB, too long to read. Choose a shorter file.")
-    return data
+    return data.getvalue()
 
 
 def decoded(data: bytes, path: Path) -> Decoded:
@@ -65,3 +73,12 @@ def decoded(data: bytes, path: Path) -> Decoded:
         )
     guess = f"“{path.name}” is not UTF-8, so it was read as Windows-1252. Check its accented letters."
     return Decoded(text, guess if reading.encoding == "cp1252" else None)
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """As `text.split("\\n")` gives them, but without holding them all."""
+    start = 0
+    while (end := text.find("\n", start)) >= 0:
+        yield text[start:end]
+        start = end + 1
+    yield text[start:]
