@@ -32,7 +32,8 @@ def gpu_advice() -> str:
         return "Update the GPU driver, then, in the specviz folder, run: python packaging/launch.py reinstall"
     return (
         "Update the GPU driver, then reinstall torch with the command that "
-        "https://pytorch.org/get-started/locally/ gives for it."
+        "https://pytorch.org/get-started/locally/ gives for it. A GTX 9xx or 10xx, or a V100, needs the "
+        "build for CUDA 12.6."
     )
 
 

@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from specviz import SpecvizError, installation
+from specviz.models.doctor import diagnosis
 from specviz.models.running import devices
 
 CPU = torch.device("cpu")
@@ -9,7 +10,13 @@ CPU = torch.device("cpu")
 
 @pytest.fixture
 def machine(monkeypatch):
-    def pretend(cuda=False, mps=False, gpu=None):
+    def pretend(cuda=False, mps=False, gpu=None, kernels=True):
+        def compute(device):
+            if not kernels:
+                raise torch.AcceleratorError("CUDA error: no kernel image is available for execution")
+
+        monkeypatch.setattr(devices, "_compute_on", compute)
+        monkeypatch.setattr(devices, "_probed", {})
         monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
         monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
         monkeypatch.setattr(devices, "installed_gpu", lambda: gpu)
@@ -29,6 +36,21 @@ def test_an_absent_device_is_refused(machine):
     machine()
     with pytest.raises(SpecvizError, match="cuda is not available"):
         devices.choose_device("cuda")
+
+
+def test_a_card_that_torch_has_no_kernels_for_is_passed_over_with_the_reason(machine):
+    machine(cuda=True, kernels=False)
+    assert devices.choose_device("auto") == CPU
+    assert "no kernel image" in devices.unused_gpu_warning(CPU)
+    with pytest.raises(SpecvizError, match=r"cannot compute on cuda \(CUDA error: no kernel image"):
+        devices.choose_device("cuda")
+    (finding,) = (each for each in diagnosis.check_torch() if each.key == "gpu")
+    assert (finding.status, "no kernel image" in finding.detail) == ("problem", True)
+
+
+def test_a_tensor_too_large_for_mps_is_reported_as_a_lack_of_memory():
+    with pytest.raises(SpecvizError, match="Out of memory"), devices.memory_guard():
+        raise RuntimeError("Invalid buffer size: 14.42 GiB")
 
 
 def test_an_unused_gpu_gets_a_warning_with_its_fix(machine):

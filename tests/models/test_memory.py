@@ -6,8 +6,10 @@ import torch
 
 from specviz import Settings, SpecvizError
 from specviz.engine import Engine
+from specviz.models.loading.footprint import Footprint
 from specviz.models.running import devices
-from specviz.models.running.fixed.model import FixedModel
+from specviz.models.running.fixed.lean import LeanNetwork
+from specviz.models.running.fixed.model import FixedModel, FixedPass
 from specviz.models.running.memory import free_memory
 from specviz.models.running.tuned import checks
 from specviz.models.running.tuned.kernels import StreamedLinear
@@ -83,6 +85,32 @@ def test_a_long_prompts_cache_is_counted(tied, monkeypatch):
     # Keys and values, 2 layers, 2 heads of 8 numbers, 4 bytes each: 256 bytes a position.
     with pytest.raises(SpecvizError, match="need up to 8 MB"):
         plan(tied, 4_000_000, monkeypatch, dtype="float32", stock=True, prompt="w5 " * 20_000)
+
+
+@pytest.mark.parametrize(
+    ("device", "positions"), [("cpu", 600), ("cuda", 520), ("cuda", 2100), ("cuda", 8300)]
+)
+def test_the_plan_covers_all_that_a_growing_cache_allocates(device, positions):
+    model = tiny_model(context=10_000)
+    network = SimpleNamespace(empty_store=LeanNetwork(model).empty_store, windows=[], width=64)
+    cache, stores = FixedModel(FixedPass(network, padded=device != "cpu"), None), [0]
+    cache._run = lambda inputs: (torch.zeros(1, 64),)
+    while cache.length < positions:
+        cache.extend([5] * min(128, positions - cache.length), 1)
+        if (size := cache._room.store.nbytes) != stores[-1]:
+            stores.append(size)
+    planned = Footprint.of(model).cache(positions, torch.float32, torch.device(device), tuned=True)
+    assert (planned.held, planned.growing) == (stores[-1], stores[-2])
+    # A position takes 256 bytes.
+    assert stores[-1] <= 256 * positions * (2 if positions < 2048 else 1.25)
+
+
+def test_the_cache_of_a_draft_of_the_targets_layers_is_counted(tied, monkeypatch):
+    # 2.7 MB of weights, 5.1 MB for the target's two layers, and half of that for the draft's one.
+    with pytest.raises(SpecvizError, match="need up to 10 MB"):
+        plan(
+            tied, 4_000_000, monkeypatch, dtype="float32", stock=True, draft="layers:1", prompt="w5 " * 20_000
+        )
 
 
 def test_auto_says_when_memory_forces_half_precision(tied, monkeypatch):

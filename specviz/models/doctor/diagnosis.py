@@ -6,7 +6,7 @@ from specviz.errors import first_line
 from specviz.installation import gpu_advice, reinstall_advice
 from specviz.models.doctor.findings import Finding
 from specviz.models.progress import size_text
-from specviz.models.running.devices import choose_device, free_bytes
+from specviz.models.running.devices import choose_device, free_bytes, listed_gpus, why_unusable
 from specviz.models.running.gpu import installed_gpu
 from specviz.models.running.tuned import checks
 from specviz.models.running.tuned.kernels import BlockedLinear, Packed, StreamedLinear
@@ -26,22 +26,23 @@ def _transformers() -> Finding:
 
 
 def _devices() -> list[Finding]:
-    device, build = choose_device("auto"), f"torch {torch.__version__}"
+    device = choose_device("auto")
     if device.type == "cpu":
         detail = f"cpu ({torch.backends.cpu.get_cpu_capability()}), {torch.get_num_threads()} threads"
-        gpu = Finding("gpu", "GPU", "none found; runs use the CPU")
-        if name := installed_gpu():
-            gpu = Finding("gpu", "GPU", f"{name}, which {build} cannot use", "problem", gpu_advice())
-        return [Finding("device", "Device", detail), gpu]
-    try:
-        # torch calls a GPU available even if it has no kernels for that model.
-        (torch.ones(2, 2, device=device) @ torch.ones(2, 2, device=device)).cpu()
-        name = torch.cuda.get_device_name(device) if device.type == "cuda" else installed_gpu() or device.type
-        gpu = Finding("gpu", "GPU", f"{name}, {size_text(free_bytes(device))} free")
-    except RuntimeError as error:
-        fix = f"{gpu_advice()} Until then, set the device to cpu."
-        gpu = Finding("gpu", "GPU", f"{build} cannot compute on it: {first_line(error)}", "problem", fix)
+        return [Finding("device", "Device", detail), _unused_gpu()]
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else installed_gpu() or device.type
+    gpu = Finding("gpu", "GPU", f"{name}, {size_text(free_bytes(device))} free")
     return [Finding("device", "Device", str(device)), gpu]
+
+
+def _unused_gpu() -> Finding:
+    build = f"torch {torch.__version__}"
+    for gpu in listed_gpus():
+        if reason := why_unusable(gpu):
+            return Finding("gpu", "GPU", f"{build} cannot compute on it: {reason}", "problem", gpu_advice())
+    if name := installed_gpu():
+        return Finding("gpu", "GPU", f"{name}, which {build} cannot use", "problem", gpu_advice())
+    return Finding("gpu", "GPU", "none found; runs use the CPU")
 
 
 def _tuned_path() -> Finding:

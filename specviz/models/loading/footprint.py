@@ -1,10 +1,12 @@
 """How much memory a model will need, worked out from its config."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 
+from specviz.decoding.interfaces import CHUNK
+from specviz.models.running.fixed.sizes import capacity, capacity_before
 from specviz.models.running.layers import layer_count
 from specviz.models.running.tuned.kernels import StreamedLinear
 from specviz.models.running.tuned.packing import matrix_sizes
@@ -12,6 +14,12 @@ from specviz.models.running.tuned.tuning import can_widen_later
 
 _OVERHEAD = 1.05
 """Activations, and what the allocator holds back."""
+
+
+class CacheBytes(NamedTuple):
+    held: int
+    growing: int
+    """Held for a moment on top of that: the smaller cache that is copied into it."""
 
 
 @dataclass(frozen=True)
@@ -50,9 +58,19 @@ class Footprint:
         """Held for a moment on top of the weights: a plain copy of each matrix, and the kernel's own."""
         return 2 * self.largest_matrix * dtype.itemsize
 
-    def cache(self, positions: int, dtype: torch.dtype, *, tuned: bool) -> int:
-        """The fixed-shape pass allocates at least twice what it needs, so that it seldom has to move."""
-        return self.per_position * positions * dtype.itemsize * (2 if tuned else 1)
+    def cache(self, positions: int, dtype: torch.dtype, device: torch.device, *, tuned: bool) -> CacheBytes:
+        if not tuned:
+            return CacheBytes(self.per_position * positions * dtype.itemsize, 0)
+        if device.type == "cpu":
+            # Most of a short text's cache is never written, which takes no memory here.
+            slots = min(capacity(positions), 2 * positions)
+            # The compiled pass keeps its cache in float32, whatever the run's dtype.
+            itemsize = 4
+        else:
+            # The padding of a pass takes slots too.
+            slots, itemsize = capacity(positions + CHUNK), dtype.itemsize
+        per_slot = self.per_position * itemsize
+        return CacheBytes(slots * per_slot, capacity_before(slots) * per_slot)
 
 
 def _per_position(config: Any) -> int:

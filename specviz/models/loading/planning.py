@@ -19,10 +19,11 @@ from specviz.models.finding.folders import CONFIG, read_json
 from specviz.models.finding.heads import head_family, layers_read
 from specviz.models.finding.hub import Source
 from specviz.models.loading.blueprint import Blueprint, explained
+from specviz.models.loading.footprint import CacheBytes
 from specviz.models.loading.weights import LoadedModel
 from specviz.models.progress import size_text
 from specviz.models.running import devices
-from specviz.trace.settings import Settings
+from specviz.trace.settings import LAYERS, Settings
 
 Key = tuple[Blueprint, torch.device, torch.dtype, bool]
 """A loaded model: what, where, in which dtype, and whether tuning was asked for."""
@@ -217,15 +218,17 @@ class Planner:
     def _need(self, lanes: Sequence[tuple[Plan, int]], dtype: torch.dtype, *, tuned: bool = True) -> int:
         """Bytes at the peak: all the weights, and either the packing of one model or every lane's caches."""
         weights: dict[Key, int] = {}
-        packing = caches = 0
-        for plan, positions in lanes:
+        packing = 0
+        for plan, _ in lanes:
             tunes = tuned and not plan.settings.stock and plan.device.type == "cpu"
             for key in replace(plan, dtype=dtype).keys:
                 footprint = key[0].footprint
                 weights[key] = self._loaded.get(key, footprint.weights(dtype, tuned=tunes))
-                caches += footprint.cache(min(positions, key[0].context or positions), dtype, tuned=tunes)
                 if tunes and key not in self._loaded:
                     packing = max(packing, footprint.packing(dtype))
+        each_cache = [cache for plan, positions in lanes for cache in _caches(plan, positions, dtype, tuned)]
+        # Caches grow one at a time.
+        caches = sum(cache.held for cache in each_cache) + max(cache.growing for cache in each_cache)
         heads = {
             plan.checkpoint.source.folder: plan.checkpoint.source
             for plan, _ in lanes
@@ -234,6 +237,19 @@ class Planner:
         # A head's files hold 16 bits for each weight, or more.
         files = sum((folder / file).stat().st_size for folder, head in heads.items() for file in head.weights)
         return sum(weights.values()) + files * dtype.itemsize // 2 + max(packing, caches)
+
+
+def _caches(plan: Plan, positions: int, dtype: torch.dtype, tuned: bool) -> list[CacheBytes]:
+    """Those of one lane: the target's, and that of a draft which is a model or the target's first layers."""
+    tuned = tuned and not plan.settings.stock
+    caches = [
+        model.footprint.cache(min(positions, model.context or positions), dtype, plan.device, tuned=tuned)
+        for model in plan.blueprints
+    ]
+    if plan.settings.draft.startswith(LAYERS):
+        share = int(plan.settings.draft.removeprefix(LAYERS)) / len(plan.blueprints[0].layer_parameters)
+        caches.append(CacheBytes(int(share * caches[0].held), int(share * caches[0].growing)))
+    return caches
 
 
 def _at_switch(target: Blueprint, prompt: int) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 from specviz.decoding.interfaces import Branches, CachedModel, Floats
 from specviz.decoding.passes import keep_nodes
 from specviz.models.running.cached import TransformersModel
+from specviz.models.running.rounding import logit_errors, rounding_otherwise
 
 _WINDOW = 4
 _LENGTH = 8
@@ -29,14 +31,15 @@ def prove_rewind(module: Any, dtype: torch.dtype, new_cache: Callable[[], Cached
     with _narrow_window(module.config.get_text_config(decoder=True)):
         model = new_cache()
         rewound = _play(model, _SPECULATIVE)
-        uncached = TransformersModel(module, None).uncached(_tokens(model.width)[:_LENGTH])
-        uncached = uncached[np.cumsum([true for true, _, _ in _SPECULATIVE if true]) - 1]
+        last_of_each = np.cumsum([true for true, _, _ in _SPECULATIVE if true]) - 1
+        uncached = partial(_uncached, module, _tokens(model.width)[:_LENGTH], last_of_each.tolist())
+        expected = uncached()
         # Logits that overflow are left for the run to report, with better advice.
-        if np.isnan(uncached).any() or (dtype == torch.float16 and np.isnan(rewound).any()):
+        if np.isnan(expected).any() or (dtype == torch.float16 and np.isnan(rewound).any()):
             return
         if isinstance(model, TransformersModel):
             _prove_state_is_read(model)
-        if not _agree(rewound, uncached, dtype):
+        if not _agree(rewound, expected, module, dtype, uncached):
             raise ValueError("after a rewind, its logits differ from those of an uncached pass")
         if dtype.itemsize == 2:
             _prove_exactly(new_cache)
@@ -52,16 +55,31 @@ def prove_tree(module: Any, dtype: torch.dtype, new_cache: Callable[[], CachedMo
         keep_nodes(model, 4, kept)
         logits = np.concatenate([nodes[[0, *(node + 1 for node in kept)]], model.extend(tokens[10:], 1)])
         path = [*tokens[:4], *(tokens[4 + node] for node in kept), tokens[10]]
-        alone = TransformersModel(module, None).uncached(path)[3:]
-    if not (np.isnan(alone).any() or _agree(logits, alone, dtype)):
-        raise ValueError("a branch's logits differ from those of that branch alone")
+        uncached = partial(_uncached, module, path, range(3, len(path)))
+        alone = uncached()
+        if not (np.isnan(alone).any() or _agree(logits, alone, module, dtype, uncached)):
+            raise ValueError("a branch's logits differ from those of that branch alone")
 
 
-def _agree(logits: Floats, expected: Floats, dtype: torch.dtype) -> bool:
-    rounding = torch.finfo(dtype).eps
+def _uncached(module: Any, tokens: Sequence[int], positions: Sequence[int]) -> Floats:
+    return TransformersModel(module, None).uncached(tokens)[list(positions)]
+
+
+def _agree(
+    logits: Floats, expected: Floats, module: Any, dtype: torch.dtype, uncached: Callable[[], Floats]
+) -> bool:
+    """`uncached` works out the `expected` logits again."""
+    eps = torch.finfo(dtype).eps
+    errors = logit_errors(logits, expected, eps)
+    if dtype.itemsize > 2:
+        return bool(errors.max() <= 2e-3)
     # In half precision one position can be far off by chance, as when rounding picks another expert.
-    error = (np.median if dtype.itemsize == 2 else np.max)(_errors(logits, expected, rounding))
-    return bool(error <= max(2e-3, 32 * rounding))
+    error = np.median(errors)
+    if error <= 8 * eps:
+        return True
+    with rounding_otherwise(module):
+        rounding = logit_errors(uncached(), expected, eps).max()
+    return bool(error <= min(3 * rounding, 32 * eps))
 
 
 def _prove_state_is_read(model: TransformersModel) -> None:
@@ -82,9 +100,9 @@ def _prove_state_is_read(model: TransformersModel) -> None:
 def _prove_exactly(new_cache: Callable[[], CachedModel]) -> None:
     """Rounding can hide a fault, but passes of the same shapes round alike: a detour must leave no trace."""
     straight = _play(new_cache(), _STRAIGHT)
-    error = _errors(_play(new_cache(), _DETOURS), straight, 0).max()
+    error = logit_errors(_play(new_cache(), _DETOURS), straight, 0).max()
     # Some GPU kernels do not give the same result twice.
-    if error != 0 and not error <= 4 * _errors(_play(new_cache(), _STRAIGHT), straight, 0).max():
+    if error != 0 and not error <= 4 * logit_errors(_play(new_cache(), _STRAIGHT), straight, 0).max():
         raise ValueError("tokens that were rewound still change its logits")
 
 
@@ -107,18 +125,6 @@ def _play(model: CachedModel, rounds: Sequence[_Round]) -> Floats:
         if wrong or passes:
             model.rewind(length)
     return np.concatenate(rows)
-
-
-def _errors(logits: Floats, expected: Floats, rounding: float) -> Floats:
-    """Each position's typical difference, beyond the logits' own rounding, as a share of their spread."""
-    # Some models rule tokens out with a logit of minus infinity, or nearly so.
-    usable = (np.abs(expected) < 1e4).all(axis=0)
-    if not usable.any():
-        return np.zeros(len(expected))
-    logits, expected = logits[:, usable], expected[:, usable]
-    excess = np.maximum(0, np.abs(logits - expected) - 2 * rounding * np.abs(expected))
-    errors: Floats = np.sqrt(np.square(excess).mean(axis=1)) / (expected.std(axis=1) + 1e-12)
-    return errors
 
 
 @contextmanager

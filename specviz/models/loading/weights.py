@@ -17,6 +17,7 @@ from specviz.models.finding.folders import are_pickles
 from specviz.models.finding.hub import Source, identity
 from specviz.models.heads.loading import LoadedHead, load_head
 from specviz.models.loading.blueprint import Blueprint, auto_class, explained, read_config
+from specviz.models.loading.exclusive import exclusive_load
 from specviz.models.loading.proof import prove_rewind, prove_tree
 from specviz.models.running import devices
 from specviz.models.running.cached import TransformersModel
@@ -61,6 +62,7 @@ def read_module(source: Source, device: torch.device, dtype: torch.dtype) -> Any
 
 
 class LoadedModel:
+    @exclusive_load()
     def __init__(
         self,
         blueprint: Blueprint,
@@ -101,6 +103,7 @@ class LoadedModel:
         info = ModelInfo(
             name=source.name,
             revision=source.revision,
+            fingerprint=source.fingerprint,
             parameters=blueprint.parameters,
             context=blueprint.context,
             layers=len(blueprint.layer_parameters) or None,
@@ -139,12 +142,13 @@ class LoadedModel:
             processors = self._blueprint.defaults.processors(self._module, settings, prompt_ids)
             if processors:
                 # Some check their token ids only when they are first used.
-                processors.scores(torch.zeros(self._blueprint.width).numpy(), prompt_ids)
+                processors.scores(torch.zeros(self._blueprint.width, dtype=torch.float32).numpy(), prompt_ids)
         return processors
 
     @cached_property
     def exits_early(self) -> bool:
-        return exits_early(self._module, str(self._blueprint.stack))
+        with exclusive_load():
+            return exits_early(self._module, str(self._blueprint.stack))
 
     def new_cache(self) -> BatchableModel:
         return _new_cache(self._module, self._tuning, self._blueprint.context)
@@ -164,7 +168,7 @@ class LoadedModel:
         key, blueprint = identity(checkpoint.source) if checkpoint else family, self._blueprint
         if key not in self._heads:
             name, tune = checkpoint.source.name if checkpoint else family, bool(self._tuning.packing)
-            with explained(f"Cannot load the head “{name}”: {{}}. Choose another draft."):
+            with exclusive_load(), explained(f"Cannot load the head “{name}”: {{}}. Choose another draft."):
                 head = load_head(
                     family, checkpoint, self._module, blueprint.source, blueprint.shell, tune=tune
                 )
@@ -174,9 +178,8 @@ class LoadedModel:
     def _cache(self, module: Any, tuning: Tuning, need: Need) -> BatchableModel:
         context = self._blueprint.context_after(need.prompt, drafting=need.drafting)
         if need.branches and module not in self._proven_trees:
-            with explained(
-                f"“{self.info.name}” cannot check a tree in one pass ({{}}). Run it without a tree."
-            ):
+            problem = f"“{self.info.name}” cannot check a tree in one pass ({{}}). Run it without a tree."
+            with exclusive_load(), explained(problem):
                 prove_tree(
                     module, self._dtype, partial(_new_cache, module, tuning, context, Need(branches=True))
                 )
@@ -185,6 +188,7 @@ class LoadedModel:
             return TransformersModel(module, context, need, long=True)
         return _new_cache(module, tuning, context, need)
 
+    @exclusive_load()
     def _cut(self, count: int) -> tuple[Any, Tuning, ModelInfo]:
         blueprint, tuning = self._blueprint, self._tuning
         blueprint.check_layers(count)

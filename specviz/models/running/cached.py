@@ -17,7 +17,7 @@ from specviz.decoding.interfaces import CHUNK, BatchableModel, Branches, Floats
 from specviz.models.running.devices import memory_guard, passing, to_host
 from specviz.models.running.masks import tree_mask, windows
 from specviz.models.running.rope import long_factors
-from specviz.models.running.states import PendingStates
+from specviz.models.running.states import PendingStates, pass_with_states
 from specviz.trace.settings import MAX_K
 
 _LONGEST_REWIND = MAX_K + 1
@@ -82,8 +82,9 @@ class TransformersModel(BatchableModel):
         return logits
 
     def move(self, slots: Sequence[int], to: int) -> None:
-        end, sources = to + len(slots), torch.tensor(slots, device=self._device)
-        with torch.inference_mode():
+        end = to + len(slots)
+        with torch.inference_mode(), memory_guard():
+            sources = torch.tensor(slots, device=self._device)
             for layer in used_layers(self._cache):
                 for entries in (layer.keys, layer.values):
                     entries[..., to:end, :] = entries.index_select(-2, sources)
@@ -95,7 +96,7 @@ class TransformersModel(BatchableModel):
             self._replay(self._tokens[:length])
             return
         # Cropping nothing still matters: it lets sliding layers drop what has left their window.
-        with torch.inference_mode():
+        with torch.inference_mode(), memory_guard():
             for layer in used_layers(self._cache):
                 layer.crop(length - len(self._tokens))
         del self._tokens[length:]
@@ -116,14 +117,11 @@ class TransformersModel(BatchableModel):
             # As `generate` does. Left to themselves, some models count from zero in every pass.
             if "position_ids" in self._takes:
                 options["position_ids"] = torch.from_numpy(positions).to(self._device).expand(self._batch, -1)
-            if layers := self._states.layers:
-                options["output_hidden_states"] = True
-            output = self._module(
-                input_ids=torch.tensor([tokens] * self._batch, device=self._device), **options
-            )
+            ids = torch.tensor([tokens] * self._batch, device=self._device)
+            output, states = pass_with_states(self._module, self._states.layers, input_ids=ids, **options)
             logits = to_host(output.logits[0, -keep:])
-            if layers:
-                self._states.add(torch.stack([output.hidden_states[layer][0] for layer in layers], 1))
+            if states is not None:
+                self._states.add(states)
         return logits
 
     def recurrent_states(self) -> list[torch.Tensor]:

@@ -1,5 +1,6 @@
 """Chooses a device and a dtype, and knows how much fits there."""
 
+import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -10,31 +11,81 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from specviz.decoding.clock import perf_counter
 from specviz.decoding.interfaces import Floats
-from specviz.errors import SpecvizError
+from specviz.errors import SpecvizError, first_line
 from specviz.installation import gpu_advice
 from specviz.models.progress import size_text
+from specviz.models.running import faults
 from specviz.models.running.gpu import installed_gpu
 from specviz.models.running.memory import free_memory, trim_heap
 
 _REMEDY = "Choose smaller models, a shorter prompt or a half-precision dtype, or close other programs."
 _UNPLANNED = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+_OUT_OF_MEMORY = (
+    "out of memory",
+    "can't allocate memory",
+    "not enough memory",
+    "cannot allocate memory",
+    "cublas_status_alloc_failed",
+    # MPS, for one tensor that is larger than the GPU allows.
+    "invalid buffer size",
+)
+_GPU_ERROR = re.compile(r"(CUDA|CUDA driver|HIP|cuDNN) error|(CU|HIP)BLAS_STATUS_|\bMPS\b")
 _waits = threading.local()
+_probed: dict[torch.device, str | None] = {}
+"""Why each GPU failed its latest probe, or None if it passed."""
 
 
 def choose_device(wanted: str) -> torch.device:
-    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    """`auto` is the first GPU that computes, or else the CPU."""
+    if wanted == "cpu":
+        return torch.device("cpu")
+    faults.check_gpu_is_not_lost()
     if wanted == "auto":
-        return torch.device(next(name for name, present in available.items() if present))
+        return next((gpu for gpu in listed_gpus() if not why_unusable(gpu)), torch.device("cpu"))
     kind, _, index = wanted.partition(":")
-    if not available[kind] or (index and int(index) >= torch.cuda.device_count()):
+    if torch.device(kind) not in listed_gpus() or (index and int(index) >= torch.cuda.device_count()):
         raise SpecvizError(f"The device {wanted} is not available to torch here. Use the device auto.")
-    return torch.device(kind, int(index)) if index else torch.device(kind)
+    device = torch.device(kind, int(index)) if index else torch.device(kind)
+    if reason := why_unusable(device):
+        raise SpecvizError(
+            f"torch {torch.__version__} cannot compute on {wanted} ({reason}), so use the device cpu. "
+            f"{gpu_advice()}"
+        )
+    return device
+
+
+def listed_gpus() -> list[torch.device]:
+    """Those that torch calls available, which it does even where it has no kernels for the card."""
+    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    return [torch.device(kind) for kind, present in available.items() if present]
+
+
+def why_unusable(gpu: torch.device) -> str | None:
+    """The error of one real operation, if it fails there."""
+    try:
+        _compute_on(gpu)
+    except RuntimeError as error:
+        _probed[gpu] = first_line(error)
+    else:
+        _probed[gpu] = None
+    return _probed[gpu]
+
+
+def _compute_on(gpu: torch.device) -> None:
+    ones = torch.ones(2, 2, dtype=torch.float32, device=gpu)
+    (ones @ ones).cpu()
 
 
 def unused_gpu_warning(device: torch.device) -> str | None:
-    if device.type != "cpu":
+    if device.type != "cpu" or faults.gpu_is_lost():
         return None
-    if choose_device("auto").type != "cpu":
+    if gpus := listed_gpus():
+        # Not probed here, since a probe takes GPU memory from one who has asked for the CPU.
+        if reason := _probed.get(gpus[0]):
+            return (
+                f"torch {torch.__version__} cannot compute on this machine's GPU ({reason}), so the run is "
+                f"on the CPU. {gpu_advice()}"
+            )
         return "A GPU is available, but this run is on the CPU. Set the device to auto to use it."
     if gpu := installed_gpu():
         return (
@@ -120,6 +171,9 @@ def dtype_name(dtype: torch.dtype) -> str:
 def release_memory() -> None:
     """Hand memory that torch has freed back to the system and the GPU."""
     trim_heap()
+    if faults.gpu_is_lost():
+        # Every call to it raises, and only the end of the process frees its memory.
+        return
     if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
         torch.cuda.empty_cache()
     elif torch.backends.mps.is_available():
@@ -128,12 +182,16 @@ def release_memory() -> None:
 
 @contextmanager
 def memory_guard() -> Iterator[None]:
-    """Turn each back end's way of running out of memory into one message."""
+    """Turn each back end's way of running out of memory into one message, and a GPU's errors into another."""
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        signs = ("out of memory", "can't allocate memory", "not enough memory", "cannot allocate memory")
+        said = str(error).lower()
         exhausted = isinstance(error, MemoryError | torch.OutOfMemoryError)
-        if exhausted or any(sign in str(error).lower() for sign in signs):
+        if exhausted or any(sign in said for sign in _OUT_OF_MEMORY):
             raise SpecvizError(f"Out of memory. {_REMEDY}") from None
+        if isinstance(error, torch.AcceleratorError) or _GPU_ERROR.search(str(error)):
+            in_use = [gpu for gpu, reason in _probed.items() if reason is None]
+            lost = faults.gpu_is_lost() or any(why_unusable(gpu) for gpu in in_use)
+            raise faults.record(faults.GpuFault(first_line(error), lost)) from error
         raise

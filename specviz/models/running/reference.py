@@ -44,7 +44,7 @@ class MemoryReader:
     """Times a sum over a buffer: the least that a pass over as many bytes of weights could take."""
 
     def __init__(self, size: int, device: torch.device) -> None:
-        self._buffer = torch.ones(max(1, size // 4), device=device)
+        self._buffer = torch.ones(max(1, size // 4), dtype=torch.float32, device=device)
 
     def __call__(self) -> float:
         started = perf_counter()

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
+from specviz.decoding.interfaces import BEFORE_FINAL_NORM
 from specviz.models.running.fixed.lean import LeanNetwork
 from specviz.models.running.fixed.network import Inputs, Unsuited, additive
 from specviz.models.running.tuned.between import LANES, between
@@ -64,7 +65,7 @@ class CompiledNetwork(LeanNetwork):
         (side, sequence, head, _, _), first = store.stride(), store.data_ptr() + 4 * (length - count) * size
         turning, shapes = (cos.data_ptr(), sin.data_ptr()), (count, queries, shared, size, head // size, eps)
 
-        wanted = [layer % (len(self._compiled) + 1) for layer in layers]
+        wanted = [at if at == BEFORE_FINAL_NORM else at % (len(self._compiled) + 1) for at in layers]
         states = {}
         for number, (layer, kind) in enumerate(zip(self._compiled, self._kinds, strict=False)):
             if number in wanted:
@@ -90,6 +91,8 @@ class CompiledNetwork(LeanNetwork):
             layer.gate_up.run(normed, gate_up, 0, rows)
             gate(gate_up, gated, rows, inner)
             layer.down.run(gated, state, middle, rows)
+        if BEFORE_FINAL_NORM in wanted:
+            states[BEFORE_FINAL_NORM] = hidden[0].clone()
         norm(state, self._last_norm.data_ptr(), state, rows, width, eps)
         states[len(self._compiled)], kept = hidden[0], hidden.index_select(1, inputs.keep)
         logits = hidden.new_empty(batch, len(inputs.keep), self.width)

@@ -12,6 +12,7 @@ from specviz.models.running import rope
 from specviz.models.running.cached import cache_argument, used_layers
 from specviz.models.running.fixed.network import Inputs, Unsuited, additive, attend
 from specviz.models.running.masks import why_no_tree, windows
+from specviz.models.running.states import pass_with_states
 
 _ATTENTION = "specviz_fixed"
 
@@ -69,16 +70,17 @@ class GeneralNetwork:
         masks = dict(zip(self._windows, additive(inputs.hidden, store.dtype)[:, None, None], strict=True))
         self._config._attn_implementation = _ATTENTION
         try:
-            output = self._model(
+            output, states = pass_with_states(
+                self._model,
+                layers,
                 input_ids=inputs.ids.expand(store.shape[1], -1),
                 position_ids=inputs.positions[None],
                 attention_mask=masks if len(masks) > 1 else masks.popitem()[1],
                 use_cache=True,
                 logits_to_keep=inputs.keep,
-                output_hidden_states=bool(layers),
                 **{self._argument: _StoreCache(store, inputs.slots)},
             )
         finally:
             self._config._attn_implementation = "sdpa"
-        states = [torch.stack([output.hidden_states[layer][0] for layer in layers], 1)] if layers else []
-        return output.logits[0].float(), *states
+        logits = output.logits[0].float()
+        return (logits,) if states is None else (logits, states)

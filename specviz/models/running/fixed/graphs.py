@@ -1,6 +1,10 @@
 """Replays a pass as a CUDA graph, so that the host starts it once, and not once for each operation."""
 
-from collections.abc import Callable, Hashable
+import threading
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,18 +15,49 @@ from specviz.models.running.fixed.network import Inputs
 Outputs = tuple[Tensor, ...]
 Replay = Callable[[], Outputs]
 
+_one_capture = threading.Lock()
+"""torch allows one capture at a time in a process, and each window and Session has a thread of its own."""
 
-def capture(work: Callable[[], Outputs], device: torch.device, pool: object) -> Replay:
-    """Each replay reads the tensors that `work` read, and writes over the same outputs."""
-    with torch.cuda.device(device):
-        side = torch.cuda.Stream()  # type: ignore[no-untyped-call]
-        side.wait_stream(torch.cuda.current_stream())
-        # Libraries choose their kernels and take their workspaces at first use, which no graph may hold.
+
+@cache
+def _capture_stream(index: int) -> torch.cuda.Stream:
+    """One for each GPU, since the libraries keep a workspace for every stream that they meet."""
+    return torch.cuda.Stream(index)  # type: ignore[no-untyped-call]
+
+
+@contextmanager
+def _on_the_capture_stream() -> Iterator[torch.cuda.Stream]:
+    """It restores the current stream even after a failed capture, which `torch.cuda.graph` does not."""
+    main, side = torch.cuda.current_stream(), _capture_stream(torch.cuda.current_device())
+    side.wait_stream(main)
+    try:
         with torch.cuda.stream(side):
-            work()
-        torch.cuda.current_stream().wait_stream(side)
+            yield side
+    finally:
+        main.wait_stream(side)
+
+
+@contextmanager
+def _own_workspace() -> Iterator[None]:
+    """Makes cuBLAS take a new workspace, which a capture puts in the memory of its own graph.
+
+    Otherwise all graphs of a stream use one workspace, and torch frees it with the first of them to go
+    (pytorch/pytorch#193402). torch's inductor guards its captures with the same private call.
+    """
+    torch._C._cuda_clearCublasWorkspaces()
+    try:
+        yield
+    finally:
+        torch._C._cuda_clearCublasWorkspaces()
+
+
+def capture(work: Callable[[], Outputs], device: torch.device, pool: Any) -> Replay:
+    """Each replay reads the tensors that `work` read, and writes over the same outputs."""
+    with _one_capture, torch.cuda.device(device), _on_the_capture_stream() as side:
+        # Libraries choose their kernels at first use, which no graph may hold.
+        work()
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, pool=pool, capture_error_mode="thread_local"):  # type: ignore[arg-type]
+        with _own_workspace(), torch.cuda.graph(graph, pool, side, capture_error_mode="thread_local"):
             outputs = work()
 
     def replay() -> Outputs:
@@ -32,7 +67,7 @@ def capture(work: Callable[[], Outputs], device: torch.device, pool: object) -> 
 
     # The first replay uploads the graph.
     replay()
-    torch.cuda.synchronize(device)
+    torch.cuda.current_stream(device).synchronize()
     return replay
 
 
@@ -41,7 +76,7 @@ class Graphs:
 
     def __init__(self, device: torch.device) -> None:
         self._device = device
-        self._pool = torch.cuda.graph_pool_handle() if device.type == "cuda" else None
+        self._pool = torch.cuda.graph_pool_handle()
         self._captured: dict[Hashable, tuple[Inputs, Replay]] = {}
 
     def run(self, work: Callable[[Inputs], Outputs], inputs: Inputs, purpose: Hashable) -> Outputs:

@@ -13,6 +13,7 @@ from torch.nn.functional import linear, rms_norm, silu
 from specviz.models.running import rope
 from specviz.models.running.fixed.network import Inputs, Unsuited, additive, attend
 from specviz.models.running.masks import windows
+from specviz.models.running.states import picked_states
 from specviz.models.running.tuned.packing import packed_together
 
 _CLASSES = {
@@ -125,6 +126,7 @@ class LeanNetwork:
             states.append(
                 layer(states[-1], turn, masks[kind], inputs.slots, *cache[2 * number : 2 * number + 2])
             )
+        before_norm = states[-1]
         states[-1] = rms_norm(states[-1], (config.hidden_size,), self._model.norm.weight, config.rms_norm_eps)
         logits = self._head(states[-1].index_select(1, inputs.keep), None)[0].float()
-        return (logits, torch.stack([states[layer][0] for layer in layers], 1)) if layers else (logits,)
+        return (logits, picked_states(layers, states, before_norm)) if layers else (logits,)

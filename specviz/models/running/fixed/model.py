@@ -17,14 +17,10 @@ from specviz.errors import first_line
 from specviz.models.running.devices import memory_guard, passing, to_host
 from specviz.models.running.fixed.graphs import Graphs, Outputs
 from specviz.models.running.fixed.network import Inputs, Network
+from specviz.models.running.fixed.sizes import capacity, padded_width
 from specviz.models.running.states import PendingStates
 
 _log = logging.getLogger(__name__)
-_SHORTEST = 256
-
-
-def _bucket(size: int) -> int:
-    return 1 << (size - 1).bit_length()
 
 
 @dataclass
@@ -42,14 +38,15 @@ class FixedPass:
     """Whether widths and lengths are rounded up to a few sizes. On a CPU, padding would cost arithmetic."""
     graphed: bool = False
     failure: str = ""
-    """Why it stopped replaying graphs."""
+    """Why it replays no graphs, on a device that has them."""
     spare: list[_Room] = field(default_factory=list)
     """The room of the latest cache that was dropped, with the graphs that it has captured."""
 
     @property
     def title(self) -> str:
-        graphs = f", no CUDA graphs: {self.failure}" if self.failure else " as CUDA graphs" * self.graphed
-        return self.network.title + graphs
+        if self.failure:
+            return f"{self.network.title}, no CUDA graphs: {self.failure}"
+        return f"{self.network.title} as CUDA graphs" if self.graphed else self.network.title
 
 
 class FixedModel(BatchableModel):
@@ -72,7 +69,7 @@ class FixedModel(BatchableModel):
         with passing(self._room.store.device):
             if (needed := inputs.hidden.shape[2]) > self._room.store.shape[3]:
                 with off_the_clock():
-                    self._enlarge(self._room.store.shape[1], max(_SHORTEST, _bucket(2 * needed)))
+                    self._enlarge(self._room.store.shape[1], capacity(needed))
             logits, *states = self._run(inputs)
             rows = to_host(logits[:keep])
             if states:
@@ -82,8 +79,8 @@ class FixedModel(BatchableModel):
 
     def _inputs(self, tokens: Sequence[int], keep: int, branches: Branches) -> Inputs:
         start, count, padded = self._length, len(tokens), self._fixed.padded
-        width = _bucket(count) if padded else count
-        length = max(_SHORTEST, _bucket(start + width)) if padded else start + count
+        width = padded_width(count) if padded else count
+        length = capacity(start + width) if padded else start + count
         # Padding goes into the slots after the end, and sees the first slot alone.
         numbers = np.zeros((3, width), np.int64)
         numbers[0, :count], numbers[1, :count] = tokens, branches.positions()[start:]
@@ -93,7 +90,7 @@ class FixedModel(BatchableModel):
         hidden[:, count:, 0] = False
         for plane, window in zip(hidden, windows, strict=True):
             plane[:count, : start + count] = ~branches.visible(start, window)
-        wanted = np.minimum(np.arange(_bucket(keep) if padded else keep) + count - keep, count - 1)
+        wanted = np.minimum(np.arange(padded_width(keep) if padded else keep) + count - keep, count - 1)
         return Inputs(*map(torch.from_numpy, (*numbers, wanted, hidden)))
 
     def _run(self, inputs: Inputs) -> Outputs:
@@ -113,7 +110,7 @@ class FixedModel(BatchableModel):
         self._states.cut(length)
 
     def move(self, slots: Sequence[int], to: int) -> None:
-        with torch.inference_mode():
+        with torch.inference_mode(), memory_guard():
             self._room.store[..., to : to + len(slots), :] = self._room.store[..., list(slots), :]
         self._states.move(slots, to)
 
@@ -127,9 +124,9 @@ class FixedModel(BatchableModel):
             wide._enlarge(size, self._length + room)
         return wide
 
-    def _enlarge(self, batch: int, capacity: int) -> None:
+    def _enlarge(self, batch: int, slots: int) -> None:
         old = self._room.store
-        shape = old.shape[0], batch, old.shape[2], capacity, old.shape[4]
+        shape = old.shape[0], batch, old.shape[2], slots, old.shape[4]
         # A padded pass reads slots that were never written, and even a hidden NaN would spread.
         store = old.new_zeros(shape) if self._fixed.padded else old.new_empty(shape)
         store[..., : self._length, :] = old[..., : self._length, :]

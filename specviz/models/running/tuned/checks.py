@@ -8,8 +8,8 @@ from torch import Tensor
 
 
 def agrees(ours: Tensor, stock: Tensor, dtype: torch.dtype, share: float) -> bool:
-    """Whether no entry is off by more than `share` of the largest, or half precision's own rounding."""
-    share = max(share, 32 * torch.finfo(dtype).eps)
+    """Whether no entry is off by more than `share` of the largest, or the rounding of one product."""
+    share = max(share, 4 * torch.finfo(dtype).eps)
     return ours.shape == stock.shape and bool((ours - stock).abs().max() <= share * stock.abs().max())
 
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from specviz.models.running.tuned.between import between
+from specviz.models.running.tuned.native import can_compile
 from specviz.models.running.tuned.product import FIELDS, compiled, multiplies_bfloat16, openmp_entry
 
 _Job = ctypes.c_int64 * len(FIELDS)
@@ -69,7 +70,7 @@ class StreamedLinear(Packed):
     @staticmethod
     def exists() -> bool:
         try:
-            return bool(openmp_entry())
+            return can_compile() and bool(openmp_entry())
         except (AttributeError, OSError):
             return False
 

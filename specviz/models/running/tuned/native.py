@@ -5,20 +5,34 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-import llvmlite.binding as llvm
-
 ATTRIBUTES = 'attributes #0 = { nounwind "prefer-vector-width"="512" "min-legal-vector-width"="512" }'
 _machines: list[object] = []
 """Each owns some code."""
 
 
+def can_compile() -> bool:
+    """llvmlite is imported only here and on use, since a run on a GPU has no need of it."""
+    try:
+        import llvmlite.binding  # noqa: F401
+    except (ImportError, OSError):
+        return False
+    return True
+
+
 @cache
 def features() -> dict[str, bool]:
+    """The CPU's instruction sets. Without llvmlite, none are known."""
+    if not can_compile():
+        return {}
+    import llvmlite.binding as llvm
+
     return dict(llvm.get_host_cpu_features())
 
 
 def compile_functions(source: str, **signatures: list[Any]) -> list[Callable[..., None]]:
     """The functions named, in order. A call lets go of the interpreter's lock."""
+    import llvmlite.binding as llvm
+
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     flags = ",".join(f"{'+' if on else '-'}{name}" for name, on in features().items())

@@ -85,7 +85,8 @@ def _groups(model: nn.Module) -> Iterator[_Group]:
 
 
 def _probe(weight: Tensor, positions: int, dtype: torch.dtype) -> Tensor:
-    return torch.randn(1, positions, weight.shape[1], generator=torch.Generator().manual_seed(0)).to(dtype)
+    generator = torch.Generator().manual_seed(0)
+    return torch.randn(1, positions, weight.shape[1], generator=generator, dtype=torch.float32).to(dtype)
 
 
 def _pack(
@@ -96,7 +97,7 @@ def _pack(
         packed, inputs, start = kernel(weights, bias, dtype), _probe(weights[0], 2, dtype), 0
         outputs = packed(inputs)
         for weight in weights:
-            rows = torch.linspace(0, len(weight) - 1, _CHECKED_ROWS).long()
+            rows = torch.linspace(0, len(weight) - 1, _CHECKED_ROWS, dtype=torch.float32).long()
             stock = linear(
                 inputs, weight[rows].to(dtype), None if bias is None else bias[start + rows].to(dtype)
             )

@@ -3,24 +3,22 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import torch
 
-from specviz.decoding.interfaces import CachedModel
 from specviz.errors import SpecvizError, first_line
 from specviz.models.finding.folders import are_pickles, tensor_types
 from specviz.models.finding.hub import Source
-from specviz.models.running.cached import TransformersModel
+from specviz.models.running.faults import gpu_is_lost
 from specviz.models.running.fixed.compiled import CompiledNetwork
 from specviz.models.running.fixed.general import GeneralNetwork
 from specviz.models.running.fixed.lean import LeanNetwork
 from specviz.models.running.fixed.model import FixedModel, FixedPass
-from specviz.models.running.fixed.network import Network, Unsuited
-from specviz.models.running.tuned import checks
+from specviz.models.running.fixed.network import Network
 from specviz.models.running.tuned.kernels import StreamedLinear
 from specviz.models.running.tuned.packing import Packing, choose_kernel, pack_weights
+from specviz.models.running.tuned.trial import Trial
 
 _log = logging.getLogger(__name__)
 NETWORKS: tuple[Callable[[Any], Network], ...] = (CompiledNetwork, LeanNetwork, GeneralNetwork)
@@ -67,16 +65,15 @@ def load_tuned(
 
 def with_fixed_pass(module: Any, tuning: Tuning) -> Tuning:
     """With the first of the networks that proves right and faster."""
-    stock, why_not, device = TransformersModel(module, None), "", module.device
-    expected = cache(lambda: _exercise(stock))
+    trial, why_not, device = Trial(module), "", module.device
     for network in NETWORKS:
         try:
-            fixed = FixedPass(network(module), padded=device.type != "cpu", graphed=device.type == "cuda")
-            _prove(FixedModel(fixed, None), stock, expected(), module.dtype)
+            fixed = fixed_pass(network(module), module, device)
+            trial.prove(FixedModel(fixed, None))
             return Tuning(tuning.weights, tuning.packing, fixed)
         except Exception as error:
             # On a full GPU, stock layers may still fit where a preallocated cache does not.
-            if isinstance(error, SpecvizError) and device.type == "cpu":
+            if isinstance(error, SpecvizError) and (device.type == "cpu" or gpu_is_lost()):
                 raise
             _log.debug("No fixed-shape pass", exc_info=True)
             why_not = first_line(error)
@@ -102,18 +99,16 @@ def _read_compactly(read: Callable[[torch.dtype], Any], source: Source, dtype: t
     return read(dtype)
 
 
-def _exercise(model: CachedModel) -> torch.Tensor:
-    """Logits from passes of several lengths, with a rewind between them."""
-    tokens = [model.width * step // 32 for step in (5, 11, 7, 13, 3, 17, 2, 19)]
-    logits = [model.extend(tokens[:6], 1), model.extend(tokens[3:], 5)]
-    model.rewind(7)
-    logits.append(model.extend(tokens[:1], 1))
-    return torch.cat([torch.from_numpy(rows) for rows in logits])
+def fixed_pass(network: Network, module: Any, device: torch.device) -> FixedPass:
+    """How this network is run on that device."""
+    if device.type != "cuda":
+        return FixedPass(network, padded=device.type != "cpu")
+    if _has_experts(module):
+        # During a capture, transformers may copy an expert's weights for each token that chooses it.
+        return FixedPass(network, padded=True, failure="it is a mixture of experts")
+    return FixedPass(network, padded=True, graphed=True)
 
 
-def _prove(ours: CachedModel, stock: CachedModel, expected: torch.Tensor, dtype: torch.dtype) -> None:
-    if not checks.agrees(_exercise(ours), expected, dtype, 1e-4):
-        raise Unsuited("it gave other logits")
-    # A large model's pass is all reading, so there the two tie. Ours still never copies its cache.
-    if not checks.is_faster(lambda: ours.extend([0], 1), lambda: stock.extend([0], 1), 1.15):
-        raise Unsuited("it is slower")
+def _has_experts(module: Any) -> bool:
+    """Experts are either named so, or stacked into one tensor of matrices."""
+    return any("experts" in name or weight.ndim == 3 for name, weight in module.named_parameters())
