@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
@@ -19,7 +19,11 @@ from specviz_app.shell.window import Window
 from specviz_app.worker.collector import Collector
 from specviz_resources import ICON
 
+if TYPE_CHECKING:
+    from specviz_app.shell.restart import Retry
+
 _GRACE_MS = 900
+_RESTARTED = "SPECVIZ_RESTARTED"
 
 
 class Desktop:
@@ -37,6 +41,7 @@ class Desktop:
         font.setPixelSize(13)
         self.app.setFont(font)
         self.windows: list[Window] = []
+        self._retry: Retry | None = None
         self._storage = Storage()
         self._collector = Collector(self.app)
         self.crashes = Crashes(self._storage.log, self.app)
@@ -48,12 +53,22 @@ class Desktop:
         self.windows.append(window)
         window.files.window_needed.connect(lambda path: self.open([path]))
         window.dispatcher.worker.crashed.connect(self.crashes.report)
+        window.plain_path.restart_needed.connect(self._restart)
         window.show()
         if problems:
             window.banner.show_warning(" ".join(problems))
         if paths:
             window.files.open(paths)
+        if os.environ.pop(_RESTARTED, None):
+            from specviz_app.shell.restart import read_retry
+
+            window.plain_path.carry_out(read_retry())
         return window
+
+    def _restart(self, retry: "Retry") -> None:
+        """The new process starts as this one ends, since only that frees a lost GPU's memory."""
+        self._retry = retry
+        self.app.closeAllWindows()
 
     def run(self) -> NoReturn:
         signal.signal(signal.SIGINT, lambda *_: self.app.closeAllWindows())
@@ -62,6 +77,10 @@ class Desktop:
         for window in self.windows:
             window.shut_down()
         all(window.dispatcher.worker.wait(_GRACE_MS) for window in self.windows)
+        if self._retry:
+            from specviz_app.shell.restart import start_successor
+
+            start_successor(self._retry, _RESTARTED)
         sys.stdout.flush()
         sys.stderr.flush()
         # Every event is on disk already. The worker may be in a call that cannot be interrupted, and

@@ -39,6 +39,7 @@ from specviz_app.shell.pages import (
     lessons_page,
     sweep_page,
 )
+from specviz_app.shell.plain_path import PlainPath
 from specviz_app.shell.storage import Storage
 from specviz_app.shell.transport import Transport, add_action
 from specviz_app.shell.view_menu import ViewMenu
@@ -82,6 +83,7 @@ class Window(QMainWindow):
                 LESSONS: partial(lessons_page, self, self._preferences),
             }
         )
+        self.plain_path = PlainPath(self)
         self._fill_menus()
         self._lay_out()
         self._connect()

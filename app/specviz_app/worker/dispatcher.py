@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Signal
 
 from specviz.decoding.fork import Fork
 from specviz.models.progress import Progress
+from specviz.models.running.faults import fault_behind
 from specviz.replay.lanes.moments import lane_title
 from specviz.replay.replay import Replay
 from specviz.trace.comparisons import Failure
@@ -53,6 +54,8 @@ class Dispatcher(QObject):
     settled = Signal()
     """A start is over, one way or another."""
     failed = Signal(str)
+    gpu_failed = Signal(object, object)
+    """A `GpuFault`, and the `Start` whose work it ended. It follows the error's own report."""
     warned = Signal(str)
 
     def __init__(self, storage: Storage, collector: Collector, parent: QObject) -> None:
@@ -63,6 +66,8 @@ class Dispatcher(QObject):
         self._pending: dict[int, _Pending] = {}
         self._current: _Pending | None = None
         self._feeds: dict[tuple[int, int], Feed] = {}
+        self._starts: dict[tuple[int, int], Start] = {}
+        """What began each of those runs."""
 
     @property
     def starting(self) -> bool:
@@ -124,6 +129,8 @@ class Dispatcher(QObject):
                 key = reply.request, reply.lane
                 feed = self._feeds.pop(key) if isinstance(reply.event, Stopped) else self._feeds[key]
                 feed.append(reply.event)
+                if isinstance(reply.event, Stopped):
+                    self._check_gpu([reply.event.message], self._starts.pop(key))
             case Warned():
                 self.warned.emit(reply.message)
             case Yielded():
@@ -149,11 +156,17 @@ class Dispatcher(QObject):
                 self.failed.emit(reply.failure)
             elif lanes:
                 pending.begun(lanes)
+            reasons = [reason for reason in (reply.failure, *reply.lanes) if isinstance(reason, str)]
+            self._check_gpu(reasons, pending.start)
         else:
             for lane in lanes:
                 if isinstance(lane, Feed):
                     lane.stop()
         pending.finished()
+
+    def _check_gpu(self, messages: Sequence[str], start: Start) -> None:
+        if fault := fault_behind("\n".join(messages)):
+            self.gpu_failed.emit(fault, start)
 
     def _lane(self, start: Start, number: int, lane: Begun | str) -> Feed | Failure:
         settings = start.lanes[number]
@@ -164,6 +177,7 @@ class Dispatcher(QObject):
             return Failure(lane_title(settings), lane)
         ask = partial(self._ask, start.request, number)
         feed = self._feeds[start.request, number] = Feed(Replay(lane.header), settings, ask, lane.cancel)
+        self._starts[start.request, number] = start
         return feed
 
     def _ask(self, request: int, lane: int, events: int) -> None:
