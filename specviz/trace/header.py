@@ -19,6 +19,8 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     name: str
     """A hub name, or the last part of a folder's path."""
     revision: str | None = None
+    fingerprint: str | None = None
+    """Differs whenever the model's files do. None if specviz did not read them."""
     parameters: int | None = None
     context: int | None = None
     table_driven: bool = False

@@ -11,9 +11,10 @@ from transformers import AutoConfig
 import specviz
 from specviz import Settings
 from specviz.errors import Cancelled, SpecvizError
+from specviz.models.finding.cache import cached_models
 from specviz.models.finding.downloads import Downloader
-from specviz.models.finding.folders import cached_models
 from specviz.models.finding.hub import locate
+from specviz.models.finding.listing import Commit
 from specviz.models.running import devices
 from support.engine import planned
 from support.tiny import WORDS, save, tiny_model, word_tokenizer
@@ -242,8 +243,7 @@ def test_xet_is_allowed_for_just_the_files_that_plain_http_cannot_serve(hub, pai
     largest, allowed = Path(pair.target, "model.safetensors").stat().st_size, {}
     monkeypatch.setattr(constants, "MAX_HTTP_DOWNLOAD_SIZE", largest - 1)
     monkeypatch.setattr(
-        "huggingface_hub.hf_hub_download",
-        lambda _, file, **__: allowed.update({file: not constants.HF_HUB_DISABLE_XET}),
+        Commit, "download", lambda _, file, **__: allowed.update({file: not constants.HF_HUB_DISABLE_XET})
     )
     source = locate("test/target", threading.Event())
     for weights in (False, True):

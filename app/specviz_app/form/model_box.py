@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QInputDialog
 
 from specviz.decoding.drafters import listed_drafts
 from specviz.errors import SpecvizError
-from specviz.models.finding.folders import cached_models
+from specviz.models.finding.cache import cached_models
 from specviz.models.finding.ggufs import cached_ggufs
 from specviz.trace.addresses import KEY_VARIABLE, check_url, is_url, public_name
 from specviz.trace.settings import LAYERS, NO_DRAFT

@@ -1,4 +1,4 @@
-"""Model folders on this machine, the Hugging Face cache among them. No network, no torch."""
+"""What a model's folder holds, and what it lacks. No network, no torch."""
 
 import json
 import zipfile
@@ -15,9 +15,11 @@ from specviz.models.finding.heads import head_family
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 ADAPTER = "adapter_config.json"
+TOKENIZER_CONFIG = "tokenizer_config.json"
 _ENTRIES = (WEIGHTS, f"{WEIGHTS}.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
 """Where the weights are or are listed, in transformers' order of preference."""
-TOKENIZERS = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt", "spiece.model")
+TEKKEN = "tekken.json"
+TOKENIZERS = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt", "spiece.model", TEKKEN)
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -51,7 +53,7 @@ def are_pickles(weights: Collection[str]) -> bool:
 def own_code(folder: Path) -> set[str]:
     """The classes that a model brings along, as "module.Class" or "repository--module.Class"."""
     classes: set[str] = set()
-    for file in (CONFIG, "tokenizer_config.json"):
+    for file in (CONFIG, TOKENIZER_CONFIG):
         entries = read_json(folder / file).get("auto_map")
         for entry in entries.values() if isinstance(entries, dict) else [entries]:
             classes |= {
@@ -61,7 +63,7 @@ def own_code(folder: Path) -> set[str]:
 
 
 def is_head(folder: Path) -> bool:
-    """Of a kind that can run."""
+    """Whether the folder holds a draft head of a family that specviz can run."""
     with suppress(SpecvizError):
         return bool(head_family(folder.name, read_json(folder / CONFIG)))
     return False
@@ -112,40 +114,8 @@ def tensor_types(path: Path) -> dict[str, str]:
         return {name: file.get_slice(name).get_dtype() for name in file.keys()}  # noqa: SIM118
 
 
-def snapshot(name: str) -> Path | None:
-    """A hub model's folder in the cache, whole or not."""
-    from huggingface_hub import try_to_load_from_cache
-
-    config = try_to_load_from_cache(name, CONFIG)
-    return Path(config).parent if isinstance(config, str) else None
-
-
-def cached_repositories() -> list[Any]:
-    """The models in the Hugging Face cache."""
-    from huggingface_hub import CacheNotFound, constants, scan_cache_dir
-
-    try:
-        return [each for each in scan_cache_dir(constants.HF_HUB_CACHE).repos if each.repo_type == "model"]
-    except (CacheNotFound, OSError, ValueError):
-        return []
-
-
-def cached_models(*, heads: bool = False) -> list[str]:
-    """The hub names of the causal language models that are ready to use offline, and maybe of the heads."""
-    names = []
-    for name in sorted(repository.repo_id for repository in cached_repositories()):
-        try:
-            folder = snapshot(name)
-            if folder is None or missing_file(folder):
-                continue
-        except (OSError, ValueError):
-            continue
-        if heads if is_head(folder) else _continues_text(read_json(folder / CONFIG)):
-            names.append(name)
-    return names
-
-
-def _continues_text(config: dict[str, Any]) -> bool:
+def continues_text(config: dict[str, Any]) -> bool:
+    """Whether a config is that of a causal language model, to judge by its class's name."""
     classes = str(config.get("architectures"))
     if "ForConditionalGeneration" in classes:
         # The name is shared by encoder-decoders, and by decoders that also read images.

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from specviz.models.finding.folders import cached_repositories, read_json
+from specviz.models.finding.cache import cached_repositories
+from specviz.models.finding.folders import read_json
 
 _NOT_A_MODEL = re.compile(r"mmproj|^\.|imatrix\.gguf$|-(?!0*1-of)\d{5}-of-\d{5}\.gguf$", re.IGNORECASE)
 """An image encoder, a hidden file, a quantizer's table, or a later part of a split model."""

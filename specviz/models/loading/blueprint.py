@@ -18,13 +18,23 @@ from transformers import (
 from transformers.quantizers.auto import AutoHfQuantizer
 from transformers.utils.import_utils import is_peft_available
 
+from specviz.decoding.interfaces import BEFORE_FINAL_NORM
 from specviz.decoding.setup import Checkpoint
 from specviz.errors import SpecvizError, first_line
 from specviz.models.finding import refusals
-from specviz.models.finding.folders import ADAPTER, CONFIG, own_code, read_json
+from specviz.models.finding.folders import (
+    ADAPTER,
+    CONFIG,
+    TEKKEN,
+    TOKENIZERS,
+    file_names,
+    own_code,
+    read_json,
+)
 from specviz.models.finding.heads import head_family
 from specviz.models.finding.hub import Source
 from specviz.models.heads.loading import check_mtp, check_own_head
+from specviz.models.loading.exclusive import exclusive_load
 from specviz.models.loading.footprint import Footprint
 from specviz.models.loading.generation import Defaults
 from specviz.models.loading.tokenizer import Tokenizer, came_with_a_model
@@ -112,6 +122,7 @@ def _check_kind(source: Source, config: Any) -> None:
 class Blueprint:
     """A model before its weights: enough to check a pair, a prompt and the memory."""
 
+    @exclusive_load()
     def __init__(self, source: Source) -> None:
         self.source, name, config = source, source.name, read_config(source)
         if quantization := getattr(config, "quantization_config", None):
@@ -143,11 +154,18 @@ class Blueprint:
 
     @property
     def warnings(self) -> list[str]:
-        name, found = self.source.name, []
+        name = self.source.name
+        found = list(self.source.warnings)
         if (self.source.folder / ADAPTER).exists() and not is_peft_available():
             found.append(
                 f"{name} holds an adapter (LoRA) beside its weights, which is not applied: this is the base "
                 "model. Merge the adapter into it, or install peft."
+            )
+        tokenizers = file_names(self.source.folder).intersection(TOKENIZERS)
+        if tokenizers == {TEKKEN} and not self.tokenizer.has_chat_template:
+            found.append(
+                f"{name}'s only tokenizer is {TEKKEN}, which holds no chat template, so the prompt is "
+                "continued as plain text. To chat, put the model's chat_template.jinja beside it."
             )
         if self._unknown_ropes:
             found.append(
@@ -171,12 +189,14 @@ class Blueprint:
         if self._why_no_tree:
             raise SpecvizError(f"“{self.name}” cannot take a tree: {self._why_no_tree}. Run it with a chain.")
 
+    @exclusive_load()
     def shell(self) -> Any:
         """The model without weights."""
         config = read_config(self.source)
         with torch.device("meta"):
             return auto_class(config).from_config(config, trust_remote_code=self.source.runs_code)
 
+    @exclusive_load()
     def check_head(self, family: str, checkpoint: Checkpoint | None) -> list[str]:
         if checkpoint is None:
             return check_mtp(self.source, read_config(self.source), self.shell())
@@ -187,7 +207,8 @@ class Blueprint:
 
     def check_states(self, layers: Sequence[int]) -> None:
         count = len(self.layer_parameters)
-        if beyond := [layer for layer in layers if not -count - 1 <= layer <= count]:
+        numbered = [layer for layer in layers if layer != BEFORE_FINAL_NORM]
+        if beyond := [layer for layer in numbered if not -count - 1 <= layer <= count]:
             raise SpecvizError(
                 f"The draft reads hidden state {beyond[0]}, but those of “{self.name}” go from 0, its "
                 f"embeddings, to {count}."
