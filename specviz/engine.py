@@ -271,6 +271,7 @@ class Engine:
     def start(self, settings: Settings, cancel: Flag | None = None) -> Run:
         """A run in whichever engine its target needs."""
         cancel = cancel or Flag()
+        settings = checked(settings)
         if is_served(settings):
             return self.serve(succeeded(check_served_lanes([settings]))[0], _silent, cancel, cancel)[0]
         return self.lane(settings, cancel=cancel).start(cancel)

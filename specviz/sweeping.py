@@ -28,7 +28,7 @@ from specviz.trace.settings import NO_DRAFT, Settings, checked, untrusting
 def planned(settings: Settings, drafts: Sequence[str], ks: Sequence[int], prompts: PromptSet) -> Planned:
     """A tree whose widths are given has just one k."""
     problems = load_installed_plugins()
-    if is_url(settings.target):
+    if is_url(str(settings.target)):
         raise SpecvizError(
             "A sweep changes the draft and k, and a running server's are fixed. Give a GGUF file as the "
             "target, and specviz starts llama-server for each."

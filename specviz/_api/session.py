@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 from specviz._api.traces import Trace
 from specviz.errors import Cancelled, SpecvizError
 from specviz.trace.events import Event, Stopped
-from specviz.trace.settings import Settings
+from specviz.trace.settings import Settings, checked
 from specviz.trace.writer import recorded
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ class Session:
         """As `specviz.decode`."""
         from specviz.engine import claim_output
 
+        settings = checked(settings)
         with ExitStack() as on_failure:
             claim = None if out is None else on_failure.enter_context(claim_output(Path(out), [settings]))
             run = self._engine.start(settings, cancel)

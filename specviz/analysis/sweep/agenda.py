@@ -10,11 +10,15 @@ from threading import Event as Flag
 from time import monotonic
 from typing import Protocol
 
+from msgspec import structs
+
 from specviz.analysis.prompts.prompt import Prompt
+from specviz.analysis.sweep.continuity import Halt, check_models, check_setting, models_of
 from specviz.analysis.sweep.results import Results
 from specviz.analysis.sweep.updates import Began, Failed, Skipped, Swept, Timed, Update, Warned
-from specviz.errors import Cancelled, SpecvizError, first_line
+from specviz.errors import Cancelled, GpuFailure, SpecvizError, first_line
 from specviz.replay.prose.wording import counted
+from specviz.trace.header import ModelInfo
 from specviz.trace.settings import Message
 
 _PHRASE, _REPEATED = 4, 0.4
@@ -49,6 +53,8 @@ class Agenda:
     finished: Mapping[int, Swept]
     began: Began | None
     timed: Sequence[Timed]
+    models: Mapping[str | None, ModelInfo]
+    """Those that the finished prompts were counted on, keyed as `models_of`."""
 
     @classmethod
     def of(cls, results: Results) -> "Agenda":
@@ -60,7 +66,16 @@ class Agenda:
                 tasks.append(Task(number, earlier.prompt if earlier else prompt, drafts, earlier))
         finished = {one.number: one for one in results.swept}
         timed = [update for update in results.updates if isinstance(update, Timed)]
-        return cls(tasks, results.ks, [*results.prompts], [*results.lanes], finished, results.began, timed)
+        return cls(
+            tasks=tasks,
+            ks=results.ks,
+            prompts=[*results.prompts],
+            drafts=[*results.lanes],
+            finished=finished,
+            began=results.began,
+            timed=timed,
+            models=_counted_models(results),
+        )
 
     def only(self, drafts: Container[str]) -> "Agenda":
         tasks = (replace(task, drafts=[d for d in task.drafts if d in drafts]) for task in self.tasks)
@@ -78,16 +93,13 @@ class Turn(Protocol):
         """Does one prompt. A draft's fault is yielded as `Failed`; the target's is raised."""
 
 
-class Halt(SpecvizError):
-    """A fault that no other prompt would escape. It ends the sitting, and the prompt is not given up."""
-
-
 def work_through(
     agenda: Agenda, turn: Turn, advance: Advance, cancel: Flag, *, chat: bool
 ) -> Iterator[Update]:
     """`chat` is whether prompts go through a chat template. A cancel raises `Cancelled`."""
     failed, warned, began = set[str](), set[str](), False
     finished, started, planned = dict(agenda.finished), monotonic(), len(agenda.prompts)
+    models = dict(agenda.models)
     for count, task in enumerate(agenda.tasks):
         if not (drafts := [draft for draft in task.drafts if draft not in failed]):
             continue
@@ -105,11 +117,15 @@ def work_through(
                 prompt, notes = prompt.as_one_text(), [Warned(_JOINED)]
             for update in chain(notes, turn(replace(task, prompt=prompt, drafts=drafts), tell)):
                 match update:
-                    case Began() if began:
-                        continue
                     case Began():
+                        # This is checked at every prompt, since llama-server reads its files for each.
+                        yield from check_models(models, update)
+                        models |= models_of(update)
+                        if began:
+                            continue
                         began = True
-                        yield from _changes(agenda.began, update)
+                        if agenda.began:
+                            yield from check_setting(agenda.began, update)
                     case Warned() if update.message in warned:
                         continue
                     case Warned():
@@ -119,7 +135,7 @@ def work_through(
                     case Swept():
                         finished[update.number] = update
                 yield update
-        except (Cancelled, Halt):
+        except (Cancelled, GpuFailure, Halt):
             raise
         except Exception as error:
             if not task.earlier:
@@ -138,16 +154,13 @@ def _in_full(task: Task, finished: Mapping[int, Swept]) -> Prompt:
     return replace(task.prompt, system=before.prompt.system, messages=said, follows=False)
 
 
-def _changes(before: Began | None, now: Began) -> Iterator[Warned]:
-    if not before:
-        return
-    if (before.device, before.dtype) != (now.device, now.dtype):
-        raise Halt(
-            f"This sweep ran on {before.device} in {before.dtype}, and would now go on with {now.device} in "
-            f"{now.dtype}, whose texts and times differ. Resume it where it began, or start a new one."
-        )
-    if before.machine != now.machine:
-        yield Warned(f"Its timings mix two machines ({before.machine}; {now.machine}).")
+def _counted_models(results: Results) -> dict[str | None, ModelInfo]:
+    """A draft that failed before it had any counts may have been mended since, so it is left out."""
+    if not (results.began and results.swept):
+        return {}
+    scored = {draft for one in results.swept for draft in one.scores}
+    infos = {draft: info for draft, info in results.infos.items() if draft in scored}
+    return models_of(structs.replace(results.began, drafts=infos))
 
 
 def this_machine() -> str:
