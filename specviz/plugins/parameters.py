@@ -1,6 +1,7 @@
 """A plugin's own settings."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -74,6 +75,11 @@ def parse_assignments(assignments: list[str]) -> dict[str, Value] | None:
     parts = [assignment.partition("=") for assignment in assignments]
     if bad := next(("".join(part) for part in parts if not (part[0].strip() and part[1])), None):
         raise SpecvizError(f"“{bad}” does not set a parameter. Write it as name=value.")
+    for name, times in Counter(name.strip() for name, _, _ in parts).items():
+        if times > 1:
+            raise SpecvizError(
+                f"The parameter {name} is set {times} times. Set it once; a sweep takes {name}=A,B,C."
+            )
     return {name.strip(): value for name, _, value in parts} or None
 
 

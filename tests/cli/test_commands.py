@@ -104,7 +104,9 @@ def test_bad_input_exits_2_with_one_line_and_spares_an_existing_trace(
     pair, hub, tmp_path, capsys, options, message
 ):
     (tmp_path / "old").write_text("old")
-    assert main([*run_options(pair), "--json", "--out", str(tmp_path / "old"), *options]) == 2
+    usual = {"--target": pair.target, "--draft": pair.draft, "--device": "cpu", "--out": tmp_path / "old"}
+    given = usual | dict(zip(options[::2], options[1::2], strict=True))
+    assert main(["run", "--json", *(f"{name}={value}" for name, value in given.items())]) == 2
     printed = capsys.readouterr()
     assert (printed.out, printed.err.count("\n"), (tmp_path / "old").read_text()) == ("", 1, "old")
     assert message in printed.err

@@ -31,6 +31,7 @@ from specviz_app.cli.export import export
 from specviz_app.cli.inspect import inspect
 from specviz_app.cli.options import BAD_INPUT, INTERRUPTED, ctrl_c_sets, settings_from
 from specviz_app.cli.prompt_file import read_prompt
+from specviz_app.cli.repeats import StrictCommand
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -51,7 +52,7 @@ def _specviz(
     """
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 @options.with_decoding_options
 def run(
     context: typer.Context,
@@ -92,10 +93,10 @@ def run(
 
 
 for _command in (inspect, compare, audit, export, doctor):
-    app.command()(_command)
+    app.command(cls=StrictCommand)(_command)
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def bench(
     context: typer.Context,
     target: Annotated[str, Option(metavar="MODEL")] = "HuggingFaceTB/SmolLM2-1.7B-Instruct",
