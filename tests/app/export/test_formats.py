@@ -191,14 +191,17 @@ def browse(tmp_path):
 
 
 def test_the_arrow_keys_step_through_a_web_page_in_a_browser(export, browse):
-    script = """["End", "ArrowLeft", "ArrowLeft", "ArrowRight"].forEach(press);
-        const moving = words(); show(at); return [moving, words()];"""
-    moving, resting = browse(export(".html", weather(), 7, 10), script)
-    assert ("step 9 of 19" in resting, "↻ correction" in resting, "↻ correction" in moving) == (
-        True,
-        True,
-        False,
-    )
+    # The page's clock stands still until the script moves it, so each look is at a known moment.
+    script = """let now = 0;
+        performance.now = () => now;
+        ["End", "ArrowLeft", "ArrowLeft", "ArrowRight"].forEach(press);
+        const starting = words();
+        now += 1000 * steps[at].seconds + 1;
+        await new Promise((done) => requestAnimationFrame(done));
+        return [starting, words()];"""
+    starting, resting = browse(export(".html", weather(), 7, 10), script)
+    assert "↻ correction" not in starting
+    assert {"step 9 of 19", "↻ correction"} <= set(resting)
 
 
 @pytest.mark.parametrize("width", [1280, PHONE])
