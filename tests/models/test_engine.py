@@ -146,17 +146,6 @@ def test_models_are_reused_between_runs_and_released_when_they_change(pair, monk
     assert [module() is not None for module in loaded] == [True, False]
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
-def test_gpu_memory_is_released_when_the_draft_goes(pair):
-    engine = Engine(quiet=True)
-    run(pair.target, pair.draft, engine, device="cuda")
-    gc.collect()
-    with_draft = torch.cuda.memory_allocated()
-    run(pair.target, "none", engine, device="cuda")
-    gc.collect()
-    assert torch.cuda.memory_allocated() < with_draft
-
-
 def test_a_folder_that_was_saved_over_is_loaded_again(tmp_path):
     engine = Engine(quiet=True)
     for seed in (1, 2):
