@@ -10,7 +10,7 @@ from specviz.decoding.drafters.base import Ask, Outcome, Proposer
 from specviz.decoding.interfaces import CachedModel, feed
 from specviz.decoding.passes import keep_nodes, predict
 from specviz.decoding.randomness import Draws
-from specviz.decoding.rules.base import Rule, Ruling, decide
+from specviz.decoding.rules.base import Rule, Ruling, decide, drafting_noise
 from specviz.decoding.sampling import ROOT, Prediction, Sampler
 from specviz.decoding.steps import DraftPass, RoundBegins, Step, TargetPass
 from specviz.decoding.text import Text
@@ -80,7 +80,7 @@ class Loop:
     def ask(self, draws: Draws) -> Ask:
         room, own = self.text.room - 1, self.drafter.room(len(self.text.tokens))
         depth = min(depth_of(self.settings), room, room if own is None else own)
-        return Ask(self.text.tokens, depth, room, partial(self.rule.draft_noise, draws), self.cancel)
+        return Ask(self.text.tokens, depth, room, partial(drafting_noise, self.rule, draws), self.cancel)
 
     def plain_pass(self, draws: Draws) -> None:
         """Between rounds: do what plain decoding would do here, then undo it. It is there to be timed."""

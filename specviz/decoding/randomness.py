@@ -72,7 +72,9 @@ class Noise:
         return race_order(weights, self._generator().standard_exponential(len(weights)), count)
 
     def _generator(self) -> np.random.Generator:
-        key = (zlib.crc32(self.purpose.encode()), *self.key)
+        # numpy takes no negative key, and the text is the node -1.
+        numbers = (number + 2**32 if number < 0 else number for number in self.key)
+        key = (zlib.crc32(self.purpose.encode()), *numbers)
         return np.random.Generator(np.random.PCG64(np.random.SeedSequence(self.seed, spawn_key=key)))
 
 
@@ -85,6 +87,8 @@ class Draws:
     start: int
     forced: Mapping[int, float] = field(default_factory=dict)
     """By node, numbers that stand in for this round's accept draws."""
+    branch: tuple[int, ...] = ()
+    """Set while drafting a subtree that has noise of its own. It is that subtree's `Tree.branch`."""
 
     def by_position(self, purpose: str, node: int) -> Noise:
         """Noise tied to a place in the text: the same whichever round gets there."""
@@ -93,7 +97,7 @@ class Draws:
     def by_node(self, purpose: str, node: int) -> Noise:
         """Noise that only this round sees."""
         forced = self.forced.get(node) if purpose == ACCEPT else None
-        return self._noise(purpose, (self.round, node), forced)
+        return self._noise(purpose, (self.round, node, *self.branch), forced)
 
     def target(self, node: int) -> Noise:
         """The noise that plain decoding would use at this place."""

@@ -54,6 +54,10 @@ class Tree:
     def depth(self, node: int) -> int:
         return len(self._paths[node])
 
+    def branch(self, node: int) -> tuple[int, ...]:
+        """For each node on the path to this one, how many of its siblings were drawn before it."""
+        return tuple(self._children[self._proposals[each].parent].index(each) for each in self._paths[node])
+
     def tokens(self, nodes: Iterable[int]) -> list[int]:
         return [self._proposals[node].token for node in nodes]
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from specviz.decoding.drafters import DRAFTERS
 from specviz.decoding.randomness import Draws, Noise
 from specviz.decoding.rules import RULES
-from specviz.decoding.rules.base import Rule, Ruling, check_ruling, takes_trees
+from specviz.decoding.rules.base import Rule, Ruling, check_ruling, follows_one_path, takes_trees
 from specviz.decoding.sampling import Prediction, Proposal
 from specviz.decoding.tree import Tree
 from specviz.errors import SpecvizError
@@ -78,6 +78,8 @@ def _guarded_rule(rule: type[Rule], guard: Guard) -> type[Rule]:
                 return check_ruling(ruling, Tree.chain(proposals), len(target[0].logits))
 
     class GuardedTrees(Guarded):
+        one_path = follows_one_path(rule)
+
         def judge_tree(self, tree: Tree, target: Sequence[Prediction], draws: Draws) -> Ruling:
             with guard():
                 return check_ruling(self._rule.judge_tree(tree, target, draws), tree, len(target[0].logits))

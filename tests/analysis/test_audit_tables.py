@@ -54,7 +54,7 @@ def test_a_rule_that_reads_the_wrong_position_is_lossy(install, fault, k):
 @pytest.mark.parametrize("rule", ["match", "rejection", "block"])
 def test_the_exact_rules_are_at_distance_0_on_every_table(rule):
     found = audit(Case.of(rule, P, Q, 2))
-    assert (found.verdict, [table.total_variation for table in found.tables]) == ("Lossless", [0] * 4)
+    assert (found.verdict, {table.total_variation for table in found.tables}) == ("Lossless", {0})
 
 
 def test_the_same_rule_without_a_fault_is_lossless_on_every_table(install):

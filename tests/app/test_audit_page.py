@@ -9,7 +9,7 @@ from specviz.decoding.rules.rejection import Rejection
 from specviz.replay.frame import frame_at
 from specviz_app.audit.page import AuditPage
 from specviz_app.views.theme import Theme
-from support.rules import rejection_with
+from support.rules import rejection_that, rejection_with
 from support.tables import constant, replayed
 
 
@@ -132,3 +132,20 @@ def test_a_loss_that_only_a_table_shows_is_charted_on_that_table(page, reaches, 
     assert page.verdict.headline.figures[1] == ("0", "on your p and q")
     assert any(abs(row.emitted - row.target) > 0.01 for row in page.outcomes.rows())
     assert page.job.position == page.job.findings.shown.case.k
+
+
+def test_a_rule_that_is_wrong_only_where_p_is_0_is_charted_on_a_table_with_zeros(page, reaches, monkeypatch):
+    monkeypatch.setitem(RULES, "mine", rejection_that(keeps=lambda t, guess: t.probs[guess.token] == 0))
+    choose(page, "mine")
+    reaches("Lossy")
+    assert "fails with zeros in p" in page.verdict.meaning.accessibleName()
+    assert any(row.target == 0 < row.emitted for row in page.outcomes.rows())
+
+
+def test_a_rule_that_raises_where_p_is_0_gets_no_tick(page, reaches, monkeypatch):
+    monkeypatch.setitem(
+        RULES, "mine", rejection_that(keeps=lambda t, guess: 1 / float(t.probs[guess.token]) < 0)
+    )
+    choose(page, "mine")
+    reaches("✕ Raises an error")
+    assert "ZeroDivisionError" in page.verdict.method.accessibleName()

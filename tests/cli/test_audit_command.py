@@ -60,7 +60,9 @@ def test_the_text_gives_the_verdict_and_the_sequences(capsys):
     ],
 )
 def test_bad_input_gets_one_message(capsys, arguments, message):
-    assert main(["audit", "--rule", "rejection", *CASE, *arguments]) == 2
+    option, value = arguments
+    options = {"--rule": "rejection", "--p": "0.5,0.3,0.2", "--q": "0.1,0.2,0.7", option: value}
+    assert main(["audit", *(word for pair in options.items() for word in pair)]) == 2
     printed = capsys.readouterr()
     assert (printed.out, printed.err.count("\n")) == ("", 1)
     assert message in printed.err

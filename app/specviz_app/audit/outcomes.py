@@ -88,7 +88,5 @@ def _difference(row: Outcome, findings: Findings) -> tuple[str, str]:
 
 
 def _footnote(findings: Findings, shown: int) -> str:
-    total = len(findings.emitted)
-    which = "likeliest" if findings.lossless else "most moved"
-    text = f"All {total} sequences." if shown == total else f"The {shown} {which} of {total:,} sequences."
+    text = findings.selection(shown)
     return text if findings.exact else f"{text} Sampled, so small differences are luck."

@@ -48,7 +48,7 @@ class FindingsPanel(Panel):
         super().__init__("Verdict")
         self.headline = _Headline()
         self.meaning = Paragraph(size=17, lines=2)
-        self.method = Paragraph(size=13, lines=2, role="muted")
+        self.method = Paragraph(size=13, lines=3, role="muted")
         for part in (self.headline, self.meaning, self.method):
             self.body.addWidget(part)
 
@@ -58,13 +58,15 @@ class FindingsPanel(Panel):
         self.method.show_html("", theme)
 
     def show_findings(self, findings: Findings, origin: str, theme: Theme) -> None:
-        role = "accepted" if findings.lossless else "rejected"
+        role = "accepted" if findings.lossless and not findings.errors else "rejected"
         shown = findings.shown
         measure = f"(total variation, {shown.case.k + 1} tokens)"
         if shown is findings:
             figures = [(findings.distance_text, f"distance from the target {measure}")]
             about = origin or f"The rule's own description: {findings.case.rule.info.promise}"
             method = [f"{findings.method} {findings.case.description}", about]
+            if findings.only_raises:
+                method = [findings.errors[0].message]
         else:
             figures = [
                 (shown.distance_text, f"distance on the table {measure}"),
@@ -72,6 +74,10 @@ class FindingsPanel(Panel):
             ]
             method = [f"{shown.method} The charts show the table.", shown.case.description]
         figures.append((findings.tokens_text, "tokens per round"))
-        self.headline.show_verdict(f"{MARKS[role]} {findings.verdict}", role, figures, theme)
-        self.meaning.show_html(escape(f"{findings.meaning} {findings.remark}"), theme)
+        self.headline.show_verdict(f"{MARKS[role]} {findings.headline}", role, figures, theme)
+        meaning = escape(f"{findings.meaning} {findings.remark}")
+        if shown is not findings:
+            name = escape(shown.case.name)
+            meaning = meaning.replace(name, f"<b>{name}</b>", 1)
+        self.meaning.show_html(meaning, theme)
         self.method.show_html("<br>".join(map(escape, method)), theme)

@@ -52,10 +52,11 @@ def _describe(findings: auditing.Findings) -> str:
     names = [" ".join(shown.case.labels[token] for token in outcome.tokens) for outcome in outcomes]
     room = max(len("tokens"), *map(len, names))
     lines = [
-        f"{case.rule.info.title}, {draft_shape(case.settings)}: {findings.verdict}",
+        f"{case.rule.info.title}, {draft_shape(case.settings)}: {findings.headline}",
         _distance(findings),
         f"tokens per round: {findings.tokens_text}",
         *filter(None, [findings.meaning, findings.remark]),
+        *(error.message for error in findings.errors[:1] if findings.only_raises),
         *([] if shown is findings else ["", shown.case.description.replace(". ", ".\n"), _distance(shown)]),
         shown.method,
         "",
@@ -66,8 +67,7 @@ def _describe(findings: auditing.Findings) -> str:
         ),
     ]
     if len(outcomes) < len(shown.emitted):
-        which = "likeliest" if findings.lossless else "most moved"
-        lines.append(f"The {len(outcomes)} {which} of {len(shown.emitted):,} sequences; --json gives all.")
+        lines.append(f"{shown.selection(len(outcomes))} With --json, all are given.")
     return "\n".join(lines)
 
 

@@ -6,10 +6,11 @@ from threading import Event as Flag
 from specviz.analysis.audit.branches import NotEnumerable
 from specviz.analysis.audit.case import Case, auditable_rules
 from specviz.analysis.audit.exact import enumerated
-from specviz.analysis.audit.findings import Findings
+from specviz.analysis.audit.findings import Findings, TableError
 from specviz.analysis.audit.rounds import Rounds, blaming
 from specviz.analysis.audit.sampling import sample_tokens, sampled
 from specviz.analysis.audit.tables import table_cases
+from specviz.errors import Cancelled, SpecvizError
 
 __all__ = ["Case", "Findings", "audit", "auditable_rules", "sample_tokens"]
 
@@ -19,8 +20,15 @@ def audit(case: Case, cancel: Flag | None = None) -> Findings:
     cancel = cancel or Flag()
     findings = measure(case, cancel)
     for table in table_cases(case, few=not findings.exact):
-        if findings.lossless:
+        if not findings.lossless:
+            break
+        try:
             findings = replace(findings, tables=(*findings.tables, measure(table, cancel)))
+        except SpecvizError as error:
+            # A rule may be meant for sampling without filters only, and then still deserves its figures.
+            if isinstance(error, Cancelled) or not table.edge:
+                raise
+            findings = replace(findings, errors=(*findings.errors, TableError(table.name, str(error))))
     return findings
 
 

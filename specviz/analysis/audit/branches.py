@@ -1,6 +1,7 @@
 """Draws that can be enumerated. A rule is run once for each way that its draws can fall."""
 
 import math
+import random
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, cast
 
@@ -10,6 +11,8 @@ from specviz.decoding.interfaces import Floats
 from specviz.decoding.randomness import Draws, Noise
 
 _DEEPEST = 400
+_ROUNDING = 1e-15
+"""A branch this unlikely comes from rounding, as when p / q falls just short of 1. It is not followed."""
 _SHARED = "shares one noise between different distributions"
 
 
@@ -44,6 +47,18 @@ class Path:
             if self.script[depth] + 1 < self.widths[depth]:
                 return [*self.script[:depth], self.script[depth] + 1]
         return None
+
+
+class RandomPath(Path):
+    """Takes any branch as readily as another."""
+
+    def __init__(self, luck: random.Random) -> None:
+        super().__init__([])
+        self._luck = luck
+
+    def branch(self, chances: list[float]) -> int:
+        self.script.append(self._luck.randrange(len(chances)))
+        return super().branch(chances)
 
 
 class UnknownDraw:
@@ -99,18 +114,18 @@ class UnknownDraw:
         if self._choice is not None:
             raise NotEnumerable(_SHARED)
         if math.isnan(bound):
-            raise NotEnumerable("compares a draw with NaN")
-        if self._low < bound < self._high:
+            return False
+        if self._low + _ROUNDING < bound < self._high - _ROUNDING:
             below = (bound - self._low) / (self._high - self._low)
             if self._path.branch([below, 1 - below]):
                 self._low = bound
             else:
                 self._high = bound
             self.chance = self._high - self._low
-        return self._high <= bound
+        return self._high - _ROUNDING <= bound
 
     def __gt__(self, other: Any) -> bool:
-        return not self < other
+        return not (self < other or math.isnan(other))
 
     # A draw equals a given number with chance 0.
     __le__, __ge__ = __lt__, __gt__

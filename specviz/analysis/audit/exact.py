@@ -7,15 +7,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from specviz.analysis.audit.branches import BranchingDraws, NotEnumerable, Path, UnknownDraw
-from specviz.analysis.audit.case import MOST_BRANCHES, Case
+from specviz.analysis.audit.branches import BranchingDraws, NotEnumerable, Path, RandomPath, UnknownDraw
+from specviz.analysis.audit.case import Case
 from specviz.analysis.audit.findings import Findings, distance, sequence_index, target_sequences
 from specviz.analysis.audit.rounds import Rounds, Tokens
 from specviz.decoding.interfaces import Floats
 from specviz.decoding.rules.base import Rule
 from specviz.errors import SpecvizError
 
-_REPEATS = 200
+_REPEATS, _EDGE_REPEATS = 200, 20
+_ESTIMATE_AFTER, _PROBES = 2_000, 300
 
 _Walk = tuple[int, list[int], Tokens, float]
 """The row that it starts in, its script, what it commits, and its chance."""
@@ -45,8 +46,10 @@ def _outcomes(rounds: Rounds, rule: Rule, row: int) -> tuple[dict[Tokens, float]
     outcomes: dict[Tokens, dict[_Leftover, float]] = defaultdict(lambda: defaultdict(float))
     walks: list[_Walk] = []
     script: list[int] | None = []
+    most = rounds.case.most_branches
     while script is not None:
-        if len(walks) > 2 * MOST_BRANCHES:
+        hopeless = len(walks) == _ESTIMATE_AFTER and _estimated_branches(rounds, rule, row) > most
+        if hopeless or len(walks) > most:
             raise NotEnumerable("has too many branches")
         path = Path(script)
         tokens = _walk(rounds, rule, BranchingDraws(0, 0, 0, path=path), row)
@@ -54,6 +57,16 @@ def _outcomes(rounds: Rounds, rule: Rule, row: int) -> tuple[dict[Tokens, float]
         walks.append((row, path.script, tokens, path.chance))
         script = path.following()
     return {tokens: _independent_total(leftovers) for tokens, leftovers in outcomes.items()}, walks
+
+
+def _estimated_branches(rounds: Rounds, rule: Rule, row: int) -> int:
+    """On average, the widths along a random path multiply to the number of paths (Knuth's estimate)."""
+    luck, total = random.Random(0), 0
+    for _ in range(_PROBES):
+        path = RandomPath(luck)
+        _walk(rounds, rule, BranchingDraws(0, 0, 0, path=path), row)
+        total += math.prod(path.widths)
+    return total // _PROBES
 
 
 def _walk(rounds: Rounds, rule: Rule, draws: BranchingDraws, row: int) -> Tokens:
@@ -91,7 +104,8 @@ def _independent_total(leftovers: dict[_Leftover, float]) -> float:
 
 def _check_repeatable(rounds: Rounds, rule: Rule, walks: list[_Walk]) -> None:
     """Catch a rule with a memory or randomness of its own, by walking again as if later in a run."""
-    picked = random.Random(0).choices(walks, [chance for *_, chance in walks], k=_REPEATS)
+    repeats = _EDGE_REPEATS if rounds.case.edge else _REPEATS
+    picked = random.Random(0).choices(walks, [chance for *_, chance in walks], k=repeats)
     for number, (row, script, tokens, chance) in enumerate(picked):
         path = Path(list(script))
         again = _walk(rounds, rule, BranchingDraws(number, number, 3 * number, path=path), row)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from specviz.analysis.audit.case import Case
 from specviz.analysis.audit.exercises import EXPLANATIONS
 from specviz.decoding.interfaces import Floats
+from specviz.decoding.rules.base import takes_trees
 
 CONFIDENCE = 0.999
 
@@ -51,6 +52,14 @@ class Outcome:
     emitted: float
 
 
+@dataclass(frozen=True)
+class TableError:
+    """The rule raised an error on one of the audit's own tables."""
+
+    name: str
+    message: str
+
+
 @dataclass(frozen=True, eq=False)
 class Findings:
     """The figures are those of `case`. The verdict also counts `tables`."""
@@ -70,6 +79,7 @@ class Findings:
     tokens_margin: float = 0.0
     tables: tuple["Findings", ...] = ()
     """From the audit's own cases, up to the first that fails."""
+    errors: tuple[TableError, ...] = ()
 
     @property
     def exact(self) -> bool:
@@ -91,7 +101,7 @@ class Findings:
 
     @property
     def proved(self) -> bool:
-        return all(each.exact for each in (self, *self.tables))
+        return not self.errors and all(each.exact for each in (self, *self.tables))
 
     @property
     def mislabelled(self) -> bool:
@@ -114,10 +124,12 @@ class Findings:
         return 0 if self.lossless or 2 * gaps[0] + 1e-9 >= max(gaps) else int(np.argmax(gaps))
 
     def outcomes(self, count: int) -> list[Outcome]:
-        """The likeliest sequences; or if the rule is lossy, those that it moves most."""
+        """The likeliest sequences; or if the rule is lossy, those that it moves most. None is impossible."""
         target, case = target_sequences(self.case), self.case
         weight = target if self.lossless else np.abs(self.emitted - target)
-        picked = np.argsort(-weight.round(12), kind="stable")[:count].tolist()
+        ranked = np.argsort(-weight.round(12), kind="stable")
+        possible = (target > 0) | (self.emitted > 0)
+        picked = ranked[possible[ranked]][:count].tolist()
         places = [case.width**place for place in reversed(range(case.k + 1))]
         return [
             Outcome(
@@ -133,20 +145,52 @@ class Findings:
         return "Lossless" if self.proved else "No loss found"
 
     @property
+    def only_raises(self) -> bool:
+        """Whether errors are all that the audit holds against the rule."""
+        return self.lossless and bool(self.errors)
+
+    @property
+    def headline(self) -> str:
+        return "Raises an error" if self.only_raises else self.verdict
+
+    def selection(self, shown: int) -> str:
+        """Says which sequences `outcomes` gave."""
+        possible = int(np.count_nonzero((target_sequences(self.case) > 0) | (self.emitted > 0)))
+        if shown == len(self.emitted):
+            return f"All {shown} sequences."
+        if shown == possible:
+            return "No other sequence occurs."
+        which = "likeliest" if self.lossless else "most moved"
+        return f"The {shown} {which} of {len(self.emitted):,} sequences."
+
+    @property
     def meaning(self) -> str:
         if failing := self.failing:
             amount = f"{'' if failing.exact else 'at least '}{100 * failing.interval[0]:.3g}%"
             moved = f"it puts {amount} of the probability on the wrong sequences."
             if failing is self:
                 return f"The rule changes the text: {moved}"
-            return f"Your p and q hide the loss. On a table where they change with the text, {moved}"
+            return f"Your p and q hide the loss. The rule fails with {failing.case.name}: {moved}"
+        if self.errors:
+            more = f", and on {len(self.errors) - 1} more of the tables" if self.errors[1:] else ""
+            return (
+                f"The rule raises an error with {self.errors[0].name}{more}. A real run would stop there. "
+                "Where the rule does run, no loss was found."
+            )
         if self.proved:
             return (
                 f"Every sequence of {self.case.k + 1} tokens is exactly as likely as with the target alone. "
-                f"The same holds on {len(self.tables)} tables where p and q change with the text."
+                f"The same holds on {len(self.tables)} tables, which include zeros in p and q, ties, top-k "
+                "and greedy decoding."
+            )
+        if self.exact:
+            table = next(each for each in self.tables if not each.exact)
+            return (
+                "With your p and q the distance is exactly 0, and no table shows a loss. But the table with "
+                f"{table.case.name} could only be sampled, since the rule {table.sampled_because}."
             )
         found = "No difference from the target stands out from luck."
-        if all(each.same_as_plain for each in (self, *self.tables)):
+        if all(each.same_as_plain for each in (self, *self.tables) if not each.exact):
             found = "Every run wrote just what the target alone writes with the same noise."
         return f"{found} Sampling can bound the distance, but cannot prove that it is 0."
 
@@ -176,23 +220,35 @@ class Findings:
 
     @property
     def remark(self) -> str:
-        """Where the measurement and the rule's own label disagree."""
+        """Where the measurement and the rule's own label disagree, or what the verdict leaves out."""
         if self.mislabelled:
             return EXPLANATIONS.get(self.case.rule, "The rule calls itself lossless, but it is not.")
         if self.lossless and (self.case.rule in EXPLANATIONS or not self.case.rule.info.lossless):
             return "That holds for these cases only. Try others: this rule makes no such promise."
+        if self.lossless and takes_trees(self.case.rule) and not self.case.settings.tree:
+            return "Only chains were tried: give a tree to audit trees."
         return ""
 
     def report(self) -> dict[str, Any]:
-        """`lossless` and `failing_table` speak of every case; the other keys, of the user's."""
+        """`lossless` and the keys about tables speak of every case. The others speak of the user's."""
         table = self.failing if self.failing is not self else None
         return self._figures() | {
             "tables_audited": len(self.tables),
-            "failing_table": table and table._figures() | table._rows(),
+            "table_errors": [asdict(error) for error in self.errors],
+            "failing_table": table and table._figures() | table._table(),
         }
 
-    def _rows(self) -> dict[str, Any]:
-        return {"p_after": list(map(list, self.case.targets)), "q_after": list(map(list, self.case.drafts))}
+    def _table(self) -> dict[str, Any]:
+        case = self.case
+        return {
+            "name": case.name,
+            "options": case.options,
+            "p_after": list(map(list, case.targets)),
+            "q_after": list(map(list, case.drafts)),
+            "target_model_after": list(map(list, case.target_model)),
+            "draft_model_after": list(map(list, case.draft_model)),
+            "depth_after": [case.depth_from(row) for row in range(case.width)],
+        }
 
     def _figures(self) -> dict[str, Any]:
         case = self.case

@@ -1,11 +1,11 @@
 """Sampling, for the histogram and for rules whose branches cannot be listed."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from threading import Event as Flag
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,7 @@ from specviz.decoding.interfaces import Floats
 from specviz.decoding.randomness import Draws, Noise, race, race_order
 
 _TOKENS_AT_FIRST = 24_000
+_FEWER_AT_AN_EDGE = 10
 _MORE = 4
 """How many times as many runs follow, if the first ones do not all equal plain decoding."""
 _RISK = (1 - CONFIDENCE) / 4
@@ -37,12 +38,13 @@ class _QuickNoise:
 
     def __init__(self, generator: np.random.Generator) -> None:
         self._generator = generator
+        self._start: Mapping[str, Any] | None = None
         self._uniform: float | None = None
         self._exponentials: dict[int, Floats] = {}
 
     def uniform(self) -> float:
         if self._uniform is None:
-            self._uniform = self._generator.random()
+            self._uniform = self._stream().random()
         return self._uniform
 
     def choose(self, weights: Floats) -> int:
@@ -53,8 +55,17 @@ class _QuickNoise:
 
     def _exponential(self, size: int) -> Floats:
         if size not in self._exponentials:
-            self._exponentials[size] = self._generator.standard_exponential(size)
+            self._exponentials[size] = self._stream().standard_exponential(size)
         return self._exponentials[size]
+
+    def _stream(self) -> np.random.Generator:
+        """A real `Noise` starts each kind of draw from the same bits, so they are not independent."""
+        if self._start is None:
+            self._start = self._generator.bit_generator.state
+            return self._generator
+        again = np.random.default_rng(0)
+        again.bit_generator.state = self._start
+        return again
 
 
 @dataclass(frozen=True)
@@ -96,6 +107,8 @@ def sampled(rounds: Rounds, reason: str) -> Findings:
     case, count = rounds.case, rounds.case.k + 1
     source, written, lengths, differing = _runs(rounds, count), [], [], 0
     batch = _TOKENS_AT_FIRST // count
+    if case.edge:
+        batch //= _FEWER_AT_AN_EDGE
     for size in (batch, _MORE * batch):
         for tokens, length, draws in islice(source, size):
             written.append(sequence_index(tokens, case.width))
@@ -139,4 +152,14 @@ def _lower_bound(case: Case, indices: NDArray[np.int64], target: Floats) -> floa
     for seen, expected in views:
         suspects = _frequencies(seen[:half], len(expected)) > expected
         surplus = max(surplus, float((_frequencies(seen[half:], len(expected)) - expected)[suspects].sum()))
-    return max(0.0, surplus - math.sqrt(math.log(len(views) / _RISK) / (2 * half)))
+    risk = _RISK / (len(views) + 1)
+    margin = math.sqrt(math.log(1 / risk) / (2 * half))
+    return max(surplus - margin, _impossible_share(indices, target, risk))
+
+
+def _impossible_share(indices: NDArray[np.int64], target: Floats, risk: float) -> float:
+    """A lower bound on the chance of what the target never writes. One such run proves a loss (Chernoff)."""
+    count = int(np.count_nonzero(target[indices] == 0))
+    if not count:
+        return 0.0
+    return count / len(indices) * math.pow(risk, 1 / count) / math.e

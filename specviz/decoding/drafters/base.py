@@ -1,13 +1,19 @@
 """What the loop needs of a source of guesses."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from threading import Event as Flag
+from typing import Protocol
 
 from specviz.decoding.interfaces import CachedModel, Floats
 from specviz.decoding.randomness import Noise
 from specviz.decoding.sampling import Proposal
 from specviz.decoding.tree import Tree
+
+
+class DraftNoise(Protocol):
+    def __call__(self, depth: int, branch: tuple[int, ...] = (), /) -> Noise:
+        """The noise for the guesses after `depth` others. In a tree, give their parent's `Tree.branch`."""
 
 
 @dataclass(frozen=True)
@@ -19,8 +25,7 @@ class Ask:
     """How far ahead to guess: k, or less near an end."""
     room: int
     """How many guesses the text can still take."""
-    noise: Callable[[int], Noise]
-    """For the guesses after so many others."""
+    noise: DraftNoise
     cancel: Flag
 
 

@@ -39,11 +39,10 @@ class Growing(Proposer):
         tree, tips = Tree(), range(ROOT, 0)
         for depth in range(ask.depth):
             predictions = predict(self._cache, self._sampler, ask.text, tree, len(tips), ask.cancel)
-            count, pairs = (
-                self._shape.widths[depth] if self._shape else 1,
-                zip(tips, predictions, strict=True),
-            )
-            level = [guess for tip, each in pairs for guess in siblings(each, count, tip, ask.noise(depth))]
+            count = self._shape.widths[depth] if self._shape else 1
+            level: list[Proposal] = []
+            for tip, prediction in zip(tips, predictions, strict=True):
+                level += siblings(prediction, count, tip, ask.noise(depth, tree.branch(tip)))
             tips = tree.add(level)
             yield Guesses(level)
 

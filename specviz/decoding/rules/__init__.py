@@ -24,5 +24,9 @@ _GREEDY_AT_ZERO = (Rejection, Match, Coupled, Block)
 def rule_for(settings: Settings) -> Rule:
     if settings.rule not in RULES:
         raise SpecvizError(f"rule is {settings.rule}, but must be one of {', '.join(RULES)}.")
-    rule = RULES[settings.rule]
-    return (Greedy if settings.temperature == 0 and rule in _GREEDY_AT_ZERO else rule)(settings)
+    return as_run(RULES[settings.rule], settings)(settings)
+
+
+def as_run(rule: type[Rule], settings: Settings) -> type[Rule]:
+    """The class that judges when this rule is chosen with these settings."""
+    return Greedy if settings.temperature == 0 and rule in _GREEDY_AT_ZERO else rule

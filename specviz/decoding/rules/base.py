@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 from specviz.decoding.randomness import Draws, Noise
@@ -64,6 +64,8 @@ class Rule:
     """Decides which guesses to keep. A subclass sets `info`, and writes `judge` or `judge_tree`."""
 
     info: ClassVar[RuleInfo]
+    one_path: ClassVar[bool] = False
+    """True if `judge_tree` never looks below a guess that it does not keep."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -85,6 +87,23 @@ def takes_trees(rule: type[Rule]) -> bool:
     """A subclass that judges chains in its own way does not inherit its base's way with trees."""
     own = next(vars(each) for each in rule.__mro__ if {"judge", "judge_tree"} & vars(each).keys())
     return own.get("judge_tree", Rule.judge_tree) is not Rule.judge_tree
+
+
+def follows_one_path(rule: type[Rule]) -> bool:
+    """A subclass that judges trees in its own way does not inherit its base's `one_path`."""
+    own = next(vars(each) for each in rule.__mro__ if {"judge_tree", "one_path"} & vars(each).keys())
+    return own.get("one_path") is True
+
+
+def drafting_noise(rule: Rule, draws: Draws, depth: int, branch: tuple[int, ...] = ()) -> Noise:
+    """The noise that draws the children of the node at this depth and `Tree.branch`.
+
+    A rule that sees two subtrees needs them to be independent, so each gets noise of its own. The first
+    has a chain's noise. A rule that follows one path sees only one, so all may have that noise.
+    """
+    if any(branch) and not follows_one_path(type(rule)):
+        draws = replace(draws, branch=branch)
+    return rule.draft_noise(draws, depth)
 
 
 def decide(rule: Rule, tree: Tree, target: Sequence[Prediction], draws: Draws) -> Ruling:

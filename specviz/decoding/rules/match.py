@@ -16,6 +16,7 @@ class Match(Rule):
     """Keep x if it is the token that the target samples."""
 
     info = RuleInfo(title="Exact match", promise=_SAME_TEXT, lossless=True)
+    one_path = True
 
     def draft_noise(self, draws: Draws, node: int) -> Noise:
         return draws.by_position("draft", node)

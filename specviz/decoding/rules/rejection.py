@@ -19,6 +19,7 @@ class Rejection(Rule):
         promise="The text has exactly the target's own distribution.",
         lossless=True,
     )
+    one_path = True
 
     def judge_tree(self, tree: Tree, target: Sequence[Prediction], draws: Draws) -> Ruling:
         """A guess that has siblings before it is held against what they left of p (arXiv 2402.12374)."""
