@@ -3,7 +3,7 @@
 import pytest
 
 import specviz
-from support.fake_vllm import FakeVllm
+from support.fake_vllm import FakeVllm, Handler
 
 # The rounds write w1; w2 to w5; w6; w7 and w8; w9 to w12; and w13 to w15.
 STEPS = [(3, 3), (3, 0), (3, 1), (3, 3), (3, 2)]
@@ -96,6 +96,17 @@ def test_a_stop_string_spares_the_server_the_rest_of_the_limit(run):
         run(server.url, "--stop", " w3")
     asked = [(body["max_tokens"], body["stop"]) for _, body in server.requests if body and "stop" in body]
     assert asked == [(16, [" w3"]), (3 + 3, [])]
+
+
+def test_a_second_answer_that_reaches_the_stop_string_later_gets_the_whole_limit(run):
+    class StopsEarlyOnce(Handler):
+        def complete(self, body):
+            super().complete(body | {"stop": [" w2"]} if body.get("stop") else body)
+
+    with FakeVllm(STEPS) as server:
+        server.RequestHandlerClass = StopsEarlyOnce
+        result = run(server.url, "--stop", " w8").result
+    assert (result["text"], result["stop_reason"]) == (" w1 w2 w3 w4 w5 w6 w7", "stop")
 
 
 def test_a_stop_string_ends_plain_decoding_too(run):
