@@ -15,6 +15,7 @@ from specviz.analysis.sweep.updates import Began, Swept
 from specviz.analysis.sweep.verdict import verdict
 from specviz.decoding.rules import RULES
 from specviz.scene.sweeps import Subject
+from specviz_app.cli.compare_output import print_sweep
 from support.sweeps import live, swept, table_lanes
 from support.tables import hashed
 
@@ -49,7 +50,7 @@ def in_precision(results, dtype):
     )
 
 
-def test_changed_answers_are_counted_and_said_beside_the_verdict_in_every_output(broken, tmp_path):
+def test_changed_answers_are_counted_and_said_beside_the_verdict_in_every_output(broken, tmp_path, capsys):
     def text(draft, prompt):
         return [token.piece for token in live(broken[draft], prompt, 2).tokens]
 
@@ -63,7 +64,11 @@ def test_changed_answers_are_counted_and_said_beside_the_verdict_in_every_output
             assert [(row["changed"], row["lossless"]) for row in rows] == [(3, False), (0, True)]
         found = verdict(each, each.costs)
         assert found.headline.startswith("LOSSY · ")
-        assert found.reason.startswith("3 of 3 answers with a draft differ from plain decoding's.")
+        said = "3 of 3 answers with a draft differ from plain decoding's."
+        assert f"{found.headline}. {said}" in report["verdict"]["text"]
+        assert each.cautions()[0].startswith(said)
+        print_sweep(each, as_json=False)
+        assert capsys.readouterr().out.splitlines()[-2].startswith(said)
         assert "LOSSY" in Subject.at_verdict(each).title("speed")
     by_prompt = [row for row in records(results, results.costs) if row["scope"] == "prompt"]
     assert [row["changed"] for row in by_prompt if row["draft"] == "d"] == [1, 1, 1]
@@ -90,7 +95,7 @@ def test_in_half_precision_a_plugins_changes_may_be_rounding(broken):
     results = in_precision(swept(broken, PROMPTS, [2]), "bfloat16")
     found = verdict(results, results.costs)
     assert found.headline.startswith("TEXT CHANGED · ")
-    assert "the rule, or rounding in bfloat16" in found.reason
+    assert "the rule, or rounding in bfloat16" in results.cautions()[0]
     assert not as_json(results, results.costs)["results"][0]["lossless"]
 
 

@@ -78,7 +78,10 @@ def _lines(results: Results) -> list[str]:
         lines += ["", found.basis]
         if costs and costs.measured and not costs.engine:
             lines.append("For another engine, sweep its GGUF files, or give --target-ms and --verify-ms.")
-        lines += [found.reason, f"{found.headline}."]
+        lines.append(found.reason)
+        if results.changes:
+            lines.append(results.changes.in_words())
+        lines.append(f"{found.headline}.")
     elif longest:
         lines += ["", "No verdict: the target's context left no room to time a verifying pass."]
     return lines

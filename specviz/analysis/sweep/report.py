@@ -137,15 +137,15 @@ def _verdict(results: Results, costs: Costs | None) -> dict[str, Any] | None:
     if not (found := verdict(results, costs)):
         return None
     best = found.best
+    changed = results.changes.in_words() if results.changes else None
+    sentences = [f"{found.headline}.", changed, found.reason, found.basis, results.repetition()]
     return {
         "speculate": found.speculate,
         "outcome": found.outcome,
         "draft": best.draft,
         "k": best.k,
         **_with_intervals(_speedups(best, costs)),
-        "text": " ".join(
-            filter(None, [f"{found.headline}.", found.reason, found.basis, results.repetition()])
-        ),
+        "text": " ".join(filter(None, sentences)),
         "headline": found.headline,
         "reason": found.reason,
         "basis": found.basis,

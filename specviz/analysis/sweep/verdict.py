@@ -106,8 +106,6 @@ class _Judging:
             sentences = [self._way_to_settle(best, likeliest), self._evidence(best)]
         else:
             sentences = [self._evidence(best)]
-        if changes := self.results.changes:
-            sentences.insert(0, changes.in_words())
         if self.costs.measured and self.results.infos[best.draft].host_bound:
             sentences.append(f"{HOST_BOUND} An engine without that limit may gain more.")
         return Recommendation(
