@@ -19,6 +19,8 @@ EAGLE = {
     "norm before fc": {"norm_before_fc": True},
     "other norms": {"fc_norm": True, "norm_output": True},
     "two qwen3 layers": {"layer": {"model_type": "qwen3", "num_hidden_layers": 2}},
+    "last layer": {"eagle_aux_hidden_state_layer_ids": [3, 6, 8]},
+    "window": {"layer": {"layer_types": ["sliding_attention"], "sliding_window": 4}},
 }
 DFLASH = {
     "plain": {"dflash_config": {"mask_token_id": 2}},
@@ -27,6 +29,14 @@ DFLASH = {
         "layer_types": ["sliding_attention", "full_attention"],
         "use_sliding_window": True,
         "sliding_window": 5,
+    },
+    "causal": {"dflash_config": {"mask_token_id": 2}, "is_causal": True},
+    "two-way window": {
+        "dflash_config": {"mask_token_id": 2},
+        "layer_types": ["sliding_attention"] * 2,
+        "use_sliding_window": True,
+        "sliding_window": 3,
+        "is_causal": False,
     },
 }
 

@@ -11,7 +11,7 @@ from specviz.decoding.drafters.base import Ask, Guesses, Outcome, Proposer
 from specviz.decoding.drafters.flags import Flags
 from specviz.decoding.drafters.growing import Growing
 from specviz.decoding.drafters.kind import Kind, Need, Outline, Weights
-from specviz.decoding.interfaces import Floats, HeadModel
+from specviz.decoding.interfaces import BEFORE_FINAL_NORM, Floats, HeadModel
 from specviz.decoding.sampling import Proposal, Sampler
 from specviz.decoding.setup import Checkpoint, NamedModel, Setup
 from specviz.decoding.traits import Traits
@@ -52,7 +52,9 @@ class _Head(Kind):
 
     def info(self, setup: Setup) -> ModelInfo:
         assert setup.draft
-        return replace(setup.draft.info, kind=self.family, words=self.words, reads=tuple(self.target_layers))
+        last = setup.target.info.layers or -1
+        reads = tuple(last if layer == BEFORE_FINAL_NORM else layer for layer in self.target_layers)
+        return replace(setup.draft.info, kind=self.family, words=self.words, reads=reads)
 
     def llama_cpp(self, traits: Traits) -> Flags[list[str]]:
         return flags.llama_cpp_draft(self.settings, f"draft-{self.family}", own_file=bool(self.source))

@@ -5,44 +5,44 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import DynamicCache
+from transformers import DynamicCache, Qwen3Config
 
 from specviz.decoding.interfaces import Branches
+from specviz.models.heads.config import SLIDING, layer_types, window_size
 from specviz.models.heads.parts import OwnHead
-from specviz.models.running.masks import tree_mask, windows
+from specviz.models.running.masks import tree_mask
+
+_LLAMA_CLASSES = {
+    "LlamaForCausalLMEagle3",
+    "Eagle3LlamaForCausalLM",
+    "Eagle3MiniMaxM2ForCausalLM",
+    "Eagle3Qwen2_5vlForCausalLM",
+    "Eagle3Qwen3vlForCausalLM",
+}
+"""vLLM gives these Llama's layers. Their `model_type` is often just a copy of their target's."""
 
 
 class Eagle3Head(OwnHead):
     def __init__(self, config: Mapping[str, Any], reads: int, tensors: Collection[str]) -> None:
-        super().__init__(config.get("transformer_layer_config") or config)
-        options = {**(config.get("eagle_config") or {}), **config}
+        stated = config.get("transformer_layer_config") or config
+        super().__init__(_layer_kind(stated, tensors), config, tensors)
+        options, size, first = self.options, self.config.hidden_size, self.layers[0]
         if not options.get("use_aux_hidden_state", True):
             raise ValueError("it reads only the target's last state, as EAGLE-1 does")
-        size, first = self.config.hidden_size, self.layers[0]
-        self.target_size: int = options.get("target_hidden_size") or size
-        self._norm_residual, self._norm_output = (
-            options.get("norm_before_residual"),
-            options.get("norm_output"),
+        self._windows = _windows(stated, len(self.layers))
+        self._norm_residual = options.get("norm_before_residual")
+        self._norm_output = options.get("norm_output")
+        width = reads * self.target_size
+        self.fc = nn.Linear(width, size, bias="fc.bias" in tensors and bool(options.get("bias")))
+        self.input_norm = self.new_norm(width) if options.get("norm_before_fc") else nn.Identity()
+        norms_each = options.get("fc_norm") or options.get("use_aux_norm")
+        self.fc_norm = nn.ModuleList(
+            self.new_norm(self.target_size) if norms_each else nn.Identity() for _ in range(reads)
         )
-        self.fc = nn.Linear(reads * self.target_size, size, bias=False)
-        self.input_norm = (
-            self.new_norm(reads * self.target_size) if options.get("norm_before_fc") else nn.Identity()
-        )
-        each = (
-            self.new_norm(self.target_size) if options.get("fc_norm") else nn.Identity() for _ in range(reads)
-        )
-        self.fc_norm, first.hidden_norm = nn.ModuleList(each), self.new_norm()
+        first.hidden_norm = self.new_norm()
         for name in ("q_proj", "k_proj", "v_proj"):
             narrow = getattr(first.self_attn, name)
             setattr(first.self_attn, name, nn.Linear(2 * size, narrow.out_features, narrow.bias is not None))
-        vocabulary = self.config.vocab_size
-        kept = options.get("draft_vocab_size") or vocabulary
-        if "embed_tokens.weight" in tensors:
-            self.embed_tokens = nn.Embedding(vocabulary, size)
-        if kept < vocabulary or "lm_head.weight" in tensors:
-            self.lm_head = nn.Linear(size, kept, bias=False)
-        self.d2t: Tensor | None
-        self.register_buffer("d2t", torch.zeros(kept, dtype=torch.long) if kept < vocabulary else None)
 
     def new_cache(self) -> DynamicCache:
         return DynamicCache()
@@ -58,29 +58,51 @@ class Eagle3Head(OwnHead):
         self, ids: Tensor, states: Tensor, positions: Tensor, tree: Branches | None, cache: Any
     ) -> Tensor:
         start, first = 1 + cache.get_seq_length(), self.layers[0]
-        tree, seen = tree or Branches(start + ids.shape[1], ()), windows(self.config)
-        kinds = getattr(self.config, "layer_types", None) or [*seen] * len(self.layers)
+        tree = tree or Branches(start + ids.shape[1], ())
         masks = {
-            kind: tree_mask(tree, start, seen[kind], states.dtype, ids.device)[..., 1:].contiguous()
-            for kind in seen
+            window: tree_mask(tree, start, window, states.dtype, ids.device)[..., 1:].contiguous()
+            for window in set(self._windows)
         }
         attending = {"position_embeddings": self.borrowed["rotary"](states, positions), "cache": cache}
 
         normed = first.hidden_norm(states)
         both = torch.cat([first.input_layernorm(self.embedded(ids)), normed], -1)
-        attended = first.self_attn(both, attention_mask=masks[kinds[0]], **attending)[0]
+        attended = first.self_attn(both, attention_mask=masks[self._windows[0]], **attending)[0]
         states = attended + (normed if self._norm_residual else states)
         states = states + first.mlp(first.post_attention_layernorm(states))
-        for layer, kind in zip(self.layers[1:], kinds[1:], strict=True):
-            states = layer(states, attention_mask=masks[kind], **attending)
+        for layer, window in zip(self.layers[1:], self._windows[1:], strict=True):
+            states = layer(states, attention_mask=masks[window], **attending)
         own: Tensor = self.norm(states) if self._norm_output else states
         return own
 
     def logits(self, states: Tensor) -> Tensor:
-        head = getattr(self, "lm_head", self.borrowed["head"])
-        logits: Tensor = head(states if self._norm_output else self.norm(states))
-        if self.d2t is None:
-            return logits
-        # `d2t` holds offsets. A token outside its vocabulary is one that it never guesses.
-        ids = self.d2t + torch.arange(len(self.d2t), device=logits.device)
-        return logits.new_full((len(logits), self.config.vocab_size), -torch.inf).index_copy_(1, ids, logits)
+        normed = states if self._norm_output else self.norm(states)
+        return self.over_target_vocabulary(self.own_logits(normed))
+
+
+def _layer_kind(stated: Mapping[str, Any], tensors: Collection[str]) -> str:
+    label: str = stated.get("model_type", "llama")
+    classes = set(stated.get("architectures") or ())
+    has_qwen3_norms = "layers.0.self_attn.q_norm.weight" in tensors
+    if "Eagle3Qwen3ForCausalLM" in classes or (label == "qwen3" and has_qwen3_norms):
+        return "qwen3"
+    return "llama" if classes & _LLAMA_CLASSES else label
+
+
+def _windows(stated: Mapping[str, Any], count: int) -> list[int | None]:
+    """How far back each layer sees. A `sliding_window` alone is a copy of the target's, and is not used."""
+    kinds, size = layer_types(stated, count), stated.get("sliding_window")
+    switched_on = stated.get("use_sliding_window")
+    if stated.get("model_type") in ("qwen2", "qwen3"):
+        # Qwen's configs drop the window unless it is switched on, and keep it from their first layers.
+        if not switched_on:
+            return [None] * count
+        first = stated.get("max_window_layers", Qwen3Config.max_window_layers)
+        slides = [at >= first for at in range(count)]
+    else:
+        slides = [bool(switched_on)] * count
+    if kinds:
+        slides = [kind == SLIDING for kind in kinds]
+    elif not size:
+        return [None] * count
+    return [window_size(size) if each else None for each in slides]

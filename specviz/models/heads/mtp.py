@@ -2,16 +2,23 @@
 
 import copy
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 from transformers.cache_utils import MtpCache
+from transformers.core_model_loading import WeightConverter, WeightRenaming, rename_source_key
 from transformers.modeling_layers import MtpModel
 
 from specviz.decoding.interfaces import Branches
+from specviz.models.finding.folders import WEIGHTS, read_json, tensor_types
+from specviz.models.heads.parts import refuse_leftovers
 from specviz.models.running.masks import tree_mask, windows
+
+_BORROWED = re.compile(r"\.(embed_tokens\.weight|shared_head\.head\.weight|rotary_emb\.inv_freq)$")
+"""Checkpoints repeat these inside the layer. The target's own are used."""
 
 
 def mtp_layers(config: Any) -> int:
@@ -24,17 +31,48 @@ def is_mtp_tensor(name: str, depth: int) -> bool:
     return "mtp" in name or f"layers.{depth}." in name
 
 
-def load_mtp(shell: Any, folder: Path, target: Any) -> Any:
-    """The first layer alone. `shell` is the target without weights, and is changed."""
+def tensor_names(folder: Path) -> list[str]:
+    """Empty for a checkpoint of one file that has yet to download."""
+    if (folder / WEIGHTS).is_file():
+        return list(tensor_types(folder / WEIGHTS))
+    return list(read_json(folder / f"{WEIGHTS}.index.json").get("weight_map") or ())
+
+
+def unused_tensors(shell: Any, names: Sequence[str]) -> list[str]:
+    """The first MTP layer's tensors that transformers would skip, such as FP8 scales. `shell` is changed."""
+    _keep_first_layer(shell)
+    with torch.device("meta"):
+        model: Any = MtpModel(shell, 1)
+    conversions = model.get_weight_conversions(shell)
+    renamings = [each for each in conversions if isinstance(each, WeightRenaming)]
+    converters = [each for each in conversions if isinstance(each, WeightConverter)]
+    used, of_mtp = model.state_dict(), model.get_mtp_weights_regex(shell)
+    depth = shell.config.get_text_config(decoder=True).num_hidden_layers
+    unused = []
+    for name in filter(of_mtp.search, names):
+        renamed, _ = rename_source_key(name, renamings, converters)
+        in_first_layer = is_mtp_tensor(name, depth) and not re.match(r"layers\.[1-9]", renamed)
+        if in_first_layer and renamed not in used and not _BORROWED.search(name):
+            unused.append(name)
+    return unused
+
+
+def _keep_first_layer(shell: Any) -> None:
     text = shell.config.get_text_config(decoder=True)
     text.num_mtp_layers = 1
     for name, default in (("mtp_layer_types", ["full_attention"]), ("mtp_mlp_layer_types", None)):
         if kinds := getattr(text, name, None) or (getattr(text, "layer_types", None) and default):
             setattr(text, name, kinds[:1])
-    shell.config.name_or_path, shell.config.dtype = str(folder), target.dtype
     # transformers knows the layer's number only for each family's largest checkpoints.
     known = shell._keys_to_ignore_on_load_unexpected or ()
     shell._keys_to_ignore_on_load_unexpected = {*known, re.escape(f"model.layers.{text.num_hidden_layers}.")}
+
+
+def load_mtp(shell: Any, folder: Path, target: Any) -> Any:
+    """The first layer alone. `shell` is the target without weights, and is changed."""
+    refuse_leftovers(unused_tensors(shell, tensor_names(folder)))
+    _keep_first_layer(shell)
+    shell.config.name_or_path, shell.config.dtype = str(folder), target.dtype
     model: Any = MtpModel.from_pretrained(shell, device_map={"": target.device})
     model.tie_with_main_model(target)
     return model.eval().requires_grad_(False)

@@ -19,6 +19,8 @@ from transformers import AutoConfig, Qwen3Config
 from support import heads
 
 TARGET = heads.target()
+# vLLM and SGLang give a head the last layer's state before the final norm.
+TARGET.model.norm = torch.nn.Identity()
 
 
 def states(text):
