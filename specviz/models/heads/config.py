@@ -34,7 +34,7 @@ _APPLIED_TO_BOTH = {
 _NO_DIFFERENCE = {
     # Labels, and options for training.
     "auto_map", "torch_dtype", "speculators_version", "target_model_type", "mask_token",
-    "embed_requires_grad", "decoder_sparse_step",
+    "embed_requires_grad", "decoder_sparse_step", "is_llama_config", "transformers.js_config",
     # These describe the tensors, which are themselves checked.
     "quantization_config", "num_aux_hidden_states", "has_embed_tokens", "has_lm_head", "has_own_lm_head",
     "next_layer_regular",
@@ -64,6 +64,7 @@ _ONLY: dict[str, tuple[object, ...]] = {
     "attention_value_scale": (1,),
     "attn_logit_softcapping": (0,),
     "partial_rotary_factor": (1,),
+    "rope_interleaved": (False,),
     "is_neox_style": (True,),
     "rope_is_neox_style": (True,),
 }
