@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from specviz.replay.metrics import Metrics
 from specviz.replay.noise import TOO_CLOSE, Pace
-from specviz.replay.timings import Timing, against, plain_timing, timing
+from specviz.replay.timings import SHORTEST, Timing, against, plain_timing, timing
 
 HOST_BOUND = (
     "The GPU mostly waits for the host here, so a pass costs by its number of layers, not by its size."
@@ -37,7 +37,7 @@ class Speed:
 
 
 def estimated_plain_pass(metrics: Metrics) -> Timing | None:
-    if not (metrics.plain_passes and metrics.verify_seconds and metrics.tokens):
+    if not (metrics.plain_passes and metrics.verify_seconds >= SHORTEST and metrics.tokens):
         return None
     checking = timing(metrics.checking_seconds / metrics.rounds, metrics.rounds, metrics.scatter)
     return plain_timing(metrics.plain_passes, checking)

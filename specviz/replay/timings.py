@@ -17,6 +17,8 @@ _LEAST_PLAIN_SPREAD = 0.15
 """A plain pass is timed out of the run's rhythm, so it varies this much even if the rounds are steady."""
 _STALLED, _STALLED_SPREAD = 1.25, 0.45
 """A plain pass that exceeds its ceiling by this factor was held up, and its true time is far less sure."""
+SHORTEST = 1e-9
+"""No clock gives a shorter time, and the arithmetic here would break on one."""
 _LONGER = (2, 3, 5, 10, 20)
 
 
@@ -39,7 +41,7 @@ class Scatter:
     groups: tuple[_Group, ...] = ()
 
     def with_round(self, guesses: int, seconds: float) -> "Scatter":
-        if seconds <= 0:
+        if seconds < SHORTEST:
             return self
         others = [group for group in self.groups if group.guesses != guesses]
         old = next((group for group in self.groups if group.guesses == guesses), _Group(guesses))
@@ -102,10 +104,16 @@ class Timing:
     def times(self, factor: float) -> "Timing":
         return replace(self, seconds=self.seconds * factor, ceiling=self.ceiling * factor)
 
+    def repeated(self, factor: int) -> "Timing":
+        """As if it rested on so many times the samples."""
+        return replace(self, samples=self.samples * factor, freedom=self.freedom * factor)
+
 
 def timing(seconds: float, samples: int, scatter: Scatter) -> Timing:
     """A time that was taken from so many rounds or passes of a run."""
-    return Timing(seconds, max(1, samples * scatter.independence), scatter.spread, scatter.freedom)
+    return Timing(
+        max(seconds, SHORTEST), max(1, samples * scatter.independence), scatter.spread, scatter.freedom
+    )
 
 
 def plain_timing(passes: Sequence[float], checking: Timing) -> Timing:
@@ -133,10 +141,6 @@ def against(ours: Timing, theirs: Timing, most: float = math.inf) -> Pace:
 def longer_to_settle(ours: Timing, theirs: Timing) -> int | None:
     """How many times as long both runs must be for this lead to stand out. None if it is too small to."""
     for factor in _LONGER:
-        longer = [
-            replace(each, samples=each.samples * factor, freedom=each.freedom * factor)
-            for each in (ours, theirs)
-        ]
-        if not against(*longer).too_close:
+        if not against(ours.repeated(factor), theirs.repeated(factor)).too_close:
             return factor
     return None

@@ -50,10 +50,10 @@ def speed_text(frame: Frame, detail: bool) -> tuple[str, str]:
         return "Time", f"Each box is one {box}, timed by {clock}."
     if (speed := frame.speed) is None:
         return "Time", "Each box is one pass, as wide as the time that it took."
-    rounds, figure = frame.metrics.rounds, f"an estimated {range_text(speed.pace)}"
-    headline = f"After {counted(rounds, 'round')}: {figure} the speed of the target alone"
+    rounds, figure = counted(frame.metrics.rounds, "round"), f"an estimated {range_text(speed.pace)}"
+    headline = f"Speed-up after {rounds}: {figure}"
     if detail:
-        headline = f"Speed-up after {counted(rounds, 'round')}: {figure}, predicted {speed.predicted:.1f}×"
+        headline = f"After {rounds}: {figure}, predicted {speed.predicted:.1f}×"
     if frame.replay.header.host_bound:
         return headline, HOST_BOUND
     if speed.pace.faster and not detail:

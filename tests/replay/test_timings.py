@@ -81,3 +81,7 @@ def test_rounds_with_different_numbers_of_guesses_are_not_taken_for_noise():
     for guesses, seconds in [(0, 1.0), (4, 2.0)] * 50:
         mixed = mixed.with_round(guesses, seconds)
     assert mixed.spread < 0.04
+
+
+def test_a_time_too_short_for_any_clock_breaks_nothing():
+    assert against(lane(np.array([5e-324, 1e-200])), lane(np.ones(2))).faster
