@@ -15,6 +15,8 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -23,17 +25,32 @@ ENVIRONMENT = ROOT / ".venv"
 STAMP = ENVIRONMENT / "specviz-installed"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 ENGINE = ("accelerate", "llvmlite", "torch", "transformers")
+QT = "pyside6-essentials"
+NO_TORCH = "torch has no build here, so only lessons, recordings, the audit and export will work."
 
 
-def has_discrete_gpu() -> bool:
-    """Whether an NVIDIA or AMD driver answers. Apple's GPUs work with the default torch."""
-    for command in (["nvidia-smi", "-L"], ["rocm-smi"]):
-        try:
-            subprocess.run(command, capture_output=True, timeout=30, check=True)
-        except (OSError, subprocess.SubprocessError):
-            continue
-        return True
-    return False
+def _answer(command: Sequence[str]) -> str:
+    """What a program prints, or nothing if it is absent or fails."""
+    try:
+        ended = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", timeout=60, check=True
+        )
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return ended.stdout
+
+
+def torch_backend() -> "str | None":
+    """uv's name for the torch that suits the GPU. None without an NVIDIA or AMD driver."""
+    if not (_answer(["nvidia-smi", "-L"]) or _answer(["rocm-smi"])):
+        return None
+    listing = _answer(["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"])
+    capabilities = [_version(each) for each in re.findall(r"\d+\.\d+", listing)]
+    # uv goes by the driver alone, but only the build for CUDA 12.6 has kernels for cards before Turing
+    # (7.5). That build has none for Blackwell (10.0) and later.
+    if capabilities and min(capabilities) < (7, 5) and max(capabilities) < (10, 0):
+        return "cu126"
+    return "auto"
 
 
 def _version(text: str) -> tuple[int, ...]:
@@ -63,9 +80,36 @@ def lacking_here() -> set[str]:
     return {name for name, lacking in found.items() if lacking}
 
 
-def install_commands(*, gpu: bool, dev: bool) -> list[list[str]]:
-    """Commands to run in `ROOT`. The paths are relative, since uv splits a constraint's path at spaces."""
-    lacking, pins = lacking_here(), CONSTRAINTS
+def _name(requirement: str) -> str:
+    """A package's name, in the one spelling that compares equal."""
+    return re.split(r"[^\w.-]", requirement)[0].lower().replace("_", "-")
+
+
+def tested_versions() -> dict[str, str]:
+    lines = CONSTRAINTS.read_text(encoding="utf-8").splitlines()
+    return {_name(line): line.partition("==")[2] for line in lines if "==" in line}
+
+
+def dependencies(*, dev: bool) -> list[str]:
+    import tomllib
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    tools = project["optional-dependencies"]["dev"] if dev else []
+    return [*project["dependencies"], *tools]
+
+
+@dataclass
+class Shortfall:
+    """Where the installation departs from the tested versions. Each set holds names of packages."""
+
+    unpinned: set[str] = field(default_factory=set)
+    from_source: set[str] = field(default_factory=set)
+    left_out: set[str] = field(default_factory=set)
+
+
+def known_shortfall() -> Shortfall:
+    """What can be told without the network."""
+    lacking, shortfall = lacking_here(), Shortfall()
     if "any Qt" in lacking:
         raise SystemExit(
             "Qt has no build for this system, so specviz cannot run here. It needs Windows, macOS 12 or "
@@ -73,30 +117,97 @@ def install_commands(*, gpu: bool, dev: bool) -> list[list[str]]:
         )
     if "the tested Qt" in lacking:
         say("The tested Qt is too new for this system, so the newest that suits it is used.")
-        ENVIRONMENT.mkdir(exist_ok=True)
-        pins = ENVIRONMENT / CONSTRAINTS.name
-        pins.write_text(
-            re.sub("(?m)^PySide6.*", "", CONSTRAINTS.read_text(encoding="utf-8")), encoding="utf-8"
-        )
-    python, constraints = str(PYTHON), ["--constraint", Path(os.path.relpath(pins, ROOT)).as_posix()]
-    pip = [python, "-m", "pip", "install", *constraints]
-    project = [*pip, "--editable", ".[dev]" if dev else "."]
+        shortfall.unpinned.add(QT)
     if "torch" in lacking:
-        import tomllib
+        say(NO_TORCH)
+        shortfall.left_out.update(ENGINE)
+    return shortfall
 
-        say(
-            "torch has no build for this system, so only lessons, recordings, the audit and export will work."
-        )
-        needed = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"][
-            "dependencies"
-        ]
-        return [[*pip, *(line for line in needed if not line.startswith(ENGINE))], [*project, "--no-deps"]]
-    if not gpu:
-        return [project]
-    # The default torch has no GPU support on Windows, and needs a recent driver on Linux. uv picks the
-    # build that suits the driver, and pip then finds torch already there.
-    torch = [python, "-m", "uv", "pip", "install", "--python", python, *constraints]
-    return [[*pip, "uv"], [*torch, "--torch-backend", "auto", "torch"], project]
+
+def built_versions(name: str) -> list[str]:
+    """The versions of a package that have a build for this Python and system."""
+    listing = _answer([str(PYTHON), "-m", "pip", "index", "versions", "--only-binary", ":all:", name])
+    found = re.search(r"Available versions: (.*)", listing)
+    return found[1].strip().split(", ") if found else []
+
+
+def widen(shortfall: Shortfall) -> bool:
+    """Adds each tested version that has no build here. Returns whether there was any."""
+    if not built_versions("pip"):
+        # The package index cannot be reached, so its silence about the others would mean nothing.
+        return False
+    say("Looking for tested versions that have no build for this Python and system…")
+    tested = tested_versions()
+    names = sorted(tested.keys() - shortfall.unpinned - shortfall.left_out)
+    with ThreadPoolExecutor(4) as pool:
+        built = dict(zip(names, pool.map(built_versions, names), strict=True))
+    oldest = {
+        _name(line): _version(line.partition(">=")[2].partition(",")[0]) for line in dependencies(dev=True)
+    }
+    lacking = [name for name in names if tested[name] not in (each.partition("+")[0] for each in built[name])]
+    for name in lacking:
+        shortfall.unpinned.add(name)
+        if any(_version(each) >= oldest.get(name, ()) for each in built[name]):
+            say(f"{name} {tested[name]} has no build for this Python and system, so another version is used.")
+        elif name == QT:
+            raise SystemExit("Qt has no build for this Python yet. Run this again with an older Python.")
+        elif name == "torch":
+            say(NO_TORCH)
+            shortfall.left_out.update(ENGINE)
+        elif name == "llvmlite":
+            say("llvmlite has no build for this Python and system, so runs on the CPU will be slower.")
+            shortfall.left_out.add(name)
+        else:
+            say(f"{name} has no build for this Python and system, so pip may have to compile it.")
+            shortfall.from_source.add(name)
+    return bool(lacking)
+
+
+def install_commands(shortfall: Shortfall, *, backend: "str | None", dev: bool) -> list[list[str]]:
+    """Commands to run in `ROOT`. The paths are relative, since uv splits a constraint's path at spaces."""
+    tested, pins = tested_versions(), CONSTRAINTS
+    if shortfall.unpinned:
+        pins = ENVIRONMENT / CONSTRAINTS.name
+        kept = (f"{name}=={version}\n" for name, version in tested.items() if name not in shortfall.unpinned)
+        pins.write_text("".join(kept), encoding="utf-8")
+    python, constraints = str(PYTHON), ["--constraint", Path(os.path.relpath(pins, ROOT)).as_posix()]
+    # Without a build, pip would try to compile a package, which takes long and seldom works.
+    builds_only = ["--only-binary", ",".join(sorted(tested.keys() - shortfall.from_source))]
+    pip = [python, "-m", "pip", "install", *builds_only, *constraints]
+    commands = []
+    if backend and "torch" not in shortfall.left_out:
+        # The default torch has no GPU support on Windows, and needs a recent driver on Linux. uv picks the
+        # build that suits the driver, and pip then finds torch already there.
+        uv = [python, "-m", "uv", "pip", "install", "--python", python, *constraints]
+        commands += [[*pip, "uv"], [*uv, "--torch-backend", backend, "torch"]]
+    if not shortfall.left_out:
+        return [*commands, [*pip, "--editable", ".[dev]" if dev else "."]]
+    needed = [line for line in dependencies(dev=dev) if _name(line) not in shortfall.left_out]
+    return [*commands, [*pip, *needed], [*pip, "--editable", ".", "--no-deps"]]
+
+
+def _succeeds(command: Sequence[str]) -> bool:
+    # stdout stays clean for `--json`.
+    return subprocess.run(command, cwd=ROOT, stdout=sys.stderr).returncode == 0
+
+
+def install(shortfall: Shortfall, *, dev: bool) -> None:
+    backend, widened = torch_backend(), False
+    commands = install_commands(shortfall, backend=backend, dev=dev)
+    while commands:
+        command = commands.pop(0)
+        if _succeeds(command):
+            continue
+        if not widened:
+            widened = True
+            if widen(shortfall):
+                commands = install_commands(shortfall, backend=backend, dev=dev)
+                continue
+        if "uv" not in command:
+            raise SystemExit(
+                "The installation failed; pip's reason is above. Put it right and run this again."
+            )
+        say("Could not get a torch built for this GPU. Going on with the default one.")
 
 
 def fingerprint() -> str:
@@ -109,23 +220,10 @@ def ensure_installed(*, dev: bool) -> None:
     if fingerprint() in installed and ("dev" in installed or not dev):
         return
     say(f"Setting up {ENVIRONMENT}. The first time, this downloads torch and can take some minutes.")
-    commands = install_commands(gpu=has_discrete_gpu(), dev=dev)
-    if not installed:
-        commands.insert(0, [sys.executable, "-m", "venv", str(ENVIRONMENT)])
-    for command in commands:
-        # stdout stays clean for `--json`.
-        if subprocess.run(command, cwd=ROOT, stdout=sys.stderr).returncode == 0:
-            continue
-        if "uv" in command:
-            say("Could not get a torch built for this GPU. Going on with the default one.")
-        elif "venv" in command:
-            raise SystemExit(
-                "Could not make a virtual environment. On Debian or Ubuntu, install python3-venv."
-            )
-        else:
-            raise SystemExit(
-                "The installation failed; pip's reason is above. Put it right and run this again."
-            )
+    shortfall = known_shortfall()
+    if not installed and not _succeeds([sys.executable, "-m", "venv", str(ENVIRONMENT)]):
+        raise SystemExit("Could not make a virtual environment. On Debian or Ubuntu, install python3-venv.")
+    install(shortfall, dev=dev)
     STAMP.write_text(f"{fingerprint()} {'dev' * dev}", encoding="utf-8")
 
 
