@@ -1,44 +1,157 @@
-"""Benchmarks random models shaped like Qwen3-8B and 0.6B, in bfloat16. It needs a CUDA GPU, and no network.
+"""Runs the GPU tests and the benchmark on random models, and prints a short report to send us.
 
-python packaging/bench_gpu.py [--small]     --small tries the script itself, on tiny models and any device
+It ends within eight minutes, and needs neither the network nor llvmlite.
 """
 
+import argparse
+import contextlib
+import json
+import os
+import re
+import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from time import monotonic
 
-import torch
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers
-from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast, Qwen3Config
-
-from specviz_app.cli.main import main
-
-SHAPES = {"target": (4096, 12288, 36, 32), "draft": (1024, 3072, 28, 16)}
-TINY = {"target": (128, 256, 4, 8), "draft": (64, 128, 2, 8)}
+ROOT = Path(__file__).resolve().parent.parent
+PARTS = str(ROOT / "packaging" / "bench_gpu_parts.py")
+TOTAL_SECONDS = 450
 
 
-def save(folder: Path, hidden: int, inner: int, layers: int, heads: int) -> str:
-    sizes = {"hidden_size": hidden, "intermediate_size": inner, "num_hidden_layers": layers}
-    config = Qwen3Config.from_dict(sizes | {"num_attention_heads": heads, "num_key_value_heads": 8})
-    torch.manual_seed(0)
-    with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
-        AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)  # type: ignore[no-untyped-call]
-    letters = sorted(pre_tokenizers.ByteLevel.alphabet())
-    core = Tokenizer(models.BPE({letter: token for token, letter in enumerate(letters)}, []))
-    core.pre_tokenizer, core.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
-    PreTrainedTokenizerFast(tokenizer_object=core).save_pretrained(folder)  # type: ignore[no-untyped-call]
-    return str(folder)
+@dataclass(frozen=True)
+class Outcome:
+    output: str
+    problem: str
+    """Empty if the part ended well."""
+
+
+def without_paths(text: str, folder: str) -> str:
+    """Only the last part of each path stays. The known folders go first, since they may hold spaces."""
+    known = (folder, str(ROOT), sys.prefix, sys.base_prefix, str(Path.home()))
+    for path in sorted(known, key=len, reverse=True):
+        for spelling in (path, repr(path)[1:-1]):
+            text = re.sub(re.escape(spelling) + r"(?![\w-])", "/…", text) if Path(path).name else text
+    return re.sub(r"""(?<![\w.])(?:[A-Za-z]:)?[/\\](?:[^\s/\\'"]+[/\\]+)+""", "", text)
+
+
+class Checkup:
+    """Runs parts in processes of their own, so that a crash or a lost GPU ends only one."""
+
+    def __init__(self, folder: str, seconds: float) -> None:
+        self.folder, self.failed = folder, False
+        self._deadline = monotonic() + seconds
+
+    def tell(self, line: str) -> None:
+        print(without_paths(line, self.folder)[:300], flush=True)
+
+    def run(self, title: str, arguments: Sequence[str], seconds: float) -> Outcome:
+        """Runs Python with the arguments, for at most so long, and reports how it ended."""
+        started = monotonic()
+        seconds = min(seconds, self._deadline - started)
+        outcome = self._python(arguments, seconds) if seconds > 0 else Outcome("", "no time was left")
+        verdict = f"FAILED, {outcome.problem}" if outcome.problem else "ok"
+        self.tell(f"{title} ({monotonic() - started:.0f} s): {verdict}")
+        self.failed = self.failed or bool(outcome.problem)
+        return outcome
+
+    def _python(self, arguments: Sequence[str], seconds: float) -> Outcome:
+        sources = [str(ROOT), str(ROOT / "resources"), *filter(None, [os.environ.get("PYTHONPATH")])]
+        variables = {"PYTHONPATH": os.pathsep.join(sources), "PYTHONUTF8": "1", "HF_HUB_OFFLINE": "1"}
+        # Files, since reading a pipe would wait for a process that is stuck in the driver.
+        with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+            process = subprocess.Popen(
+                [sys.executable, "-u", *arguments],
+                cwd=ROOT,
+                env=os.environ | variables,
+                stdout=output,
+                stderr=errors,
+            )
+            try:
+                status = process.wait(seconds)
+            except subprocess.TimeoutExpired:
+                status = None
+            finally:
+                process.kill()
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(2)
+            output.seek(0)
+            errors.seek(0)
+            printed, complaints = (file.read().decode(errors="replace") for file in (output, errors))
+        if status is None:
+            return Outcome(printed, "it ran out of time")
+        return Outcome(printed, f"exit status {status}. {_last_error(complaints)}".strip() if status else "")
+
+
+def _last_error(complaints: str) -> str:
+    """A CUDA error is followed by lines of general advice, so the last line is not the one."""
+    named = re.findall(r"(?m)^[\w.]*(?:Error|Failure|Exception)\b.*", complaints)
+    lines: list[str] = named or complaints.strip().splitlines()
+    return lines[-1] if lines else ""
+
+
+def run_tests(checkup: Checkup, title: str, file: str, selection: str, seconds: float) -> None:
+    pytest = ["-m", "pytest", f"tests/models/{file}", "-k", selection, "-v", "--tb=line", "--color=no"]
+    # The suite's own set-up and plugins need Qt, which a machine with a GPU may lack.
+    alone = ["--noconftest", "--disable-plugin-autoload", "-p", "no:cacheprovider"]
+    outcome = checkup.run(title, [*pytest, *alone, "--basetemp", str(Path(checkup.folder, "tests"))], seconds)
+    # This also reads a run that was cut short, whose last test has no verdict.
+    results = re.findall(r"(?m)^tests\S+::(\S+) ?([A-Z]*)", outcome.output)
+    bad = [(name, verdict) for name, verdict in results if verdict not in ("PASSED", "SKIPPED")]
+    passed = sum(verdict == "PASSED" for _, verdict in results)
+    checkup.tell(f"  {passed} passed, {len(bad)} failed")
+    for name, verdict in bad[:3]:
+        checkup.tell(f"  {verdict or 'UNFINISHED'} {name}")
+    for reason in list(dict.fromkeys(re.findall(r"(?m)^E +(\S.*)", outcome.output)))[:3]:
+        checkup.tell(f"  {reason}")
+
+
+def run_benchmarks(checkup: Checkup, target: str, draft: str, new_tokens: int) -> None:
+    if checkup.run("Making random models", [PARTS, "save", checkup.folder, target, draft], 120).problem:
+        return
+    # A random draft is never right, so a model as its own draft is what times rounds that accept.
+    for names, seconds in (((target, draft), 180), ((draft, draft), 90)):
+        folders = (str(Path(checkup.folder, name)) for name in names)
+        title = f"Benchmark of {names[0]} with {'itself' if names[0] == names[1] else names[1]} as the draft"
+        for line in checkup.run(
+            title, [PARTS, "bench", *folders, str(new_tokens)], seconds
+        ).output.splitlines():
+            checkup.tell(f"  {line}")
+
+
+def check(checkup: Checkup, *, small: bool) -> None:
+    found = checkup.run("This machine", [PARTS, "describe", checkup.folder, "small" if small else "full"], 90)
+    if found.problem:
+        return
+    machine = json.loads(found.output.splitlines()[-1])
+    for line in machine["lines"]:
+        checkup.tell(f"  {line}")
+    device, (target, draft) = machine["device"], machine["pair"]
+    if device == "cpu" and not small:
+        checkup.tell("torch can use no GPU here. To try this script on the CPU, add --small.")
+        checkup.failed = True
+        return
+    run_tests(checkup, "Tests of the plain path", "test_on_gpu.py", f"{device} and plain_path", 60)
+    run_tests(checkup, "Tests of the tuned path", "test_on_gpu.py", f"{device} and not plain_path", 120)
+    run_benchmarks(checkup, target, draft, 8 if small else 24)
+    # These come last, since they are the longest. On the CPU, they are only collected.
+    selection = "on_a_gpu" if device == "cpu" else f"on_a_gpu and {device}"
+    run_tests(checkup, "Tests of more architectures", "test_families.py", selection, 180)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--small", action="store_true", help="try the script on tiny models and any device")
+    small = parser.parse_args().small
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        checkup = Checkup(folder, TOTAL_SECONDS)
+        checkup.tell("specviz GPU report")
+        check(checkup, small=small)
+    print("Something failed." if checkup.failed else "All parts passed.")
+    return 1 if checkup.failed else 0
 
 
 if __name__ == "__main__":
-    if "--small" not in sys.argv and not torch.cuda.is_available():
-        raise SystemExit("torch finds no CUDA GPU here.")
-    with tempfile.TemporaryDirectory() as home:
-        shapes = TINY if "--small" in sys.argv else SHAPES
-        target, draft = (save(Path(home, name), *shape) for name, shape in shapes.items())
-        # A random draft is never right, so the target as its own draft is what times whole rounds.
-        for each in (draft, target):
-            if status := main(
-                ["bench", "--only", "engine", "--dtype", "bfloat16", "--target", target, "--draft", each]
-            ):
-                raise SystemExit(status)
+    sys.exit(main())

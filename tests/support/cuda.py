@@ -80,10 +80,6 @@ class Cuda(TorchDispatchMode):
         self.streams = self.captures = 0
         self.lost = False
 
-    def new_stream(self, device=None):
-        self.streams += 1
-        return Stream()
-
     def holds(self, workspace):
         in_a_pool = any(graph.pool is workspace.pool for graph in self.graphs)
         return in_a_pool or workspace in self.workspaces.values()
@@ -124,9 +120,19 @@ def cuda(monkeypatch):
     from specviz.models.running.fixed import graphs
 
     fake = Cuda()
+
+    # Classes, since modules that are imported meanwhile use them in annotations.
+    class ItsGraph(Graph):
+        def __init__(self):
+            super().__init__(fake)
+
+    class ItsStream(Stream):
+        def __init__(self, device=None):
+            fake.streams += 1
+
     replacements = {
-        "CUDAGraph": lambda: Graph(fake),
-        "Stream": fake.new_stream,
+        "CUDAGraph": ItsGraph,
+        "Stream": ItsStream,
         "current_device": lambda: 0,
         "current_stream": lambda device=None: fake.current,
         "device": nullcontext,
