@@ -1,7 +1,7 @@
 """Records `race`, `sampled`, `tree`, `comparison` or `head FOLDER`. Use an idle machine: times show."""
 
 import sys
-from threading import Event as Flag
+import threading
 
 from msgspec.structs import replace
 
@@ -9,7 +9,7 @@ from specviz.engine import Engine, succeeded
 from specviz.replay.replay import Replay
 from specviz.trace.comparisons import write_comparison
 from specviz.trace.files import write_trace
-from specviz.trace.header import Trace
+from specviz.trace.header import RawTrace
 from specviz.trace.settings import Settings
 from specviz_resources import (
     FIRST_COMPARISON,
@@ -36,15 +36,15 @@ LANE = replace(RUN, prompt=QUESTION, rule="coupled", max_new_tokens=56)
 DRAFTS = ((RUN.draft, 2), ("HuggingFaceTB/SmolLM2-360M-Instruct", 4), ("lookup", 2), ("none", 4))
 
 
-def record(lanes: list[Settings]) -> list[Trace]:
+def record(lanes: list[Settings]) -> list[RawTrace]:
     """The lanes take turns, as they do in the window."""
-    loaded = succeeded(Engine(quiet=True).lanes(lanes, lambda _: None, Flag()))
+    loaded = succeeded(Engine(quiet=True).lanes(lanes, lambda _: None, threading.Event()))
     runs = [lane.start() for lane in loaded]
     pairs = [(run, Replay(run.header)) for run in runs]
     while going := [pair for pair in pairs if not pair[1].stopped]:
         run, replay = min(going, key=lambda pair: len(pair[1].tokens))
         replay.append(next(run.events))
-    return [Trace(replay.header, tuple(replay.events)) for _, replay in pairs]
+    return [RawTrace(replay.header, tuple(replay.events)) for _, replay in pairs]
 
 
 if __name__ == "__main__":

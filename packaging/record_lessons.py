@@ -3,9 +3,9 @@
 import json
 import platform
 import re
+import threading
 from pathlib import Path
 from statistics import median
-from threading import Event as Flag
 
 import msgspec
 import psutil
@@ -55,7 +55,7 @@ def machine() -> str:
 
 
 def main() -> None:
-    cancel, quiet = Flag(), lambda _: None
+    cancel, quiet = threading.Event(), lambda _: None
     loaded = Engine(quiet=True).lanes(list(RUNS.values()), quiet, cancel)
     draft_passes: list[float] = []
     for name, lane in zip(RUNS, succeeded(loaded), strict=True):

@@ -5,9 +5,9 @@ python packaging/record_roofline.py errors    only prints them, for docs/rooflin
 """
 
 import sys
+import threading
 from collections.abc import Iterator
 from statistics import median
-from threading import Event as Flag
 from time import perf_counter
 
 import msgspec
@@ -50,7 +50,7 @@ def timed_passes(engine: Engine, size: str) -> Iterator[TimedPass]:
     lane = engine.lane(Settings(target=target, draft=NO_DRAFT, prompt="-", device="cpu", dtype="float32"))
     bits, cache = round(8 * lane.models[0].read_bytes / MODELS[key].parameters), lane.models[0].new_cache()
     for context in CONTEXTS:
-        feed(cache, range(context), 1, Flag())
+        feed(cache, range(context), 1, threading.Event())
         cache.rewind(context)
         caches = {batch: cache if batch == 1 else cache.batched(batch, 32) for batch in dict(SHAPES)}
         turns = [[time_pass(caches[batch], positions) for batch, positions in SHAPES] for _ in range(REPEATS)]

@@ -1,13 +1,13 @@
 """From settings to a run on real models. Internal; importing this does not import torch."""
 
 import gc
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from itertools import count
 from pathlib import Path
-from threading import Event as Flag
 from typing import TYPE_CHECKING, TypeVar
 
 from specviz.analysis.pass_costs import measure_pass_costs
@@ -68,10 +68,10 @@ class LoadedLane:
         """Empty caches and the prompt's ids. `settings` may have another prompt, conversation or k."""
         return self.plan.setup(self.models, settings or self.settings)
 
-    def start(self, cancel: Flag | None = None) -> Run:
-        return start_run(self.settings, self.setup(), cancel or Flag())
+    def start(self, cancel: threading.Event | None = None) -> Run:
+        return start_run(self.settings, self.setup(), cancel or threading.Event())
 
-    def measure_pass_costs(self, report: Report, cancel: Flag) -> PassCosts:
+    def measure_pass_costs(self, report: Report, cancel: threading.Event) -> PassCosts:
         plan, target = self.plan, self.models[0]
         title = " · ".join(
             [target.info.name, str(plan.device), str(plan.dtype).removeprefix("torch."), target.info.path]
@@ -112,7 +112,7 @@ def warnings_of(lanes: Sequence[LoadedLane | SpecvizError]) -> list[str]:
     return list(dict.fromkeys(warning for lane in succeeded(lanes) for warning in lane.plan.warnings))
 
 
-def find_lanes(lanes: Sequence[Settings], cancel: Flag) -> list[Found | SpecvizError]:
+def find_lanes(lanes: Sequence[Settings], cancel: threading.Event) -> list[Found | SpecvizError]:
     """Check lanes that share a target, and find their models. Nothing is downloaded yet."""
     if any(map(is_served, lanes)):
         raise needs_own_engine("This")
@@ -200,7 +200,12 @@ class Engine:
         return Pool(self._collect_garbage)
 
     def plan(
-        self, lanes: Sequence[Found | SpecvizError], report: Report, cancel: Flag, *, prompts: bool = True
+        self,
+        lanes: Sequence[Found | SpecvizError],
+        report: Report,
+        cancel: threading.Event,
+        *,
+        prompts: bool = True,
     ) -> list["Plan | SpecvizError"]:
         """Check each pair and its prompt, and only then download weights. An earlier run is unharmed."""
         report(Progress("Starting the engine and checking the models…"))
@@ -237,7 +242,12 @@ class Engine:
         return self._pool.holds(succeeded(plans))
 
     def load(
-        self, plans: Sequence["Plan | SpecvizError"], report: Report, cancel: Flag, *, release: bool = True
+        self,
+        plans: Sequence["Plan | SpecvizError"],
+        report: Report,
+        cancel: threading.Event,
+        *,
+        release: bool = True,
     ) -> list[LoadedLane | SpecvizError]:
         """Load what the plans need. With `release`, every other model goes first."""
         going = succeeded(plans)
@@ -251,12 +261,12 @@ class Engine:
         self,
         lanes: Sequence[Settings],
         report: Report = _silent,
-        cancel: Flag | None = None,
+        cancel: threading.Event | None = None,
         *,
         prompts: bool = False,
     ) -> list[LoadedLane | SpecvizError]:
         """One target and each lane's draft. Raises if no lane can run. `prompts` has theirs checked first."""
-        cancel = cancel or Flag()
+        cancel = cancel or threading.Event()
         if not lanes:
             # The work starts servers of its own, which need the room.
             self.release()
@@ -265,25 +275,29 @@ class Engine:
             self.plan(find_lanes(lanes, cancel), report, cancel, prompts=prompts), report, cancel
         )
 
-    def lane(self, settings: Settings, report: Report = _silent, cancel: Flag | None = None) -> LoadedLane:
+    def lane(
+        self, settings: Settings, report: Report = _silent, cancel: threading.Event | None = None
+    ) -> LoadedLane:
         return succeeded(self.lanes([checked(settings)], report, cancel, prompts=True))[0]
 
-    def start(self, settings: Settings, cancel: Flag | None = None) -> Run:
+    def start(self, settings: Settings, cancel: threading.Event | None = None) -> Run:
         """A run in whichever engine its target needs."""
-        cancel = cancel or Flag()
+        cancel = cancel or threading.Event()
         settings = checked(settings)
         if is_served(settings):
             return self.serve(succeeded(check_served_lanes([settings]))[0], _silent, cancel, cancel)[0]
         return self.lane(settings, cancel=cancel).start(cancel)
 
-    def serve(self, settings: Settings, report: Report, cancel: Flag, stop: Flag) -> tuple[Run, list[str]]:
+    def serve(
+        self, settings: Settings, report: Report, cancel: threading.Event, stop: threading.Event
+    ) -> tuple[Run, list[str]]:
         """A checked lane's run, and its warnings. `cancel` ends the loading, and `stop` the run."""
         self._make_room_for(settings)
         server = self.servers.server(settings, lambda *told: report(Progress(*told)), cancel)
         return served.start_run(server, settings, cancel, stop), served.warnings_of(server, settings)
 
     def serve_in_turn(
-        self, lanes: Sequence[Settings | SpecvizError], report: Report, cancel: Flag
+        self, lanes: Sequence[Settings | SpecvizError], report: Report, cancel: threading.Event
     ) -> list[Run | SpecvizError]:
         """Checked lanes' runs, each decoded to its end before the next begins."""
         numbers = count(1)

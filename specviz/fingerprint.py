@@ -4,9 +4,9 @@ It decides whether a loaded model, with all that was proved of it, can be used a
 go on. It guards against accidents, not against someone who sets out to forge one.
 """
 
+import threading
 from collections.abc import Iterable
 from pathlib import Path
-from threading import Event as Flag
 
 import xxhash
 
@@ -17,7 +17,7 @@ _digests: dict[Path, tuple[tuple[int, ...], bytes]] = {}
 """For each file that has been read: its `_stamp` at that time, and the digest of its bytes."""
 
 
-def of_files(files: Iterable[Path], cancel: Flag | None = None) -> str:
+def of_files(files: Iterable[Path], cancel: threading.Event | None = None) -> str:
     """Depends on every byte of the files, and not on their names, places or times.
 
     A process reads a file only once, for as long as it stays unchanged.
@@ -31,7 +31,7 @@ def of_commit(commit: str) -> str:
     return xxhash.xxh3_128_hexdigest(commit.encode())
 
 
-def _digest(file: Path, cancel: Flag | None) -> bytes:
+def _digest(file: Path, cancel: threading.Event | None) -> bytes:
     stamp = _stamp(file)
     known = _digests.get(file)
     if known and known[0] == stamp:

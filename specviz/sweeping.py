@@ -1,9 +1,9 @@
 """From settings to a sweep in the right engine: for `Session`, `compare` and the window. Internal."""
 
+import threading
 from collections import Counter
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import replace as changed
-from threading import Event as Flag
 
 from msgspec.structs import asdict, replace
 
@@ -82,7 +82,7 @@ def _unplanned(had: Sequence[Prompt], given: Sequence[Prompt]) -> tuple[Prompt, 
     return tuple(new)
 
 
-def lanes_with_leave(lanes: Sequence[Settings], given: Settings) -> list[Settings]:
+def with_permissions(lanes: Sequence[Settings], given: Settings) -> list[Settings]:
     """Leave to run code, and the program that runs, are what the user has `given`, and never a file's."""
     theirs, bare = asdict(given), asdict(untrusting(given))
     leave = {name: value for name, value in theirs.items() if value != bare[name]}
@@ -92,7 +92,7 @@ def lanes_with_leave(lanes: Sequence[Settings], given: Settings) -> list[Setting
 
 def lanes_to_run(results: Results, agenda: Agenda, given: Settings) -> dict[str, Settings]:
     names = agenda.needed
-    return dict(zip(names, lanes_with_leave([results.lanes[name] for name in names], given), strict=True))
+    return dict(zip(names, with_permissions([results.lanes[name] for name in names], given), strict=True))
 
 
 def to_load(lanes: Mapping[str, Settings]) -> list[Settings]:
@@ -105,7 +105,7 @@ def work(
     agenda: Agenda,
     loaded: Sequence[Entrant | SpecvizError],
     report: Report,
-    cancel: Flag,
+    cancel: threading.Event,
 ) -> Generator[Update, None, None]:
     """A cancel raises `Cancelled`."""
 

@@ -14,7 +14,7 @@ from specviz.trace.claims import Claim
 from specviz.trace.events import Stopped
 
 
-class Trace(header.Trace, frozen=True):
+class Trace(header.RawTrace, frozen=True):
     """`header` says what ran, and `events` what happened."""
 
     @property

@@ -34,12 +34,14 @@ os._exit(0)
 
 
 def bench_start(settings: Settings, repeats: int, report: Report) -> list[Figure]:
-    from threading import Event as Flag
+    import threading
 
     from specviz.engine import Engine, find_lanes, succeeded
 
     settings = msgspec.structs.replace(settings, prompt="Explain why the sky is blue.")
-    plan = succeeded(Engine(quiet=True).plan(find_lanes([settings], Flag()), report, Flag()))[0]
+    plan = succeeded(
+        Engine(quiet=True).plan(find_lanes([settings], threading.Event()), report, threading.Event())
+    )[0]
     arguments = [
         msgspec.json.encode(settings).decode(),
         str(plan.device),

@@ -1,8 +1,8 @@
 """Times a sweep beside plain decoding, and checks its forecast on prompts that it has not seen."""
 
 import dataclasses
+import threading
 from collections.abc import Mapping, Sequence
-from threading import Event as Flag
 from time import perf_counter
 
 import psutil
@@ -32,7 +32,9 @@ _KS = range(1, 9)
 def bench_sweep(settings: Settings, report: Report, second_draft: str = LOOKUP) -> list[Figure]:
     """Sweeps half of the bundled prompts with the settings' draft and a second, then runs the other half."""
     names = list(dict.fromkeys([NO_DRAFT, settings.draft, second_draft]))
-    loaded = Engine(quiet=True).lanes([replace(settings, draft=name) for name in names], report, Flag())
+    loaded = Engine(quiet=True).lanes(
+        [replace(settings, draft=name) for name in names], report, threading.Event()
+    )
     lanes = {name: succeeded([lane])[0] for name, lane in zip(names, loaded, strict=True)}
     plain = lanes.pop(NO_DRAFT)
     # The set goes round its categories, so each half has as many of each.
@@ -46,7 +48,9 @@ def bench_sweep(settings: Settings, report: Report, second_draft: str = LOOKUP) 
 def _plain_seconds(plain: LoadedLane, prompt: Prompt) -> float:
     """The bare loop, prefill included, with nothing recorded."""
     started = perf_counter()
-    for _ in make_loop(plain.settings, plain.setup(prompt.asked_with(plain.settings)), Flag()).steps():
+    for _ in make_loop(
+        plain.settings, plain.setup(prompt.asked_with(plain.settings)), threading.Event()
+    ).steps():
         pass
     return perf_counter() - started
 
@@ -64,7 +68,7 @@ def _sweep_figures(
         peaks[done] = max(peaks[done], process.memory_info().rss)
         report(Progress(f"Sweeping. {message}", done, total, log=True))
 
-    stream = sweep(lanes, Agenda.of(results), advance, Flag())
+    stream = sweep(lanes, Agenda.of(results), advance, threading.Event())
 
     def sweep_one() -> float:
         started = perf_counter()
@@ -110,7 +114,7 @@ def _race(lanes: Sequence[tuple[LoadedLane, int]], prompt: Prompt) -> list[Metri
     runs = []
     for lane, k in lanes:
         setup = dataclasses.replace(lane.setup(prompt.asked_with(lane.settings)), time_plain_passes=False)
-        run = start_run(replace(lane.settings, prompt=prompt.text, k=k), setup, Flag())
+        run = start_run(replace(lane.settings, prompt=prompt.text, k=k), setup, threading.Event())
         runs.append((Replay(run.header), run.events))
     while going := [run for run in runs if not run[0].stopped]:
         replay, events = min(going, key=lambda run: len(run[0].tokens))

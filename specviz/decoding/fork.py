@@ -1,10 +1,10 @@
 """What if: a new run that shares another's first rounds, and then goes its own way."""
 
+import threading
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from dataclasses import replace as changed
 from itertools import chain
-from threading import Event as Flag
 
 from msgspec.structs import replace
 
@@ -35,7 +35,7 @@ class Fork:
     draws: Mapping[int, float] = field(default_factory=dict)
 
 
-def start_fork(fork: Fork, settings: Settings, setup: Setup, cancel: Flag) -> Run:
+def start_fork(fork: Fork, settings: Settings, setup: Setup, cancel: threading.Event) -> Run:
     """`settings` are the original's, except for the rule, k and the tree."""
     original = fork.header
     if tuple(setup.prompt_ids) != original.prompt_ids:

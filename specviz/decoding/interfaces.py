@@ -1,8 +1,8 @@
 """All that decoding knows of a model and of a tokenizer."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from threading import Event as Flag
 from typing import Any, Protocol
 
 import numpy as np
@@ -137,7 +137,7 @@ class Processors(Protocol):
         """The scores to sample from; or None if top-k, top-p and min-p are the only filters."""
 
 
-def feed(model: CachedModel, tokens: Sequence[int], keep: int, cancel: Flag) -> Floats:
+def feed(model: CachedModel, tokens: Sequence[int], keep: int, cancel: threading.Event) -> Floats:
     """Feed a model whatever its cache lacks of `tokens`, and return the last `keep` rows of logits."""
     while True:
         if cancel.is_set():

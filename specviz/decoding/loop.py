@@ -1,10 +1,10 @@
 """Speculative decoding: draft, verify, judge, commit, rewind."""
 
+import threading
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
-from threading import Event as Flag
 
 from specviz.decoding.drafters.base import Ask, Outcome, Proposer
 from specviz.decoding.interfaces import CachedModel, feed
@@ -26,7 +26,7 @@ class Loop:
     drafter: Proposer
     rule: Rule
     text: Text
-    cancel: Flag
+    cancel: threading.Event
     sampler: Sampler
     """The target's."""
     warnings: Sequence[str]

@@ -1,7 +1,7 @@
 """What the target and a draft model both do with a tree: predict after its nodes, and keep one path."""
 
+import threading
 from collections.abc import Sequence
-from threading import Event as Flag
 
 from specviz.decoding.interfaces import CHUNK, Branches, CachedModel, feed
 from specviz.decoding.sampling import ROOT, Prediction, Sampler
@@ -10,7 +10,7 @@ from specviz.errors import Cancelled
 
 
 def predict(
-    model: CachedModel, sampler: Sampler, text: Sequence[int], tree: Tree, count: int, cancel: Flag
+    model: CachedModel, sampler: Sampler, text: Sequence[int], tree: Tree, count: int, cancel: threading.Event
 ) -> list[Prediction]:
     """One pass over what the cache lacks of the text and the tree. It predicts after the last `count`."""
     tokens, parents = [*text, *(node.token for node in tree)], [node.parent for node in tree]

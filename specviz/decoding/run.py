@@ -1,9 +1,9 @@
 """Puts a run together from settings and models, real or table-driven."""
 
+import threading
 from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import PurePath
-from threading import Event as Flag
 
 import numpy as np
 from msgspec.structs import replace
@@ -55,7 +55,7 @@ def make_text(settings: Settings, setup: Setup) -> Text:
     return Text(setup.prompt_ids, settings, setup.vocabulary, setup.end_tokens, context, setup.when_full)
 
 
-def make_loop(settings: Settings, setup: Setup, cancel: Flag) -> Loop:
+def make_loop(settings: Settings, setup: Setup, cancel: threading.Event) -> Loop:
     kind, rule = kind_in(settings, setup), rule_for(settings)
     check_tree(kind, type(rule))
     text, sampler = make_text(settings, setup), Sampler(settings, "target", setup.processors)
@@ -65,7 +65,7 @@ def make_loop(settings: Settings, setup: Setup, cancel: Flag) -> Loop:
     return Loop(settings, setup.target.model, drafter, rule, text, cancel, sampler, setup.warnings)
 
 
-def start_run(settings: Settings, setup: Setup, cancel: Flag) -> Run:
+def start_run(settings: Settings, setup: Setup, cancel: threading.Event) -> Run:
     loop = make_loop(settings, setup, cancel)
     timed = setup.time_plain_passes and not isinstance(kind_in(settings, setup), NoDraft)
     recorder = Recorder(loop, setup.vocabulary, time_plain_passes=timed)

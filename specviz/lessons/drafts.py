@@ -10,7 +10,7 @@ from specviz.lessons.stage import Stage, TitledRun
 
 
 @dataclass(frozen=True)
-class DraftCost:
+class GuessSource:
     title: str
     weight_bytes: int | None
     drafting: float
@@ -21,7 +21,7 @@ class DraftCost:
 
 @dataclass(frozen=True)
 class Drafts:
-    drafts: tuple[DraftCost, ...]
+    drafts: tuple[GuessSource, ...]
     fastest_is_clear: bool
 
     def facts(self) -> dict[str, str]:
@@ -32,11 +32,11 @@ class Drafts:
         }
 
 
-def _cost(run: TitledRun) -> DraftCost:
+def _cost(run: TitledRun) -> GuessSource:
     draft, totals = run.replay.header.draft, run.replay.metrics
     if not (draft and run.replay.timed and totals.verify_seconds):
         raise SpecvizError("this view compares measured drafts. Give it recordings that have one.")
-    return DraftCost(
+    return GuessSource(
         run.title,
         0 if draft.kind == "lookup" else draft.weight_bytes,
         totals.draft_seconds / totals.verify_seconds,

@@ -16,7 +16,7 @@ _MOST_RUNS = 3
 
 
 @dataclass(frozen=True)
-class Turn:
+class RoundTime:
     """A round's two parts, in the race's unit of time."""
 
     drafting: float
@@ -25,12 +25,12 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Entrant:
+class Racer:
     title: str
     caption: str
     frame: Frame
     """The end of its run."""
-    turns: tuple[Turn, ...]
+    turns: tuple[RoundTime, ...]
 
     @property
     def tokens(self) -> list[int]:
@@ -43,7 +43,7 @@ class Entrant:
 
 @dataclass(frozen=True)
 class Race:
-    entrants: tuple[Entrant, ...]
+    entrants: tuple[Racer, ...]
     draft_cost: float | None
     """Tables take no time, so theirs is counted in target passes, with a draft's pass at this share of one.
 
@@ -77,7 +77,7 @@ def compared(stage: Stage) -> list[TitledRun]:
     return stage.runs
 
 
-def _turns(replay: Replay, draft_cost: float | None) -> tuple[Turn, ...]:
+def _turns(replay: Replay, draft_cost: float | None) -> tuple[RoundTime, ...]:
     turns = []
     for span in replay.rounds[: replay.metrics.rounds]:
         before, after = span.metrics_before, span.metrics_after
@@ -88,7 +88,7 @@ def _turns(replay: Replay, draft_cost: float | None) -> tuple[Turn, ...]:
         else:
             passes = sum(e.passes for e in replay.events[span.start : span.end] if isinstance(e, Drafted))
             drafting, checking = passes * draft_cost * ("draft" in replay.header.caches), 1
-        turns.append(Turn(drafting, checking, after.tokens - before.tokens))
+        turns.append(RoundTime(drafting, checking, after.tokens - before.tokens))
     return tuple(turns)
 
 
@@ -97,10 +97,10 @@ def race(stage: Stage) -> Race:
     prompts = {run.replay.header.settings.prompt for run in runs}
     cost = None if all(run.replay.timed for run in runs) else stage.draft_cost
 
-    def entrant(run: TitledRun) -> Entrant:
+    def entrant(run: TitledRun) -> Racer:
         replay = run.replay
         asked = (len(prompts) > 1 or len(runs) == 1) and replay.header.chat and replay.header.rule.lossless
         caption = f"“{run_facts(replay)['prompt']}”" if asked else run.rule
-        return Entrant(run.title, caption, frame_at(replay, len(replay.events)), _turns(replay, cost))
+        return Racer(run.title, caption, frame_at(replay, len(replay.events)), _turns(replay, cost))
 
     return Race(tuple(map(entrant, runs)), cost)

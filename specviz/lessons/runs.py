@@ -1,9 +1,9 @@
 """A lesson's runs: the real engine on its tables, or a recording."""
 
 import re
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PureWindowsPath
-from threading import Event as Flag
 
 import numpy as np
 from msgspec.structs import replace
@@ -111,7 +111,7 @@ def _on_tables(run: RunSection, file: LessonFile) -> Replay:
     prompt = [ids[word] for word in run.prompt.split()]
     draft = tables[1] if len(tables) > 1 else None
     setup = table_setup(tables[0], draft, vocabulary, prompt, names=(names[0], names[-1]))
-    started = start_run(settings, setup, Flag())
+    started = start_run(settings, setup, threading.Event())
     return Replay(started.header, started.events)
 
 

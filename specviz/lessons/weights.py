@@ -20,7 +20,7 @@ class PassCost:
 
 
 @dataclass(frozen=True)
-class Weights:
+class WeightsRead:
     measured: Measurements
     positions: int
 
@@ -45,5 +45,5 @@ class Weights:
         }
 
 
-def weights(stage: Stage) -> Weights:
-    return Weights(bundled_measurements(), stage.scene.positions)
+def weights(stage: Stage) -> WeightsRead:
+    return WeightsRead(bundled_measurements(), stage.scene.positions)

@@ -1,9 +1,9 @@
 """Puts a plugin's drafter behind the door that every draft goes through."""
 
 import operator
+import threading
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from threading import Event as Flag
 from typing import Any
 
 import numpy as np
@@ -101,7 +101,7 @@ class Predicting(Growing):
         super().__init__(TableModel(logits_after, width=width), drafter.settings, setup)
         self.model = None
 
-    def read(self, tokens: Sequence[int], states: Floats | None, cancel: Flag) -> None:
+    def read(self, tokens: Sequence[int], states: Floats | None, cancel: threading.Event) -> None:
         pass
 
     def propose(self, ask: Ask) -> Iterator[Guesses]:
@@ -119,7 +119,7 @@ class Hooked(Wrapper):
         self._states: Floats | None = None
         self._count = 0
 
-    def read(self, tokens: Sequence[int], states: Floats | None, cancel: Flag) -> None:
+    def read(self, tokens: Sequence[int], states: Floats | None, cancel: threading.Event) -> None:
         self._note(states)
         self.inner.read(tokens, states, cancel)
 

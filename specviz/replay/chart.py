@@ -10,7 +10,7 @@ from specviz.trace.events import Distribution, Residual, TokenEvidence
 
 
 @dataclass(frozen=True)
-class Row:
+class ChartRow:
     """A number is None where it is unknown, or for a logit, where it is minus infinity."""
 
     token: int | None
@@ -42,7 +42,7 @@ def _picked_siblings(column: Column) -> bool:
     )
 
 
-def chart_rows(replay: Replay, column: Column, count: int, *, detail: bool = True) -> list[Row]:
+def chart_rows(replay: Replay, column: Column, count: int, *, detail: bool = True) -> list[ChartRow]:
     """The `count` tokens that matter most, then the others. Drafted and chosen tokens always show.
 
     Without `detail`, a token under 1% has no row, and the residual shows only at a rejection.
@@ -73,7 +73,7 @@ def chart_rows(replay: Replay, column: Column, count: int, *, detail: bool = Tru
         return min(1.0, entry.tail + sum(entry.probs[i] for i in hidden)) if entry else None
 
     rows = [
-        Row(
+        ChartRow(
             token=position.tokens[i],
             label=visible(replay.label(position.tokens[i])),
             fate=fates.get(position.tokens[i]),
@@ -86,7 +86,7 @@ def chart_rows(replay: Replay, column: Column, count: int, *, detail: bool = Tru
         )
         for i in shown
     ]
-    others = Row(None, "others", None, rest(target), rest(draft), rest(residual), emitted=rest(emitted))
+    others = ChartRow(None, "others", None, rest(target), rest(draft), rest(residual), emitted=rest(emitted))
     return [*rows, others] if detail or any(map(rest, series)) else rows
 
 
@@ -127,7 +127,7 @@ def chart_note(replay: Replay, column: Column) -> str:
     return overlap
 
 
-def top_tokens(replay: Replay, column: Column, count: int) -> list[Row]:
+def top_tokens(replay: Replay, column: Column, count: int) -> list[ChartRow]:
     """The target's likeliest tokens. Its own choice, then the guess, push others out if they must."""
     if column.position is None or column.position.target is None:
         return []
@@ -137,11 +137,13 @@ def top_tokens(replay: Replay, column: Column, count: int) -> list[Row]:
     chosen = column.extra.id if column.extra else None
     shown = sorted(likeliest, key=lambda t: (t != chosen, t != likeliest[0], t not in fates))[:count]
     return [
-        Row(t, visible(replay.label(t)), fates.get(t), scores[t], None, None) for t in likeliest if t in shown
+        ChartRow(t, visible(replay.label(t)), fates.get(t), scores[t], None, None)
+        for t in likeliest
+        if t in shown
     ]
 
 
-def logit_lengths(rows: Sequence[Row]) -> list[tuple[float | None, float | None]]:
+def logit_lengths(rows: Sequence[ChartRow]) -> list[tuple[float | None, float | None]]:
     """Bar lengths from 0 to 1 for (target, draft), on one scale, with each model's highest logit at 1."""
     columns = [[row.target_logit for row in rows], [row.draft_logit for row in rows]]
     finite = [[logit for logit in column if logit is not None] for column in columns]

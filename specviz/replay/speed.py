@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from specviz.replay.metrics import Metrics
 from specviz.replay.noise import TOO_CLOSE, Pace
-from specviz.replay.timings import SHORTEST, Timing, against, plain_timing, timing
+from specviz.replay.timings import SHORTEST, NoisyTime, against, plain_timing, timing
 
 HOST_BOUND = (
     "The GPU mostly waits for the host here, so a pass costs by its number of layers, not by its size."
@@ -36,14 +36,14 @@ class Speed:
     explanation: str
 
 
-def estimated_plain_pass(metrics: Metrics) -> Timing | None:
+def estimated_plain_pass(metrics: Metrics) -> NoisyTime | None:
     if not (metrics.plain_passes and metrics.verify_seconds >= SHORTEST and metrics.tokens):
         return None
     checking = timing(metrics.checking_seconds / metrics.rounds, metrics.rounds, metrics.scatter)
     return plain_timing(metrics.plain_passes, checking)
 
 
-def estimated_pace(metrics: Metrics, plain: Timing) -> Pace:
+def estimated_pace(metrics: Metrics, plain: NoisyTime) -> Pace:
     """The rounds against one plain pass for each token. They cannot gain more than their tokens a pass."""
     rounds = timing(metrics.seconds, metrics.rounds, metrics.scatter)
     return against(rounds, plain.times(metrics.tokens), most=metrics.tokens / metrics.rounds)

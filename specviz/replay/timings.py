@@ -86,7 +86,7 @@ class Scatter:
 
 
 @dataclass(frozen=True)
-class Timing:
+class NoisyTime:
     """A time that rests on some samples, each of which is off by about `spread` of itself."""
 
     seconds: float
@@ -101,35 +101,37 @@ class Timing:
         """Half of its 95% interval, on a logarithmic scale."""
         return math.hypot(student(self.freedom) * self.spread / math.sqrt(self.samples), _DRIFT)
 
-    def times(self, factor: float) -> "Timing":
+    def times(self, factor: float) -> "NoisyTime":
         return replace(self, seconds=self.seconds * factor, ceiling=self.ceiling * factor)
 
-    def repeated(self, factor: int) -> "Timing":
+    def repeated(self, factor: int) -> "NoisyTime":
         """As if it rested on so many times the samples."""
         return replace(self, samples=self.samples * factor, freedom=self.freedom * factor)
 
 
-def timing(seconds: float, samples: int, scatter: Scatter) -> Timing:
+def timing(seconds: float, samples: int, scatter: Scatter) -> NoisyTime:
     """A time that was taken from so many rounds or passes of a run."""
-    return Timing(
+    return NoisyTime(
         max(seconds, SHORTEST), max(1, samples * scatter.independence), scatter.spread, scatter.freedom
     )
 
 
-def plain_timing(passes: Sequence[float], checking: Timing) -> Timing:
+def plain_timing(passes: Sequence[float], checking: NoisyTime) -> NoisyTime:
     """An estimate of one plain pass, from the few that a run timed between its rounds.
 
     `checking` is the target's part in a round. A plain pass does less, so it cannot really take longer.
     """
     seconds, ceiling = median(passes), checking.seconds * math.exp(checking.margin)
     if seconds > _STALLED * ceiling:
-        return Timing(checking.seconds, 1, max(checking.spread, _STALLED_SPREAD), checking.freedom, ceiling)
+        return NoisyTime(
+            checking.seconds, 1, max(checking.spread, _STALLED_SPREAD), checking.freedom, ceiling
+        )
     own = math.sqrt(sum(math.log(each / seconds) ** 2 for each in passes) / max(1, len(passes) - 1))
     spread = max(own, checking.spread, _LEAST_PLAIN_SPREAD)
-    return Timing(min(seconds, ceiling), len(passes), spread, checking.freedom, ceiling)
+    return NoisyTime(min(seconds, ceiling), len(passes), spread, checking.freedom, ceiling)
 
 
-def against(ours: Timing, theirs: Timing, most: float = math.inf) -> Pace:
+def against(ours: NoisyTime, theirs: NoisyTime, most: float = math.inf) -> Pace:
     """How many times as fast ours is. `most` is a ratio that the truth is known not to exceed."""
     ratio = theirs.seconds / ours.seconds
     upward = min(theirs.margin, math.log(theirs.ceiling / theirs.seconds))
@@ -138,7 +140,7 @@ def against(ours: Timing, theirs: Timing, most: float = math.inf) -> Pace:
     return pace(ratio, (low, high))
 
 
-def longer_to_settle(ours: Timing, theirs: Timing) -> int | None:
+def longer_to_settle(ours: NoisyTime, theirs: NoisyTime) -> int | None:
     """How many times as long both runs must be for this lead to stand out. None if it is too small to."""
     for factor in _LONGER:
         if not against(ours.repeated(factor), theirs.repeated(factor)).too_close:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from specviz.replay.chart import Row, chart_note, chart_rows, logit_lengths, prefix_text
+from specviz.replay.chart import ChartRow, chart_note, chart_rows, logit_lengths, prefix_text
 from specviz.replay.frame import Frame
 from specviz.replay.prose.wording import percent_text, probability_text
 from specviz.replay.replay import PROMPT
@@ -112,7 +112,7 @@ def _reported(canvas: Canvas, rect: Rect, frame: Frame) -> None:
         )
 
 
-def _probability_bars(rows: Sequence[Row], detail: bool) -> Iterator[list[_Bar]]:
+def _probability_bars(rows: Sequence[ChartRow], detail: bool) -> Iterator[list[_Bar]]:
     spelt = probability_text if detail else percent_text
     for row in rows:
         third = (row.residual if row.emitted is None else row.emitted) or None
@@ -120,7 +120,7 @@ def _probability_bars(rows: Sequence[Row], detail: bool) -> Iterator[list[_Bar]]
         yield [(role, value, spelt(value)) for role, value in values.items() if value is not None]
 
 
-def _logit_bars(rows: Sequence[Row]) -> Iterator[list[_Bar]]:
+def _logit_bars(rows: Sequence[ChartRow]) -> Iterator[list[_Bar]]:
     for row, lengths in zip(rows, logit_lengths(rows), strict=True):
         entries = zip(("target", "draft"), lengths, (row.target_logit, row.draft_logit), strict=True)
         yield [
@@ -149,7 +149,7 @@ def _legend(canvas: Canvas, rect: Rect, roles: set[str], letters: bool, lossy: b
             x += width + 30
 
 
-def _describe(row: Row) -> str:
+def _describe(row: ChartRow) -> str:
     values = {
         "target p": row.target,
         "draft q": row.draft,

@@ -13,8 +13,8 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from specviz.errors import SpecvizError
-from specviz.servers.log import Log, Pass
-from specviz.servers.replies import Round, Token
+from specviz.servers.log import Log, LoggedPass
+from specviz.servers.replies import Round, ServedToken
 from specviz.trace.events import Copy, Count
 
 _Milliseconds = Annotated[float, Meta(ge=0, le=1e10)]
@@ -54,7 +54,7 @@ def do_not_add_up() -> SpecvizError:
     return SpecvizError("The server's counts do not add up to its tokens, so its rounds cannot be shown.")
 
 
-class Rounds:
+class RoundSplitter:
     """Give it each token; a round comes out once the next has begun, or at `close`."""
 
     def __init__(self, prompt: Sequence[int], limit: int, k: int | None, log: Log | None) -> None:
@@ -65,10 +65,10 @@ class Rounds:
         self._totals = Timings()
         self._in_step = True
         """Whether the rounds that are out surely end where one of the server's did."""
-        self._waiting: list[tuple[int, Token]] = []
+        self._waiting: list[tuple[int, ServedToken]] = []
         """The tokens that share `_totals`, each with the count that came with it."""
 
-    def add(self, token: Token, totals: Timings) -> Iterator[Round]:
+    def add(self, token: ServedToken, totals: Timings) -> Iterator[Round]:
         if self._waiting and totals.round != self._totals.round:
             yield from self._rounds(totals.predicted_n - 1)
         if len(self._waiting) > 2 * MOST_GUESSES:
@@ -136,20 +136,22 @@ class _Sums:
     final: bool
 
 
-def _placed(sent: Sequence[tuple[int, Token]], start: int, stop: int) -> list[Token]:
+def _placed(sent: Sequence[tuple[int, ServedToken]], start: int, stop: int) -> list[ServedToken]:
     tokens = [token for _, token in sent]
     if len(tokens) == stop - start:
         return tokens
     places = {count - 1: token for count, token in sent}
     if len(places) == len(sent):
-        return [places.get(place, Token(None, "")) for place in range(start, stop)]
+        return [places.get(place, ServedToken(None, "")) for place in range(start, stop)]
     # Older builds count a whole round at once, so nothing says which of its tokens were left out.
     if all(token.text.isascii() for token in tokens):
-        return tokens + [Token(None, "")] * (stop - start - len(tokens))
-    return [Token(None, "")] * (stop - start - 1) + [Token(None, "".join(token.text for token in tokens))]
+        return tokens + [ServedToken(None, "")] * (stop - start - len(tokens))
+    return [ServedToken(None, "")] * (stop - start - 1) + [
+        ServedToken(None, "".join(token.text for token in tokens))
+    ]
 
 
-def _shared_out(tokens: list[Token], sums: _Sums, unsure: bool) -> list[Round]:
+def _shared_out(tokens: list[ServedToken], sums: _Sums, unsure: bool) -> list[Round]:
     rounds = [Round(0, 0, (tokens.pop(0),), 0)] if sums.start == 0 else []
     passes, guesses, accepted = sums.passes - len(rounds), sums.guesses, sums.accepted
     if passes == 2 and guesses and all(token.id is not None for token in tokens):
@@ -170,7 +172,7 @@ def _shared_out(tokens: list[Token], sums: _Sums, unsure: bool) -> list[Round]:
     return rounds
 
 
-def _second_passes_apart(logged: list[Pass], accepted: int) -> list[Pass]:
+def _second_passes_apart(logged: list[LoggedPass], accepted: int) -> list[LoggedPass]:
     """The pass after a checkpoint gives one more token, which newer builds do not count as accepted."""
     if sum(len(each.tokens) - 1 for each in logged) <= accepted:
         return logged
@@ -178,12 +180,14 @@ def _second_passes_apart(logged: list[Pass], accepted: int) -> list[Pass]:
     for each in logged:
         if each.restored is not None and len(each.tokens) > 1:
             apart.append(replace(each, tokens=each.tokens[:-1], ended=each.restored, restored=None))
-            each = Pass(each.restored, tokens=each.tokens[-1:], ended=each.ended)
+            each = LoggedPass(each.restored, tokens=each.tokens[-1:], ended=each.ended)
         apart.append(each)
     return apart
 
 
-def _from_log(logged: Sequence[Pass], sent: Sequence[tuple[int, Token]], sums: _Sums) -> list[Round] | None:
+def _from_log(
+    logged: Sequence[LoggedPass], sent: Sequence[tuple[int, ServedToken]], sums: _Sums
+) -> list[Round] | None:
     """None unless the log agrees with the stream."""
     start, accepted, final = sums.start, sums.accepted, sums.final
     counts = [each.guesses or 0 for each in logged]
@@ -209,7 +213,7 @@ def _from_log(logged: Sequence[Pass], sent: Sequence[tuple[int, Token]], sums: _
     # An older build counts the last round's tokens, and may then stop before it has written them all.
     sizes = [len(each.tokens) for each in logged]
     sizes[-1] += sums.stop - start - len(ids) if final else 0
-    tokens = chain(map(Token, ids, texts), repeat(Token(None, "")))
+    tokens = chain(map(ServedToken, ids, texts), repeat(ServedToken(None, "")))
     lengths = [0 if start == n == 0 else each.ended - each.began for n, each in enumerate(logged)]
     return [
         Round(count, right, tuple(islice(tokens, size)), sums.seconds * length / (sum(lengths) or 1))
@@ -221,7 +225,7 @@ def _find(ids: Sequence[int], token: int | None, start: int) -> int:
     return next((place for place in range(start, len(ids)) if ids[place] == token), -1)
 
 
-def _revealed(known: Round, logged: Pass, text: Sequence[int | None]) -> Round:
+def _revealed(known: Round, logged: LoggedPass, text: Sequence[int | None]) -> Round:
     """With the log's guesses, if they explain the round's tokens."""
     count, copied = known.guesses, None
     known = replace(known, overcounted=logged.restored is not None and len(known.tokens) > known.accepted)

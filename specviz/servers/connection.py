@@ -7,12 +7,11 @@ import math
 import os
 import queue
 import re
+import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from threading import Event as Flag
-from threading import Thread
 from time import monotonic
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -20,7 +19,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from specviz.errors import Cancelled, SpecvizError, first_line
-from specviz.servers.exchange import Block, Exchange, Failure
+from specviz.servers.exchange import BodyPart, Exchange, RequestFailure
 from specviz.servers.hiding import spellings_of
 from specviz.trace.addresses import KEY_VARIABLE, public_name
 
@@ -97,17 +96,23 @@ class Connection:
         self._prefix = re.sub(r"(/v1)?(/chat)?(/completions?)?/*$", "", self._parts.path, count=1)
         self.name = name or f"The server at {public_name(url)}"
 
-    def ask(self, path: str, kind: type[_T], cancel: Flag, body: object = None) -> _T:
+    def ask(self, path: str, kind: type[_T], cancel: threading.Event, body: object = None) -> _T:
         return self._decoded(self.page(path, cancel, body), kind)
 
-    def page(self, path: str, cancel: Flag, body: object = None) -> bytes:
+    def page(self, path: str, cancel: threading.Event, body: object = None) -> bytes:
         """The answer as it came, which may hold the key."""
         allowance = _Allowance("no whole answer", min(_QUICK_SECONDS, stall_seconds()), monotonic())
         with closing(self._blocks(path, body, cancel, allowance)) as blocks:
             return b"".join(block.data for block in blocks)
 
     def stream(
-        self, path: str, kind: type[_T], cancel: Flag, body: object, tokens_in: Callable[[_T], int], most: int
+        self,
+        path: str,
+        kind: type[_T],
+        cancel: threading.Event,
+        body: object,
+        tokens_in: Callable[[_T], int],
+        most: int,
     ) -> Generator[tuple[float, _T], None, None]:
         """Server-sent events, each with the seconds from the request to its arrival.
 
@@ -157,14 +162,14 @@ class Connection:
         return spellings_of(self._key)
 
     def _blocks(
-        self, path: str, body: object, cancel: Flag, allowance: _Allowance
-    ) -> Generator[Block, None, None]:
+        self, path: str, body: object, cancel: threading.Event, allowance: _Allowance
+    ) -> Generator[BodyPart, None, None]:
         exchange = Exchange(self._parts.scheme, self._parts.netloc)
         headers = {"Content-Type": "application/json"}
         headers |= {"Authorization": f"Bearer {self._key}"} if self._key else {}
         data = None if body is None else msgspec.json.encode(body)
         allowance.size += _BYTES_PER_BYTE_ASKED * len(data or b"")
-        Thread(target=exchange.run, args=(self._prefix + path, data, headers), daemon=True).start()
+        threading.Thread(target=exchange.run, args=(self._prefix + path, data, headers), daemon=True).start()
         received = 0
         try:
             while not cancel.is_set():
@@ -173,7 +178,7 @@ class Connection:
                 except queue.Empty:
                     self._check_time(allowance, monotonic())
                     continue
-                if isinstance(item, Failure):
+                if isinstance(item, RequestFailure):
                     raise self._failure(item.status, item.said)
                 if not item.data:
                     return
@@ -227,7 +232,7 @@ class Connection:
         return "".join(character for character in gist if character.isprintable())
 
 
-def _events_in(blocks: Iterable[Block]) -> Iterator[tuple[float, bytes, bytes]]:
+def _events_in(blocks: Iterable[BodyPart]) -> Iterator[tuple[float, bytes, bytes]]:
     """The time, field and data of each server-sent event. Comments and other lines are passed over."""
     unfinished = bytearray()
     arrived = 0.0

@@ -16,7 +16,7 @@ _MOST_WAITING = 512
 
 
 @dataclass(frozen=True)
-class Block:
+class BodyPart:
     """A part of the answer's body. An empty one is its end."""
 
     data: bytes
@@ -24,7 +24,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Failure:
+class RequestFailure:
     status: int | None
     """None if no answer began."""
     said: bytes
@@ -36,7 +36,7 @@ class Exchange:
         self._http = kind(host, timeout=_CONNECT_SECONDS)
         self._socket: socket.socket | None = None
         self._over = False
-        self.arrivals = queue.Queue[Block | Failure](_MOST_WAITING)
+        self.arrivals = queue.Queue[BodyPart | RequestFailure](_MOST_WAITING)
 
     def run(self, path: str, data: bytes | None, headers: dict[str, str]) -> None:
         status = None
@@ -51,14 +51,14 @@ class Exchange:
                 with http.getresponse() as response:
                     status = response.status
                     if status != 200:
-                        self._hand_over(Failure(status, response.read(_BLOCK_BYTES)))
+                        self._hand_over(RequestFailure(status, response.read(_BLOCK_BYTES)))
                         return
                     while not self._over and (block := response.read1(_BLOCK_BYTES)):
-                        self._hand_over(Block(block, monotonic()))
-            self._hand_over(Block(b"", monotonic()))
+                        self._hand_over(BodyPart(block, monotonic()))
+            self._hand_over(BodyPart(b"", monotonic()))
         except (OSError, HTTPException, ValueError) as error:
             reason = first_line(error) if isinstance(error, OSError) else "the answer was cut off or not HTTP"
-            self._hand_over(Failure(status, reason.encode()))
+            self._hand_over(RequestFailure(status, reason.encode()))
 
     def hang_up(self) -> None:
         """This is also how a server learns to stop."""
@@ -67,7 +67,7 @@ class Exchange:
             with suppress(OSError):
                 self._socket.shutdown(socket.SHUT_RDWR)
 
-    def _hand_over(self, item: Block | Failure) -> None:
+    def _hand_over(self, item: BodyPart | RequestFailure) -> None:
         while not self._over:
             with suppress(queue.Full):
                 self.arrivals.put(item, timeout=0.05)

@@ -3,9 +3,9 @@
 import glob
 import mmap
 import re
+import threading
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Event as Flag
 
 from specviz.errors import SpecvizError, first_line
 from specviz.fingerprint import of_files
@@ -33,7 +33,7 @@ class Gguf:
         pattern = f"{glob.escape(split['stem'])}-?????-of-{split['count']}.gguf"
         return sorted({self.path, *self.path.parent.glob(pattern)})
 
-    def fingerprint(self, cancel: Flag | None = None) -> str:
+    def fingerprint(self, cancel: threading.Event | None = None) -> str:
         try:
             return of_files(self.files(), cancel)
         except OSError as error:

@@ -1,20 +1,20 @@
 """A client of llama-server, whoever started it."""
 
+import threading
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import takewhile
-from threading import Event as Flag
 from typing import Annotated
 
 from msgspec import Meta, Struct, structs
 
 from specviz.decoding.text import UNFINISHED, check_fits
 from specviz.errors import Cancelled, SpecvizError
-from specviz.servers.chunks import MOST_GUESSES, Chunk, Rounds
+from specviz.servers.chunks import MOST_GUESSES, Chunk, RoundSplitter
 from specviz.servers.connection import Connection, Lost, Refused, TooLong, Unreadable
 from specviz.servers.log import Log
-from specviz.servers.replies import Ending, Prefill, Prompt, Reply, Round, Token, Totals
+from specviz.servers.replies import EncodedPrompt, Ending, Prefill, Reply, Round, ServedToken, Totals
 from specviz.servers.server import (
     UNNAMED_DRAFT,
     Description,
@@ -81,7 +81,7 @@ class Llama(Server):
     has_template = True
     log: Log | None = None
 
-    def __init__(self, connection: Connection, card: Card, cancel: Flag) -> None:
+    def __init__(self, connection: Connection, card: Card, cancel: threading.Event) -> None:
         self._connection = connection
         props, slot = connection.ask("/props", _Props, cancel), _Slot()
         if props.role == "router":
@@ -102,7 +102,7 @@ class Llama(Server):
         draft = None if slot.speculative is False else UNNAMED_DRAFT
         self.description = Description(ServerInfo(engine=ENGINE, version=props.build_info), target, draft)
 
-    def prompt(self, settings: Settings, cancel: Flag) -> Prompt:
+    def prompt(self, settings: Settings, cancel: threading.Event) -> EncodedPrompt:
         chat, text, target = self.has_template and not settings.raw, settings.prompt, self.description.target
         if not chat and (settings.system is not None or settings.messages):
             raise SpecvizError(
@@ -127,24 +127,26 @@ class Llama(Server):
             each.id: each.piece if isinstance(each.piece, str) else bytes_label(bytes(each.piece))
             for each in pieces
         }
-        return Prompt(tuple(each.id for each in pieces), labels, chat)
+        return EncodedPrompt(tuple(each.id for each in pieces), labels, chat)
 
     def _default_thinking(self) -> bool | None:
         """Left to itself, the server turns thinking on wherever it recognises the switch."""
         return thinks_by_default(self._template)
 
-    def spell(self, token: int, cancel: Flag) -> str:
+    def spell(self, token: int, cancel: threading.Event) -> str:
         return self._text([token], cancel)
 
-    def _text(self, ids: Sequence[int], cancel: Flag) -> str:
+    def _text(self, ids: Sequence[int], cancel: threading.Event) -> str:
         answer = self._connection.ask("/detokenize", dict[str, str], cancel, {"tokens": ids})
         return answer.get("content", "")
 
-    def stream(self, settings: Settings, prompt: Prompt, cancel: Flag) -> Generator[Reply, None, None]:
+    def stream(
+        self, settings: Settings, prompt: EncodedPrompt, cancel: threading.Event
+    ) -> Generator[Reply, None, None]:
         if self.log:
             self.log.begin()
-        rounds = Rounds(prompt.ids, settings.max_new_tokens, self.description.server.k, self.log)
-        written: list[Token] = []
+        rounds = RoundSplitter(prompt.ids, settings.max_new_tokens, self.description.server.k, self.log)
+        written: list[ServedToken] = []
         begun = False
         try:
             with closing(self._chunks(settings, prompt, cancel)) as chunks:
@@ -159,7 +161,7 @@ class Llama(Server):
                     if chunk.stop:
                         break
                     if chunk.tokens:
-                        for each in rounds.add(Token(chunk.tokens[-1], chunk.content), totals):
+                        for each in rounds.add(ServedToken(chunk.tokens[-1], chunk.content), totals):
                             written += each.tokens
                             yield each
                 else:
@@ -184,7 +186,7 @@ class Llama(Server):
         yield Ending(reason, counts, totals.predicted_ms / 1000)
 
     def _chunks(
-        self, settings: Settings, prompt: Prompt, cancel: Flag
+        self, settings: Settings, prompt: EncodedPrompt, cancel: threading.Event
     ) -> Generator[tuple[float, Chunk], None, None]:
         body = sampling_request(settings) | {
             "prompt": prompt.ids,
@@ -202,7 +204,13 @@ class Llama(Server):
         most = settings.max_new_tokens + MOST_GUESSES
         return self._connection.stream("/completion", Chunk, cancel, body, Chunk.token_count, most)
 
-    def _held_back(self, written: Sequence[Token], settings: Settings, prompt: Prompt, cancel: Flag) -> str:
+    def _held_back(
+        self,
+        written: Sequence[ServedToken],
+        settings: Settings,
+        prompt: EncodedPrompt,
+        cancel: threading.Event,
+    ) -> str:
         """The server holds back text that may begin a stop string, and forgets it at the length limit."""
         silent = list(takewhile(lambda token: not token.text, reversed(written)))[::-1]
         ids = [token.id for token in silent if token.id is not None]
@@ -224,10 +232,10 @@ class Llama(Server):
 
 def _with_more_text(last: Round, text: str) -> Round:
     *others, token = last.tokens
-    return replace(last, tokens=(*others, Token(token.id, token.text + text)))
+    return replace(last, tokens=(*others, ServedToken(token.id, token.text + text)))
 
 
 def _up_to_the_end(last: Round) -> Round:
     """Older builds also count the tokens that would have followed the end token or the stop string."""
-    written = max((n for n, token in enumerate(last.tokens, 1) if token != Token(None, "")), default=1)
+    written = max((n for n, token in enumerate(last.tokens, 1) if token != ServedToken(None, "")), default=1)
     return replace(last, tokens=last.tokens[:written])

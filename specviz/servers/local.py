@@ -7,12 +7,11 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import weakref
 from collections.abc import Generator, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePath
-from threading import Event as Flag
-from threading import Lock, Thread
 from time import monotonic
 from typing import NamedTuple, Self
 
@@ -25,7 +24,7 @@ from specviz.servers.gguf import read_gguf
 from specviz.servers.llama import Card, Cards, Llama
 from specviz.servers.log import Log
 from specviz.servers.program import command_for, context_for, draft_file, environment
-from specviz.servers.replies import Prompt, Reply
+from specviz.servers.replies import EncodedPrompt, Reply
 from specviz.servers.server import Description
 from specviz.servers.targets import check_served
 from specviz.trace.header import ModelInfo
@@ -56,13 +55,13 @@ class LlamaServer(Llama):
     def __init__(
         self,
         settings: Settings,
-        cancel: Flag | None = None,
+        cancel: threading.Event | None = None,
         *,
         verbose: bool = False,
         prompts: Sequence[Settings] = (),
     ) -> None:
         check_served(settings)
-        cancel = cancel or Flag()
+        cancel = cancel or threading.Event()
         self.command = command_for(settings, context_for([settings, *prompts]))
         """What runs, but for the address and the log's flags."""
         variables = environment()
@@ -76,7 +75,7 @@ class LlamaServer(Llama):
         self._loaded = self._versions(cancel)
         self._log = Log(verbose=verbose)
         self.log = self._log
-        self._turn = Lock()
+        self._turn = threading.Lock()
         with socket.create_server((_HOST, 0)) as free:
             port = free.getsockname()[1]
         # The key keeps out other users of this machine, and web pages.
@@ -93,7 +92,7 @@ class LlamaServer(Llama):
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         self._finalizer = weakref.finalize(self, _end, self._keeper)
-        self._reader = Thread(target=self._log.read, args=(self._keeper.stdout,), daemon=True)
+        self._reader = threading.Thread(target=self._log.read, args=(self._keeper.stdout,), daemon=True)
         self._reader.start()
         try:
             connection = Connection(f"http://{_HOST}:{port}", key, "llama-server")
@@ -115,7 +114,7 @@ class LlamaServer(Llama):
         except (SpecvizError, OSError):
             return False
 
-    def _versions(self, cancel: Flag | None) -> _Versions:
+    def _versions(self, cancel: threading.Event | None) -> _Versions:
         return _Versions(
             program=Path(self.command[0]).stat().st_mtime_ns,
             target=self._target.fingerprint(cancel),
@@ -131,7 +130,7 @@ class LlamaServer(Llama):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def prompt(self, settings: Settings, cancel: Flag) -> Prompt:
+    def prompt(self, settings: Settings, cancel: threading.Event) -> EncodedPrompt:
         try:
             return super().prompt(settings, cancel)
         except Lost:
@@ -142,7 +141,9 @@ class LlamaServer(Llama):
             return None
         return super()._default_thinking()
 
-    def stream(self, settings: Settings, prompt: Prompt, cancel: Flag) -> Generator[Reply, None, None]:
+    def stream(
+        self, settings: Settings, prompt: EncodedPrompt, cancel: threading.Event
+    ) -> Generator[Reply, None, None]:
         # It has one slot, and one log.
         while not self._turn.acquire(timeout=0.05):
             if cancel.is_set():
@@ -162,7 +163,7 @@ class LlamaServer(Llama):
         finally:
             self._turn.release()
 
-    def _wait(self, connection: Connection, cancel: Flag) -> Card:
+    def _wait(self, connection: Connection, cancel: threading.Event) -> Card:
         """It listens at once, and answers 503 for as long as loading takes."""
         patience = 5 * stall_seconds()
         heard = monotonic()

@@ -22,7 +22,7 @@ _LAG_SECONDS = 2.0
 
 
 @dataclass
-class Pass:
+class LoggedPass:
     """What came before one pass of the target, and the tokens that it gave. Times are the log's."""
 
     began: float
@@ -42,8 +42,8 @@ class Log:
     def __init__(self, *, verbose: bool) -> None:
         self._changed = Condition()
         self._complaint = ""
-        self._passes: list[Pass] = []
-        self._next: Pass | None = None
+        self._passes: list[LoggedPass] = []
+        self._next: LoggedPass | None = None
         self._written = 0
         self._follows = self._verbose = verbose
         self._released = False
@@ -78,7 +78,7 @@ class Log:
             self._passes, self._next, self._written, self._follows = [], None, 0, self._verbose
             self._complaint, self._released = "", False
 
-    def passes(self, start: int, stop: int) -> list[Pass]:
+    def passes(self, start: int, stop: int) -> list[LoggedPass]:
         """Those that gave the tokens from `start` up to `stop`; none if the log does not tell."""
         with self._changed:
             # A build whose lines are not understood is waited for only once.
@@ -97,7 +97,7 @@ class Log:
     def _debug(self, time: float, message: str) -> None:
         if token := _TOKEN.match(message):
             if token[1] == "1":
-                self._passes, self._written, self._next, self._released = [], 0, Pass(time), False
+                self._passes, self._written, self._next, self._released = [], 0, LoggedPass(time), False
             if self._next and (self._passes or token[1] == "1"):
                 self._next.ended = time
                 self._passes.append(self._next)
@@ -111,7 +111,7 @@ class Log:
         guess, copied, fed = _GUESS.match(message), _COPIED.match(message), _FED.match(message)
         if not (guess or copied or fed or _BEGINS.match(message)):
             return
-        coming = self._next = self._next or Pass(self._passes[-1].ended if self._passes else time)
+        coming = self._next = self._next or LoggedPass(self._passes[-1].ended if self._passes else time)
         if guess:
             coming.guessed.append((int(guess[1]), time))
         elif copied:

@@ -1,7 +1,7 @@
 """The servers of a session or a window. The latest llama-server stays loaded, as models do."""
 
+import threading
 from collections.abc import Callable, Generator, Sequence
-from threading import Event as Flag
 
 from specviz.decoding.run import Run
 from specviz.errors import Cancelled
@@ -46,7 +46,7 @@ class Servers:
         """It ends now, or with the last run that still uses it."""
         self._kept = None
 
-    def server(self, settings: Settings, advance: Advance, cancel: Flag) -> Server:
+    def server(self, settings: Settings, advance: Advance, cancel: threading.Event) -> Server:
         if is_url(settings.target):
             advance("Asking the server what it runs…", 0, 0)
             return connect(settings, cancel)
@@ -56,7 +56,7 @@ class Servers:
             self._kept = LlamaServer(settings, cancel, verbose=True)
         return self._kept
 
-    def finished(self, settings: Settings, advance: Advance, cancel: Flag) -> Run:
+    def finished(self, settings: Settings, advance: Advance, cancel: threading.Event) -> Run:
         """Decoded to its end. Lanes that ran together would share the processor, and each hold the target."""
         run = start_run(self.server(settings, advance, cancel), settings, cancel, cancel)
         events, done, limit = list[Event](), 0, settings.max_new_tokens

@@ -1,7 +1,7 @@
 """A server that is running already."""
 
 import os
-from threading import Event as Flag
+import threading
 
 from specviz.errors import SpecvizError
 from specviz.servers.connection import Connection, Refused, Unreadable
@@ -12,7 +12,7 @@ from specviz.trace.addresses import KEY_VARIABLE, check_url
 from specviz.trace.settings import Settings
 
 
-def connect(settings: Settings, cancel: Flag) -> Server:
+def connect(settings: Settings, cancel: threading.Event) -> Server:
     check_url(settings.target)
     connection = Connection(settings.target, os.environ.get(KEY_VARIABLE, "").strip())
     try:

@@ -15,7 +15,7 @@ class Unfinished(SpecvizError):
 
 
 @dataclass(frozen=True)
-class Token:
+class ServedToken:
     id: int | None
     """llama-server's stream leaves out a token that ends in the middle of a character."""
     text: str
@@ -28,7 +28,7 @@ class Round:
 
     guesses: int
     accepted: int
-    tokens: tuple[Token, ...]
+    tokens: tuple[ServedToken, ...]
     """The accepted guesses, then the target's own token. Fewer if the text ended among them."""
     seconds: float
     estimated: bool = False
@@ -68,7 +68,7 @@ Reply = Prefill | Round | Ending
 
 
 @dataclass(frozen=True)
-class Prompt:
+class EncodedPrompt:
     ids: tuple[int, ...]
     labels: dict[int, str]
     chat: bool
@@ -86,7 +86,7 @@ class Completion:
     reason: StopReason
 
     @property
-    def tokens(self) -> list[Token]:
+    def tokens(self) -> list[ServedToken]:
         return [token for each in self.rounds for token in each.tokens]
 
     @property

@@ -1,10 +1,9 @@
 """An ordinary run, from a server. A server cannot pause, so a thread takes down all that it says."""
 
 import queue
+import threading
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
-from threading import Event as Flag
-from threading import Thread
 
 from msgspec.structs import replace
 
@@ -13,7 +12,7 @@ from specviz.decoding.run import Run
 from specviz.errors import Cancelled, SpecvizError, first_line, traceback_text
 from specviz.servers.events import RoundWriter
 from specviz.servers.readable import MOST_TEXT, EventCheck, check_header
-from specviz.servers.replies import Ending, Prefill, Prompt, Round, Unfinished
+from specviz.servers.replies import EncodedPrompt, Ending, Prefill, Round, Unfinished
 from specviz.servers.server import Server
 from specviz.servers.targets import is_url, unused
 from specviz.trace.events import Committed, Event, Noted, Prefilled, Rewound, Stopped
@@ -31,10 +30,10 @@ _OVERCOUNTED = (
 )
 
 
-class _Either(Flag):
+class _Either(threading.Event):
     """Set by the user's cancel, or on its own."""
 
-    def __init__(self, cancel: Flag) -> None:
+    def __init__(self, cancel: threading.Event) -> None:
         super().__init__()
         self._cancel = cancel
 
@@ -46,7 +45,7 @@ def warnings_of(server: Server, settings: Settings) -> list[str]:
     return unused(settings) + [_NOT_SPECULATING] * (is_url(settings.target) and not server.description.draft)
 
 
-def start_run(server: Server, settings: Settings, cancel: Flag, stop: Flag) -> Run:
+def start_run(server: Server, settings: Settings, cancel: threading.Event, stop: threading.Event) -> Run:
     """`cancel` ends this call, and `stop` the run. The server begins when the first event is asked for."""
     prompt = server.prompt(settings, cancel)
     header = _header(server, settings, prompt)
@@ -54,7 +53,7 @@ def start_run(server: Server, settings: Settings, cancel: Flag, stop: Flag) -> R
     return Run(header, _paced(server, settings, prompt, header, stop))
 
 
-def _header(server: Server, settings: Settings, prompt: Prompt) -> Header:
+def _header(server: Server, settings: Settings, prompt: EncodedPrompt) -> Header:
     told = server.description
     named = replace(settings, k=told.server.k or settings.k)
     if not is_url(settings.target):
@@ -81,11 +80,11 @@ def _header(server: Server, settings: Settings, prompt: Prompt) -> Header:
 
 
 def _paced(
-    server: Server, settings: Settings, prompt: Prompt, header: Header, cancel: Flag
+    server: Server, settings: Settings, prompt: EncodedPrompt, header: Header, cancel: threading.Event
 ) -> Generator[Event, None, None]:
     taken, stop, text = queue.SimpleQueue[Event](), _Either(cancel), ""
     events = _events(server, settings, prompt, header, stop)
-    thread = Thread(target=_take_down, args=(events, taken), name="specviz-server", daemon=True)
+    thread = threading.Thread(target=_take_down, args=(events, taken), name="specviz-server", daemon=True)
     thread.start()
     del server, events
     try:
@@ -122,7 +121,7 @@ def _take_down(events: Iterator[Event], taken: "queue.SimpleQueue[Event]") -> No
 
 
 def _events(
-    server: Server, settings: Settings, prompt: Prompt, header: Header, cancel: Flag
+    server: Server, settings: Settings, prompt: EncodedPrompt, header: Header, cancel: threading.Event
 ) -> Iterator[Event]:
     answering = True
 

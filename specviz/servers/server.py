@@ -1,12 +1,12 @@
 """What every server can do."""
 
+import threading
 from collections.abc import Generator
 from dataclasses import dataclass
-from threading import Event as Flag
 
 from specviz.decoding.text import UNFINISHED
 from specviz.errors import SpecvizError
-from specviz.servers.replies import Completion, Ending, Prefill, Prompt, Reply, Round
+from specviz.servers.replies import Completion, EncodedPrompt, Ending, Prefill, Reply, Round
 from specviz.trace.header import ModelInfo, ServerInfo
 from specviz.trace.labels import PART
 from specviz.trace.settings import Settings, conversation
@@ -30,23 +30,25 @@ class Server:
 
     description: Description
 
-    def prompt(self, settings: Settings, cancel: Flag) -> Prompt:
+    def prompt(self, settings: Settings, cancel: threading.Event) -> EncodedPrompt:
         """In the server's own chat template and tokens."""
         raise NotImplementedError
 
-    def stream(self, settings: Settings, prompt: Prompt, cancel: Flag) -> Generator[Reply, None, None]:
+    def stream(
+        self, settings: Settings, prompt: EncodedPrompt, cancel: threading.Event
+    ) -> Generator[Reply, None, None]:
         """A `Prefill`, each `Round`, and an `Ending`. No earlier prompt's cache is used."""
         raise NotImplementedError
 
-    def spell(self, token: int, cancel: Flag) -> str:
+    def spell(self, token: int, cancel: threading.Event) -> str:
         raise NotImplementedError
 
-    def label(self, token: int, cancel: Flag) -> str:
+    def label(self, token: int, cancel: threading.Event) -> str:
         return self.spell(token, cancel).replace(UNFINISHED, PART)
 
-    def complete(self, settings: Settings, cancel: Flag | None = None) -> Completion:
+    def complete(self, settings: Settings, cancel: threading.Event | None = None) -> Completion:
         """Of the settings, this reads the conversation, sampling, seed, stop strings and length."""
-        cancel = cancel or Flag()
+        cancel = cancel or threading.Event()
         prompt = self.prompt(settings, cancel)
         prefill, *replies, ending = self.stream(settings, prompt, cancel)
         assert isinstance(prefill, Prefill)

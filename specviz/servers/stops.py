@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from specviz.decoding.stops import Stops
-from specviz.servers.replies import Round, Token
+from specviz.servers.replies import Round, ServedToken
 
 
 def ends_inside_a_stop(text: str, stops: Sequence[str]) -> bool:
@@ -30,7 +30,7 @@ def _shortened(rounds: Sequence[Round], characters: int) -> list[Round]:
     for each in rounds:
         tokens = []
         for token in each.tokens:
-            tokens.append(Token(token.id, token.text[:characters]))
+            tokens.append(ServedToken(token.id, token.text[:characters]))
             characters = max(0, characters - len(token.text))
         shortened.append(replace(each, tokens=tuple(tokens)))
     return shortened

@@ -4,10 +4,10 @@ It gives each round's counts only when the text has ended, and never a round's t
 """
 
 import secrets
+import threading
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from threading import Event as Flag
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,7 +17,16 @@ from specviz.errors import Cancelled, SpecvizError
 from specviz.servers.chunks import MOST_GUESSES, do_not_add_up
 from specviz.servers.connection import Connection, Lost, Refused, Stalled, TooLong
 from specviz.servers.llama import Card
-from specviz.servers.replies import Ending, Prefill, Prompt, Reply, Round, Token, Totals, Unfinished
+from specviz.servers.replies import (
+    EncodedPrompt,
+    Ending,
+    Prefill,
+    Reply,
+    Round,
+    ServedToken,
+    Totals,
+    Unfinished,
+)
 from specviz.servers.server import (
     UNNAMED_DRAFT,
     Description,
@@ -90,7 +99,7 @@ class _Tokens(Struct):
 
 
 class Vllm(Server):
-    def __init__(self, connection: Connection, card: Card, cancel: Flag) -> None:
+    def __init__(self, connection: Connection, card: Card, cancel: threading.Event) -> None:
         self._connection, self._model, version = connection, card.id, ""
         self._spellings: dict[int, str] = {}
         with suppress(Refused):
@@ -110,7 +119,7 @@ class Vllm(Server):
             UNNAMED_DRAFT if k else None,
         )
 
-    def prompt(self, settings: Settings, cancel: Flag) -> Prompt:
+    def prompt(self, settings: Settings, cancel: threading.Event) -> EncodedPrompt:
         try:
             ids = self._tokens(
                 {"prompt": settings.prompt} if settings.raw else chat_request(settings), cancel
@@ -120,16 +129,18 @@ class Vllm(Server):
             raise SpecvizError(f"{error}{advice}") from None
         check_fits(len(ids), self.description.target.context)
         labels = {token: self.label(token, cancel) for token in ids[-_LABELLED:]}
-        return Prompt(tuple(ids), labels, not settings.raw)
+        return EncodedPrompt(tuple(ids), labels, not settings.raw)
 
-    def spell(self, token: int, cancel: Flag) -> str:
+    def spell(self, token: int, cancel: threading.Event) -> str:
         if token not in self._spellings:
             # A text's very first token may lose its space.
             text = self._text([*self._anchor, token], cancel)
             self._spellings[token] = text.removeprefix(self._anchor_text)
         return self._spellings[token]
 
-    def stream(self, settings: Settings, prompt: Prompt, cancel: Flag) -> Generator[Reply, None, None]:
+    def stream(
+        self, settings: Settings, prompt: EncodedPrompt, cancel: threading.Event
+    ) -> Generator[Reply, None, None]:
         context = self.description.target.context
         limit = min(settings.max_new_tokens, context - len(prompt.ids) if context else 2**31)
         answer = _Answer()
@@ -156,7 +167,7 @@ class Vllm(Server):
         yield Ending(reason, totals, sum(each.seconds for each in rounds))
 
     def _written_again(
-        self, first: _Answer, settings: Settings, prompt: Prompt, limit: int, cancel: Flag
+        self, first: _Answer, settings: Settings, prompt: EncodedPrompt, limit: int, cancel: threading.Event
     ) -> _Told:
         """For an answer that ended on a stop string, and so came without its counts.
 
@@ -177,7 +188,7 @@ class Vllm(Server):
                 break
         return prefill, rounds, reason
 
-    def _fill(self, answer: _Answer, request: dict[str, object], most: int, cancel: Flag) -> None:
+    def _fill(self, answer: _Answer, request: dict[str, object], most: int, cancel: threading.Event) -> None:
         """Ask for at most so many tokens. After a failure, `answer` holds those that came."""
         body = request | {
             "model": self._model,
@@ -199,7 +210,7 @@ class Vllm(Server):
         if not (answer.usage and answer.arrivals and answer.last.finish_reason):
             raise Lost(f"{self._connection.name} broke off before the text's end. See its log for the cause.")
 
-    def _told(self, answer: _Answer, cancel: Flag) -> _Told:
+    def _told(self, answer: _Answer, cancel: threading.Event) -> _Told:
         counts = self._counts_of(answer)
         tokens = [token for _, choice in answer.arrivals for token in self._pieces(choice, cancel)]
         if not (answer.usage and 0 < len(tokens) == answer.usage.completion_tokens):
@@ -207,7 +218,7 @@ class Vllm(Server):
         rounds = list(rounds_of(tokens, answer.sizes, counts))
         return Prefill(answer.arrivals[0][0]), rounds, _reason(answer.last)
 
-    def _counts_guesses(self, cancel: Flag) -> bool | None:
+    def _counts_guesses(self, cancel: threading.Event) -> bool | None:
         """Whether it has a draft, by its counters for Prometheus. None if those are off or out of reach."""
         with suppress(Lost, Refused, Stalled, TooLong):
             counters = self._connection.page("/metrics", cancel)
@@ -231,27 +242,27 @@ class Vllm(Server):
             f"--per-request-spec-decode-metrics detailed. {advice}"
         )
 
-    def _pieces(self, choice: _Choice, cancel: Flag) -> list[Token]:
+    def _pieces(self, choice: _Choice, cancel: threading.Event) -> list[ServedToken]:
         """A chunk's text is shared out among its tokens, as far as their spellings explain it."""
         ids, left, tokens = choice.token_ids or [], choice.text, []
         for token in ids[:-1]:
             spelt = self.spell(token, cancel)
             piece = spelt if left.startswith(spelt) and UNFINISHED not in spelt else ""
-            tokens.append(Token(token, piece))
+            tokens.append(ServedToken(token, piece))
             left = left[len(piece) :]
-        return [*tokens, Token(ids[-1], left)] if ids else []
+        return [*tokens, ServedToken(ids[-1], left)] if ids else []
 
-    def _tokens(self, body: dict[str, object], cancel: Flag) -> list[int]:
+    def _tokens(self, body: dict[str, object], cancel: threading.Event) -> list[int]:
         if ids := self._connection.ask("/tokenize", _Tokens, cancel, body | {"model": self._model}).tokens:
             return ids
         raise SpecvizError(f"{self._connection.name} made no tokens of the prompt.")
 
-    def _text(self, ids: Sequence[int], cancel: Flag) -> str:
+    def _text(self, ids: Sequence[int], cancel: threading.Event) -> str:
         body = {"model": self._model, "tokens": ids}
         return self._connection.ask("/detokenize", dict[str, str], cancel, body).get("prompt", "")
 
 
-def _request(settings: Settings, prompt: Prompt) -> dict[str, object]:
+def _request(settings: Settings, prompt: EncodedPrompt) -> dict[str, object]:
     return sampling_request(settings) | {
         "prompt": prompt.ids,
         "seed": settings.seed,

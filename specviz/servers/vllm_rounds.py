@@ -8,7 +8,7 @@ from itertools import accumulate
 from msgspec import Struct
 
 from specviz.servers.chunks import MOST_GUESSES, do_not_add_up
-from specviz.servers.replies import Round, Token
+from specviz.servers.replies import Round, ServedToken
 from specviz.trace.events import Count
 
 
@@ -22,7 +22,7 @@ class Speculation(Struct):
 
 
 def rounds_of(
-    tokens: Sequence[Token], arrivals: Sequence[tuple[float, int]], counts: Speculation
+    tokens: Sequence[ServedToken], arrivals: Sequence[tuple[float, int]], counts: Speculation
 ) -> Iterator[Round]:
     """Its lists leave out the rounds with no guess, and its chunks may join several rounds."""
     drafted, accepted = counts.per_step_drafted or [], counts.per_step_accepted or []

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from specviz.errors import SpecvizError
 from specviz.trace.files import write_atomically
-from specviz.trace.header import COMPARISON, Header, Trace
+from specviz.trace.header import COMPARISON, Header, RawTrace
 from specviz.trace.lines import Lines, encoded, opened, signature_of, trace_lines
 from specviz.trace.parsing import parse_header, parse_trace, parse_trace_header
 
@@ -32,7 +32,7 @@ class _Contents(Struct, frozen=True, kw_only=True):
     """None where a trace follows."""
 
 
-def read_any(path: Path) -> Trace | list[Trace | Failure]:
+def read_any(path: Path) -> RawTrace | list[RawTrace | Failure]:
     """A run, or the lanes of a comparison."""
     with opened(path) as lines:
         first = next(lines, (1, b""))
@@ -45,7 +45,7 @@ def read_any(path: Path) -> Trace | list[Trace | Failure]:
             raise SpecvizError(
                 f"“{path.name}” is damaged at line {extra[0]}: it goes on after its last lane."
             )
-    if len({lane.header.prompt_ids for lane in lanes if isinstance(lane, Trace)}) != 1:
+    if len({lane.header.prompt_ids for lane in lanes if isinstance(lane, RawTrace)}) != 1:
         raise SpecvizError(f"“{path.name}” is damaged: its lanes do not share one prompt. Get a fresh copy.")
     return lanes
 
@@ -58,7 +58,7 @@ def first_header(path: Path) -> tuple[Header, bool]:
         return parse_trace_header(path.name, next(lines, (2, b"")) if compared else first), compared
 
 
-def _next_lane(name: str, lines: Lines) -> Trace | Failure:
+def _next_lane(name: str, lines: Lines) -> RawTrace | Failure:
     first = next(lines, None)
     if first is None or not first[1].endswith(b"\n"):
         return Failure("missing", "The file was cut off before this lane.")
@@ -69,11 +69,11 @@ def contents_line(lanes: Sequence[object]) -> bytes:
     return encoded(_Contents(lanes=tuple(lane if isinstance(lane, Failure) else None for lane in lanes)))
 
 
-def write_comparison(path: Path, lanes: Sequence[Trace | Failure]) -> None:
+def write_comparison(path: Path, lanes: Sequence[RawTrace | Failure]) -> None:
     def lines() -> Iterator[bytes]:
         yield contents_line(lanes)
         for lane in lanes:
-            if isinstance(lane, Trace):
+            if isinstance(lane, RawTrace):
                 yield from trace_lines(lane.header, lane.events)
 
     write_atomically(path, lines())

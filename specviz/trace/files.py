@@ -10,12 +10,12 @@ from pathlib import Path
 from specviz.errors import SpecvizError, first_line
 from specviz.trace.events import Event
 from specviz.trace.header import SUFFIX as SUFFIX
-from specviz.trace.header import Header, Trace
+from specviz.trace.header import Header, RawTrace
 from specviz.trace.lines import opened, trace_lines
 from specviz.trace.parsing import parse_trace
 
 
-def read_trace(path: str | os.PathLike[str]) -> Trace:
+def read_trace(path: str | os.PathLike[str]) -> RawTrace:
     """Open a trace. One that was cut off opens up to its last whole round, as `interrupted`."""
     with opened(Path(path)) as lines:
         return parse_trace(Path(path).name, lines)

@@ -108,7 +108,7 @@ class Header(Struct, frozen=True, kw_only=True):
         return self.draft is not None and self.draft.kind == RETOKENIZED
 
 
-class Trace(Struct, frozen=True):
+class RawTrace(Struct, frozen=True):
     """A whole run. The last event is always `Stopped`."""
 
     header: Header

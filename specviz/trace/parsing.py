@@ -6,7 +6,7 @@ import msgspec
 
 from specviz.errors import SpecvizError, first_line
 from specviz.trace.events import Committed, Drafted, Event, Judged, Stopped, Verified
-from specviz.trace.header import COMPARISON, FORMAT, SUFFIX, VERSION, Header, Trace
+from specviz.trace.header import COMPARISON, FORMAT, SUFFIX, VERSION, Header, RawTrace
 from specviz.trace.launch import with_command_rebuilt
 from specviz.trace.lines import DAMAGE, Lines, Signature, interrupted, signature_of
 from specviz.trace.order import OrderCheck
@@ -16,7 +16,7 @@ _Header = TypeVar("_Header")
 _event_decoder = msgspec.json.Decoder(Event)
 
 
-def parse_trace(name: str, lines: Lines, *, more_follow: bool = False) -> Trace:
+def parse_trace(name: str, lines: Lines, *, more_follow: bool = False) -> RawTrace:
     """With `more_follow`, the lines after `Stopped` are left unread."""
     header = parse_trace_header(name, next(lines, (1, b"")))
     order = OrderCheck(header)
@@ -37,7 +37,7 @@ def parse_trace(name: str, lines: Lines, *, more_follow: bool = False) -> Trace:
         while events and isinstance(events[-1], Drafted | Verified | Judged | Committed):
             events.pop()
         events.append(interrupted(events, "The recording was cut off; it ends at its last whole round."))
-    return Trace(header, tuple(events))
+    return RawTrace(header, tuple(events))
 
 
 def parse_trace_header(name: str, first: tuple[int, bytes]) -> Header:

@@ -11,7 +11,7 @@ from PIL import Image, ImageSequence
 
 from specviz.trace.comparisons import Failure, write_comparison
 from specviz.trace.files import write_trace
-from specviz.trace.header import Trace
+from specviz.trace.header import RawTrace
 from specviz_app import command
 from specviz_app.export import drawing
 from support.lessons import saved
@@ -90,7 +90,7 @@ def test_bad_input_gets_a_message_and_the_old_file_stays(export, tmp_path, out, 
 
 
 def test_a_comparison_is_exported_one_lane_at_a_time(export, trace):
-    runs = [Trace(replay.header, tuple(replay.events)) for replay in (weather(k=1), weather(k=2))]
+    runs = [RawTrace(replay.header, tuple(replay.events)) for replay in (weather(k=1), weather(k=2))]
     write_comparison(trace, [runs[0], Failure("big", "It did not fit."), runs[1]])
     for options in ((), ("--lane", "2"), ("--lane", "4")):
         assert "with --lane: 1 is " in export("--out", "run.json", *options)[1]

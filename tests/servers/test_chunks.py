@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from specviz.errors import SpecvizError
-from specviz.servers.chunks import Rounds, Timings
+from specviz.servers.chunks import RoundSplitter, Timings
 from specviz.servers.log import Log
-from specviz.servers.replies import Token
+from specviz.servers.replies import ServedToken
 
 SHAPES = st.integers(0, 3).flatmap(lambda guesses: st.tuples(st.just(guesses), st.integers(0, guesses)))
 
@@ -16,14 +16,14 @@ SHAPES = st.integers(0, 3).flatmap(lambda guesses: st.tuples(st.just(guesses), s
 @given(st.lists(SHAPES, max_size=8), st.sets(st.integers(0, 20)), st.sampled_from([3, None]))
 def test_totals_are_the_servers_and_a_round_is_right_unless_it_is_marked(shapes, unsent, k):
     shapes = [(0, 0), *shapes]
-    rounds, found, truth = Rounds([1], sum(kept + 1 for _, kept in shapes), k, None), [], {}
+    rounds, found, truth = RoundSplitter([1], sum(kept + 1 for _, kept in shapes), k, None), [], {}
     count = drafted = accepted = 0
     for number, (guesses, kept) in enumerate(shapes):
         truth[count], drafted, accepted = (guesses, kept), drafted + guesses, accepted + kept
         for _ in range(kept + 1):
             count += 1
             totals = Timings(5, count, 10 * number, drafted, accepted)
-            found += [] if count - 1 in unsent else rounds.add(Token(count - 1, "é"), totals)
+            found += [] if count - 1 in unsent else rounds.add(ServedToken(count - 1, "é"), totals)
     found += rounds.close(totals)
     assert [token.id for each in found for token in each.tokens] == [
         None if place in unsent else place for place in range(count)
@@ -43,10 +43,10 @@ def test_totals_are_the_servers_and_a_round_is_right_unless_it_is_marked(shapes,
 @settings(max_examples=300)
 @given(st.lists(st.builds(Timings, *[st.integers(0, 6)] * 5), min_size=1, max_size=6))
 def test_any_totals_give_rounds_that_a_trace_can_hold_or_a_clear_error(stream):
-    rounds, found = Rounds([1], 6, None, None), []
+    rounds, found = RoundSplitter([1], 6, None, None), []
     try:
         for totals in stream[:-1]:
-            found += rounds.add(Token(7, "a"), totals)
+            found += rounds.add(ServedToken(7, "a"), totals)
         found += rounds.close(stream[-1])
     except SpecvizError as error:
         found = [] if "do not add up" in str(error) else None
@@ -85,10 +85,10 @@ def test_the_pass_after_a_checkpoint_is_a_round_of_its_own(verbose):
     lines += [f"{slot}n_gen = {n}, n_remaining = 0, next token: {n + 3} ''" for n in (2, 3, 4)]
     for number, line in enumerate(lines):
         log.add(f"0.00.00{number}.000 D {line}")
-    rounds, found = Rounds([1], 4, 2, log), []
+    rounds, found = RoundSplitter([1], 4, 2, log), []
     for count in (1, 2, 3, 4):
         totals = Timings(1, count, 5, 2, 1) if count > 1 else Timings(1, 1)
-        found += rounds.add(Token(count + 3, "a"), totals)
+        found += rounds.add(ServedToken(count + 3, "a"), totals)
     first, second = [*found, *rounds.close(totals)][1:]
     assert (first.guesses, first.accepted, len(first.tokens), second.guesses) == (2, 1, 2, 0)
     assert (first.guessed, first.estimated, first.overcounted) == (

@@ -13,14 +13,17 @@ from specviz.replay.replay import Replay
 from specviz.trace import growing
 from specviz.trace.comparisons import Failure, read_any, write_comparison
 from specviz.trace.growing import GrowingComparison
-from specviz.trace.header import Trace
+from specviz.trace.header import RawTrace
 from support.tables import hashed, replayed
 
 RUNS = [
     replayed(hashed(width=4), draft, temperature=1, max_new_tokens=5)
     for draft in (hashed(2, 4), "lookup", None)
 ]
-LANES = [Failure("absent, k 4", "It was not found."), *(Trace(run.header, tuple(run.events)) for run in RUNS)]
+LANES = [
+    Failure("absent, k 4", "It was not found."),
+    *(RawTrace(run.header, tuple(run.events)) for run in RUNS),
+]
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +69,7 @@ def grow(path, tokens, each_round=lambda lanes: None):
             events += run.events[index : index + 1]
             if index < len(run.events) and isinstance(events[-1], Committed | Stopped):
                 file.catch_up()
-                each_round([LANES[0], *(Trace(header, tuple(events)) for header, events in lanes)])
+                each_round([LANES[0], *(RawTrace(header, tuple(events)) for header, events in lanes)])
     file.close()
 
 
@@ -102,7 +105,7 @@ def test_a_changed_comparison_is_refused_or_can_be_shown(saved, data):
     except SpecvizError:
         return
     lanes = lanes_at(
-        [Replay(n.header, n.events) if isinstance(n, Trace) else n for n in content], Moment(False, 9)
+        [Replay(n.header, n.events) if isinstance(n, RawTrace) else n for n in content], Moment(False, 9)
     )
     text = shared_text(lanes)
     assert len([score(lane, lanes) for lane in lanes]) == len(content)

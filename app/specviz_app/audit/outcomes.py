@@ -4,7 +4,7 @@ from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from specviz.analysis.audit.findings import Findings, Outcome
+from specviz.analysis.audit.findings import Findings, SequenceOdds
 from specviz.replay.prose.wording import isolated
 from specviz_app.views.ink import LEFT, RIGHT, painting
 from specviz_app.views.theme import Theme
@@ -27,7 +27,7 @@ class SequenceChart(QWidget):
             )
             self.update()
 
-    def rows(self) -> list[Outcome]:
+    def rows(self) -> list[SequenceOdds]:
         px = self._theme.px
         count = max(1, (self.height() - px(_HEAD + _FOOT)) // px(_ROW))
         return self._findings.outcomes(count) if self._findings else []
@@ -35,7 +35,7 @@ class SequenceChart(QWidget):
     def sizeHint(self) -> QSize:
         return QSize(400, 240)
 
-    def _name(self, row: Outcome) -> str:
+    def _name(self, row: SequenceOdds) -> str:
         assert self._findings
         return " ".join(isolated(self._findings.case.labels[token]) for token in row.tokens)
 
@@ -80,7 +80,7 @@ class SequenceChart(QWidget):
             )
 
 
-def _difference(row: Outcome, findings: Findings) -> tuple[str, str]:
+def _difference(row: SequenceOdds, findings: Findings) -> tuple[str, str]:
     gap = row.emitted - row.target
     if findings.exact and abs(gap) < 1e-12:
         return "= 0", "accepted"

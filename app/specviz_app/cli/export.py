@@ -18,7 +18,7 @@ from specviz.replay.replay import Replay
 from specviz.trace.claims import Claim, check_not_an_input
 from specviz.trace.comparisons import read_any
 from specviz.trace.files import check_writable
-from specviz.trace.header import Trace
+from specviz.trace.header import RawTrace
 from specviz_app.cli import output
 from specviz_app.cli.export_sweep import export_sweep
 from specviz_app.cli.options import INTERRUPTED, ctrl_c_sets
@@ -93,13 +93,13 @@ def _write(out: Path, export: Callable[[Report, threading.Event], None]) -> None
         raise typer.Exit(INTERRUPTED) from None
 
 
-def _chosen_run(path: Path, lane: int | None) -> Trace:
+def _chosen_run(path: Path, lane: int | None) -> RawTrace:
     content = read_any(path)
-    if isinstance(content, Trace):
+    if isinstance(content, RawTrace):
         if lane not in (None, 1):
             raise SpecvizError(f"“{path.name}” holds one run, so leave out --lane.")
         return content
-    runs = {number: run for number, run in enumerate(content, 1) if isinstance(run, Trace)}
+    runs = {number: run for number, run in enumerate(content, 1) if isinstance(run, RawTrace)}
     if lane is None or lane not in runs:
         choices = "; ".join(f"{number} is {lane_title(run.header.settings)}" for number, run in runs.items())
         raise SpecvizError(f"“{path.name}” is a comparison. Choose one of its runs with --lane: {choices}.")

@@ -12,7 +12,7 @@ from specviz.replay.export.report import report
 from specviz.replay.lanes.moments import lane_title
 from specviz.replay.replay import Replay
 from specviz.trace.comparisons import Failure, read_any
-from specviz.trace.header import Trace
+from specviz.trace.header import RawTrace
 from specviz_app.cli import options, output
 from specviz_app.cli.pricing import pricing_from, with_pricing_options
 
@@ -32,7 +32,7 @@ def inspect(
     if pricing_from(context, (), [1]):
         raise SpecvizError(f"“{trace.name}” is not a sweep, and only a sweep can be priced with other costs.")
     content = read_any(trace)
-    if not isinstance(content, Trace):
+    if not isinstance(content, RawTrace):
         _print_comparison(content, json)
     elif json:
         output.print_json(Replay(content.header, content.events))
@@ -51,7 +51,7 @@ def _print_sweep(context: typer.Context, path: Path, json: bool) -> None:
     print_sweep(results, as_json=json)
 
 
-def _print_comparison(lanes: list[Trace | Failure], json: bool) -> None:
+def _print_comparison(lanes: list[RawTrace | Failure], json: bool) -> None:
     replays = [lane if isinstance(lane, Failure) else Replay(lane.header, lane.events) for lane in lanes]
     if json:
         found = [msgspec.to_builtins(each) if isinstance(each, Failure) else report(each) for each in replays]

@@ -2,8 +2,8 @@
 
 import os
 import sys
+import threading
 from contextlib import closing
-from threading import Event as Flag
 from typing import TYPE_CHECKING
 
 from specviz.errors import Cancelled, SpecvizError
@@ -17,20 +17,20 @@ if TYPE_CHECKING:
     from specviz_app.export.lessons import LessonRequest
 
 
-def export(replay: Replay, request: Request, report: Report, cancel: Flag) -> None:
+def export(replay: Replay, request: Request, report: Report, cancel: threading.Event) -> None:
     if needs_qt(request):
         start_qt()
     _finish(export_job(replay, request), report, cancel)
 
 
-def export_lessons(request: "LessonRequest", report: Report, cancel: Flag) -> None:
+def export_lessons(request: "LessonRequest", report: Report, cancel: threading.Event) -> None:
     from specviz_app.export.lessons import lessons_job
 
     start_qt()
     _finish(lessons_job(request), report, cancel)
 
 
-def _finish(job: Job, report: Report, cancel: Flag) -> None:
+def _finish(job: Job, report: Report, cancel: threading.Event) -> None:
     with closing(job):
         for progress in job:
             if cancel.is_set():

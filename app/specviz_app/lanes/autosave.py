@@ -7,13 +7,13 @@ from specviz.errors import SpecvizError
 from specviz.trace.claims import Claim
 from specviz.trace.comparisons import Failure, write_comparison
 from specviz.trace.growing import GrowingComparison
-from specviz.trace.header import Trace
+from specviz.trace.header import RawTrace
 from specviz_app.shell.storage import Storage
 from specviz_app.worker.feed import Feed
 
 
 def save_feeds(path: Path, feeds: Sequence[Feed | Failure]) -> None:
-    lanes = [Trace(f.replay.header, tuple(f.replay.events)) if isinstance(f, Feed) else f for f in feeds]
+    lanes = [RawTrace(f.replay.header, tuple(f.replay.events)) if isinstance(f, Feed) else f for f in feeds]
     write_comparison(path, lanes)
 
 

@@ -19,7 +19,7 @@ from specviz.replay.lanes.moments import (
 from specviz.replay.replay import Replay
 from specviz.trace.comparisons import Failure
 from specviz.trace.events import Committed, Stopped
-from specviz.trace.header import Trace
+from specviz.trace.header import RawTrace
 from specviz.trace.settings import Settings
 from specviz_app.lanes.autosave import Autosave, save_feeds
 from specviz_app.shell.pacer import Appetite, Pacer, slowdown
@@ -83,8 +83,8 @@ class Comparison(Pacer[Moment]):
         self.pause()
         self._dispatcher.start(lanes, begun)
 
-    def open(self, path: Path, lanes: Sequence[Trace | Failure]) -> None:
-        self.show([Feed(Replay(n.header, n.events)) if isinstance(n, Trace) else n for n in lanes], path)
+    def open(self, path: Path, lanes: Sequence[RawTrace | Failure]) -> None:
+        self.show([Feed(Replay(n.header, n.events)) if isinstance(n, RawTrace) else n for n in lanes], path)
         self._note_file()
         self.to_end()
 

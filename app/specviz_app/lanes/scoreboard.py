@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QAbstractItemView, QFrame, QHeaderView, QTableWidg
 
 from specviz.replay.lanes.differences import SharedText
 from specviz.replay.lanes.moments import Lane
-from specviz.replay.lanes.scores import Score, score
+from specviz.replay.lanes.scores import LaneScore, score
 from specviz.replay.metrics import Metrics
 from specviz.replay.noise import TOO_CLOSE
 from specviz.replay.speed import range_text
@@ -39,14 +39,14 @@ def _size(weights: int | None) -> str:
     return f"{weights / 1e9:.1f} GB" if weights >= 1e9 else f"{weights / 1e6:.3g} MB"
 
 
-def _speedup(lane: Lane, figures: Score) -> str:
+def _speedup(lane: Lane, figures: LaneScore) -> str:
     if figures.pace is None:
         return "–"
     text = range_text(figures.pace) if figures.estimated else f"{figures.pace.ratio:.2f}×"
     return f"? {text}" if figures.pace.too_close and not lane.plain else text
 
 
-def _speedup_tip(lane: Lane, figures: Score) -> str:
+def _speedup_tip(lane: Lane, figures: LaneScore) -> str:
     meaning = _COLUMNS[-1][2]
     if figures.pace is None or lane.plain:
         return meaning
@@ -55,7 +55,7 @@ def _speedup_tip(lane: Lane, figures: Score) -> str:
     return f"{verdict}{source}, with a 95% interval of {range_text(figures.pace)}. {meaning}"
 
 
-def _hint(lanes: Sequence[Lane], scores: Sequence[Score]) -> str:
+def _hint(lanes: Sequence[Lane], scores: Sequence[LaneScore]) -> str:
     parts = ["Click a lane to step through its round"]
     if any(_speedup(lane, figures).startswith("?") for lane, figures in zip(lanes, scores, strict=True)):
         parts.append(f"? is {TOO_CLOSE.lower()} from plain decoding")
@@ -66,7 +66,7 @@ def _hint(lanes: Sequence[Lane], scores: Sequence[Score]) -> str:
     return ". ".join(parts)
 
 
-def _cells(lane: Lane, figures: Score, text: SharedText) -> list[str]:
+def _cells(lane: Lane, figures: LaneScore, text: SharedText) -> list[str]:
     lossy = lane.replay and not lane.replay.header.rule.lossless
     marks = (
         "✕ failed: " * bool(lane.failure) + "LOSSY " * bool(lossy) + "≠ " * (lane.name in text.differences)

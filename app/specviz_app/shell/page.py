@@ -1,8 +1,8 @@
 """What a page of the window is, and what it may ask of the window."""
 
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from threading import Event as Flag
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from PySide6.QtCore import Signal
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from specviz.engine import LoadedLane
     from specviz.lessons.lesson import Lesson
 
-Work = Callable[[Sequence["LoadedLane | SpecvizError"], Report, Flag], Iterator[Any]]
+Work = Callable[[Sequence["LoadedLane | SpecvizError"], Report, threading.Event], Iterator[Any]]
 """Runs on the worker, with the loaded models of each lane or the reason that they did not load."""
 Goal = Callable[[Replay, int], bool]
 """Whether a run should stop at this cursor."""

@@ -17,7 +17,7 @@ from specviz.replay.frame import Frame
 from specviz.trace.claims import Claim, check_not_an_input
 from specviz.trace.comparisons import read_any
 from specviz.trace.files import SUFFIX
-from specviz.trace.header import Trace
+from specviz.trace.header import RawTrace
 from specviz.trace.settings import Settings, untrusting
 from specviz_app.export.menu import ExportMenu
 from specviz_app.form.presets import default_settings
@@ -291,7 +291,7 @@ class Window(QMainWindow):
         elif is_sweep(path):
             self.pages.page(SWEEP).open(path)
             self.pages.open(SWEEP)
-        elif isinstance(content := read_any(path), Trace):
+        elif isinstance(content := read_any(path), RawTrace):
             self.source.open(path, content)
             self.pages.open(STEP)
         else:

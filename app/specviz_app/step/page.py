@@ -12,7 +12,7 @@ from specviz.replay.prose.wording import describe_run, visible
 from specviz.scene.motion import natural_seconds
 from specviz.scene.text import written
 from specviz.trace.comparisons import read_any
-from specviz.trace.header import Trace
+from specviz.trace.header import RawTrace
 from specviz.trace.settings import draft_shape
 from specviz_app.lanes.comparison import Comparison
 from specviz_app.shell.page import Host, Page, pace_text
@@ -98,9 +98,9 @@ class StepPage(Page):
     def resume(self, place: LeftOff) -> None:
         if place.path:
             content = read_any(path := Path(place.path))
-            runs = [content] if isinstance(content, Trace) else content[place.index : place.index + 1]
-            if runs and isinstance(runs[0], Trace):
-                self._source.open(path, runs[0], None if isinstance(content, Trace) else place.index)
+            runs = [content] if isinstance(content, RawTrace) else content[place.index : place.index + 1]
+            if runs and isinstance(runs[0], RawTrace):
+                self._source.open(path, runs[0], None if isinstance(content, RawTrace) else place.index)
                 self._playback.jump(place.step)
 
     def commands(self) -> Mapping[str, Callable[[], object]]:

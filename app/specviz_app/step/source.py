@@ -1,9 +1,9 @@
 """Connects the stepper's playback to its source: a recording, or a live run on the worker."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from threading import Event as Flag
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -14,7 +14,7 @@ from specviz.replay.replay import Replay
 from specviz.servers.targets import is_served, needs_own_engine
 from specviz.trace.comparisons import Failure
 from specviz.trace.files import read_trace, write_trace
-from specviz.trace.header import Trace
+from specviz.trace.header import RawTrace
 from specviz.trace.settings import Settings, checked
 from specviz_app.shell.page import Goal
 from specviz_app.step.playback import Playback
@@ -24,7 +24,7 @@ from specviz_app.worker.messages import Start
 from specviz_resources import FIRST_RECORDING
 
 
-def _pass_costs(loaded: Sequence[Any], report: Report, cancel: Flag) -> Iterator[PassCosts]:
+def _pass_costs(loaded: Sequence[Any], report: Report, cancel: threading.Event) -> Iterator[PassCosts]:
     from specviz.engine import succeeded
 
     yield succeeded(loaded)[0].measure_pass_costs(report, cancel)
@@ -48,7 +48,7 @@ class RunSource(QObject):
         self._dispatcher = dispatcher
         self._start: Start | None = None
 
-    def open(self, path: Path, trace: Trace | None = None, lane: int | None = None) -> None:
+    def open(self, path: Path, trace: RawTrace | None = None, lane: int | None = None) -> None:
         """`lane` says that the file is a comparison, and which of its runs `trace` is."""
         trace = trace or read_trace(path)
         feed = Feed(Replay(trace.header, trace.events))

@@ -15,7 +15,7 @@ from specviz.analysis.sweep.verdict import Recommendation, verdict
 from specviz.errors import SpecvizError
 from specviz.replay.replay import Replay
 from specviz.scene.sweeps import CHARTS
-from specviz.sweeping import lanes_with_leave, planned
+from specviz.sweeping import planned, with_permissions
 from specviz.trace.events import Committed, Judged
 from specviz.trace.settings import LOOKUP, NO_DRAFT
 from specviz_app.shell.page import Host, Page
@@ -167,7 +167,7 @@ class SweepPage(Page):
         def step() -> None:
             assert self.results
             results, pause = self.results, _PAUSED * bool(self.work.running)
-            (settings,) = lanes_with_leave(
+            (settings,) = with_permissions(
                 [results.run_of(results.swept[place], draft, k)], self.host.settings()
             )
             caveat = " ".join(filter(None, [pause, LIVE_RUN_NOTES.get(results.infos[draft].method)]))

@@ -1,11 +1,10 @@
 """The sweep that the tab shows, its file, and the work on it."""
 
 import contextlib
+import threading
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from threading import Event as Flag
-from threading import Semaphore
 from time import monotonic
 from typing import Any
 
@@ -26,7 +25,9 @@ from specviz_resources import FIRST_SWEEP
 _REFRESH_MS, _PROGRESS_SECONDS, _UNREAD = 400, 0.05, 2
 
 
-def _paced(sweep: Work, room: Semaphore, loaded: Any, report: Report, cancel: Flag) -> Iterator[Update]:
+def _paced(
+    sweep: Work, room: threading.Semaphore, loaded: Any, report: Report, cancel: threading.Event
+) -> Iterator[Update]:
     """Quick prompts would otherwise bury the window in replies, and hold up Cancel."""
     last = 0.0
 
@@ -138,11 +139,11 @@ class SweepWork(QObject):
             raise SpecvizError("The sweep has that draft already, on every prompt.")
         self.running, self._file, self._problems, self._unsaved = results, file, [], ""
         self.changed.emit()
-        room = Semaphore(_UNREAD)
+        room = threading.Semaphore(_UNREAD)
         paced = partial(_paced, partial(work, lanes, agenda), room)
         self._host.perform(to_load(lanes), paced, partial(self._receive, room), self._finished)
 
-    def _receive(self, room: Semaphore, update: Update) -> None:
+    def _receive(self, room: threading.Semaphore, update: Update) -> None:
         room.release()
         assert self.running
         assert self._file

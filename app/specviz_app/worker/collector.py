@@ -5,7 +5,7 @@ worker crashes the process.
 """
 
 import gc
-from threading import Event as Flag
+import threading
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
@@ -27,7 +27,7 @@ class Collector(QObject):
 
     def collect_and_wait(self) -> None:
         """For the worker, when it has let go of a model."""
-        done = Flag()
+        done = threading.Event()
         self._requested.emit(done)
         done.wait(2)
 
@@ -39,6 +39,6 @@ class Collector(QObject):
         if not self.importing and gc.get_count()[0] > _NEW_OBJECTS:
             gc.collect()
 
-    def _collect(self, done: Flag) -> None:
+    def _collect(self, done: threading.Event) -> None:
         gc.collect()
         done.set()

@@ -29,7 +29,7 @@ from specviz_app.worker.messages import (
     Reply,
     Settled,
     Start,
-    Warned,
+    Warnings,
     Working,
     Yielded,
 )
@@ -131,7 +131,7 @@ class Dispatcher(QObject):
                 feed.append(reply.event)
                 if isinstance(reply.event, Stopped):
                     self._check_gpu([reply.event.message], self._starts.pop(key))
-            case Warned():
+            case Warnings():
                 self.warned.emit(reply.message)
             case Yielded():
                 self._pending[reply.request].receive(reply.item)

@@ -1,8 +1,8 @@
 """One run as the window knows it. The stepper and a lane may follow the same one."""
 
+import threading
 from collections.abc import Callable
 from pathlib import Path
-from threading import Event as Flag
 
 from specviz.replay.replay import Replay
 from specviz.trace.events import Event
@@ -15,14 +15,14 @@ class Feed:
         replay: Replay,
         settings: Settings | None = None,
         ask: Callable[[int], None] = lambda _: None,
-        cancel: Flag | None = None,
+        cancel: threading.Event | None = None,
     ) -> None:
         self.replay = replay
         self.settings = settings
         """As the user gave them, with whole paths. None for a recording."""
         self.file: tuple[Path, int] | None = None
         """Where it can be opened again, and which of that file's runs it is."""
-        self._ask, self._cancel = ask, cancel or Flag()
+        self._ask, self._cancel = ask, cancel or threading.Event()
         self._followers: dict[object, Callable[[], None]] = {}
         self._wants: dict[object, int] = {}
         self._asked = 0

@@ -1,9 +1,9 @@
 """What the window and the worker say to each other. Every message names the request that it is about."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from threading import Event as Flag
 
 from specviz.decoding.fork import Fork
 from specviz.models.progress import Progress
@@ -24,7 +24,7 @@ class Start:
     may_download: bool = False
     work: Work | None = None
     fork: Fork | None = None
-    cancel: Flag = field(default_factory=Flag)
+    cancel: threading.Event = field(default_factory=threading.Event)
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Yielded:
 @dataclass(frozen=True)
 class Begun:
     header: Header
-    cancel: Flag
+    cancel: threading.Event
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Settled:
 
 
 @dataclass(frozen=True)
-class Warned:
+class Warnings:
     request: int
     message: str
 
@@ -85,4 +85,4 @@ class Produced:
     event: Event
 
 
-Reply = NeedsDownload | Working | Yielded | Settled | Warned | Produced
+Reply = NeedsDownload | Working | Yielded | Settled | Warnings | Produced

@@ -3,10 +3,10 @@
 import gc
 import logging
 import queue
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from threading import Event as Flag
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -28,7 +28,7 @@ from specviz_app.worker.messages import (
     Produced,
     Settled,
     Start,
-    Warned,
+    Warnings,
     Working,
     Yielded,
 )
@@ -151,7 +151,7 @@ class Worker(QThread):
         )
         if len(lanes) > 1 or not engine.servers.holds(succeeded(lanes)):
             self._displace_jobs()
-        stops, warnings = [Flag() for _ in lanes], list[str]()
+        stops, warnings = [threading.Event() for _ in lanes], list[str]()
         runs: Sequence[Run | SpecvizError]
         if len(lanes) == 1:
             run, warnings = engine.serve(succeeded(lanes)[0], report, start.cancel, stops[0])
@@ -175,7 +175,7 @@ class Worker(QThread):
         begun = [job.begun if isinstance(job, _Job) else str(job) for job in jobs]
         self.replied.emit(Settled(start.request, begun, autosave=path))
         if warnings:
-            self.replied.emit(Warned(start.request, " ".join(warnings)))
+            self.replied.emit(Warnings(start.request, " ".join(warnings)))
         if path:
             (job,) = succeeded(jobs)
             try:
@@ -213,7 +213,7 @@ class Worker(QThread):
         self._finish_jobs()
 
     def _begin(self, start: Start, lane: int, ready: "LoadedLane") -> _Job:
-        settings, cancel = ready.settings, Flag()
+        settings, cancel = ready.settings, threading.Event()
         setup = ready.setup()
         if start.fork:
             self._report(start, Progress("Bringing the caches to that round…"))
@@ -245,7 +245,7 @@ class Worker(QThread):
         _log.debug("Autosave failed", exc_info=True)
         job.autosave = None
         message = f"This run is not being autosaved; keep it with File ▸ Save. {error}"
-        self.replied.emit(Warned(job.request, message))
+        self.replied.emit(Warnings(job.request, message))
 
     def _finish_jobs(self) -> None:
         for job in self._jobs.values():

@@ -1,13 +1,13 @@
 """Measures whether a rule keeps the target's distribution, by running its own code on a small vocabulary."""
 
+import threading
 from dataclasses import replace
-from threading import Event as Flag
 
 from specviz.analysis.audit.branches import NotEnumerable
 from specviz.analysis.audit.case import Case, auditable_rules
 from specviz.analysis.audit.exact import enumerated
 from specviz.analysis.audit.findings import Findings, TableError
-from specviz.analysis.audit.rounds import Rounds, blaming
+from specviz.analysis.audit.rounds import RoundPlayer, blaming
 from specviz.analysis.audit.sampling import sample_tokens, sampled
 from specviz.analysis.audit.tables import table_cases
 from specviz.errors import Cancelled, SpecvizError
@@ -15,9 +15,9 @@ from specviz.errors import Cancelled, SpecvizError
 __all__ = ["Case", "Findings", "audit", "auditable_rules", "sample_tokens"]
 
 
-def audit(case: Case, cancel: Flag | None = None) -> Findings:
+def audit(case: Case, cancel: threading.Event | None = None) -> Findings:
     """The user's case, then the audit's own tables, until one shows a loss. Raises `SpecvizError`."""
-    cancel = cancel or Flag()
+    cancel = cancel or threading.Event()
     findings = measure(case, cancel)
     for table in table_cases(case, few=not findings.exact):
         if not findings.lossless:
@@ -32,10 +32,10 @@ def audit(case: Case, cancel: Flag | None = None) -> Findings:
     return findings
 
 
-def measure(case: Case, cancel: Flag) -> Findings:
+def measure(case: Case, cancel: threading.Event) -> Findings:
     """One case alone. Follow every branch of the rule, or sample where that cannot be done."""
     with blaming(case):
-        rounds = Rounds(case, cancel)
+        rounds = RoundPlayer(case, cancel)
         try:
             return enumerated(rounds)
         except NotEnumerable as reason:

@@ -10,7 +10,7 @@ import numpy as np
 from specviz.analysis.audit.branches import BranchingDraws, NotEnumerable, Path, RandomPath, UnknownDraw
 from specviz.analysis.audit.case import Case
 from specviz.analysis.audit.findings import Findings, distance, sequence_index, target_sequences
-from specviz.analysis.audit.rounds import Rounds, Tokens
+from specviz.analysis.audit.rounds import RoundPlayer, Tokens
 from specviz.decoding.interfaces import Floats
 from specviz.decoding.rules.base import Rule
 from specviz.errors import SpecvizError
@@ -24,7 +24,7 @@ _Leftover = tuple[tuple[object, ...], tuple[object, ...], float]
 """Noise that a round looked at and a later round will meet again: its keys, what is known, its chance."""
 
 
-def enumerated(rounds: Rounds) -> Findings:
+def enumerated(rounds: RoundPlayer) -> Findings:
     case, rule = rounds.case, rounds.new_rule()
     chances, walks = zip(*(_outcomes(rounds, rule, row) for row in range(len(case.targets))), strict=True)
     _check_repeatable(rounds, rule, [walk for each in walks for walk in each])
@@ -41,7 +41,7 @@ def enumerated(rounds: Rounds) -> Findings:
     )
 
 
-def _outcomes(rounds: Rounds, rule: Rule, row: int) -> tuple[dict[Tokens, float], list[_Walk]]:
+def _outcomes(rounds: RoundPlayer, rule: Rule, row: int) -> tuple[dict[Tokens, float], list[_Walk]]:
     """The chance of all that a round from this row can commit, and each of its branches."""
     outcomes: dict[Tokens, dict[_Leftover, float]] = defaultdict(lambda: defaultdict(float))
     walks: list[_Walk] = []
@@ -59,7 +59,7 @@ def _outcomes(rounds: Rounds, rule: Rule, row: int) -> tuple[dict[Tokens, float]
     return {tokens: _independent_total(leftovers) for tokens, leftovers in outcomes.items()}, walks
 
 
-def _estimated_branches(rounds: Rounds, rule: Rule, row: int) -> int:
+def _estimated_branches(rounds: RoundPlayer, rule: Rule, row: int) -> int:
     """On average, the widths along a random path multiply to the number of paths (Knuth's estimate)."""
     luck, total = random.Random(0), 0
     for _ in range(_PROBES):
@@ -69,7 +69,7 @@ def _estimated_branches(rounds: Rounds, rule: Rule, row: int) -> int:
     return total // _PROBES
 
 
-def _walk(rounds: Rounds, rule: Rule, draws: BranchingDraws, row: int) -> Tokens:
+def _walk(rounds: RoundPlayer, rule: Rule, draws: BranchingDraws, row: int) -> Tokens:
     try:
         return rounds.play(rule, draws, row)
     except (TypeError, AttributeError, SpecvizError) as error:
@@ -102,7 +102,7 @@ def _independent_total(leftovers: dict[_Leftover, float]) -> float:
     return total
 
 
-def _check_repeatable(rounds: Rounds, rule: Rule, walks: list[_Walk]) -> None:
+def _check_repeatable(rounds: RoundPlayer, rule: Rule, walks: list[_Walk]) -> None:
     """Catch a rule with a memory or randomness of its own, by walking again as if later in a run."""
     repeats = _EDGE_REPEATS if rounds.case.edge else _REPEATS
     picked = random.Random(0).choices(walks, [chance for *_, chance in walks], k=repeats)

@@ -44,7 +44,7 @@ def distance(first: Floats, second: Floats) -> float:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SequenceOdds:
     """A sequence of k + 1 tokens, with its chance under the target alone and under the rule."""
 
     tokens: tuple[int, ...]
@@ -123,7 +123,7 @@ class Findings:
         gaps = [distance(np.array(ours), np.array(target)) for ours, target in pairs]
         return 0 if self.lossless or 2 * gaps[0] + 1e-9 >= max(gaps) else int(np.argmax(gaps))
 
-    def outcomes(self, count: int) -> list[Outcome]:
+    def outcomes(self, count: int) -> list[SequenceOdds]:
         """The likeliest sequences; or if the rule is lossy, those that it moves most. None is impossible."""
         target, case = target_sequences(self.case), self.case
         weight = target if self.lossless else np.abs(self.emitted - target)
@@ -132,7 +132,7 @@ class Findings:
         picked = ranked[possible[ranked]][:count].tolist()
         places = [case.width**place for place in reversed(range(case.k + 1))]
         return [
-            Outcome(
+            SequenceOdds(
                 tuple(i // place % case.width for place in places), float(target[i]), float(self.emitted[i])
             )
             for i in sorted(picked, key=lambda i: (-round(float(target[i]), 12), i))

@@ -1,9 +1,9 @@
 """One round of a rule's own code, with whatever draws the audit hands it."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
-from threading import Event as Flag
 
 import numpy as np
 
@@ -22,8 +22,8 @@ from specviz.trace.shapes import parse_shape
 Tokens = tuple[int, ...]
 
 
-class Rounds:
-    def __init__(self, case: Case, cancel: Flag) -> None:
+class RoundPlayer:
+    def __init__(self, case: Case, cancel: threading.Event) -> None:
         self.case, self._shape = case, parse_shape(case.settings.tree)
         self._targets = case.predictions("target")
         self._drafts = case.predictions("draft")

@@ -1,10 +1,10 @@
 """Sampling, for the histogram and for rules whose branches cannot be listed."""
 
 import math
+import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
-from threading import Event as Flag
 from typing import Any, cast
 
 import numpy as np
@@ -19,7 +19,7 @@ from specviz.analysis.audit.findings import (
     sequence_index,
     target_sequences,
 )
-from specviz.analysis.audit.rounds import Rounds, Tokens, blaming
+from specviz.analysis.audit.rounds import RoundPlayer, Tokens, blaming
 from specviz.decoding.interfaces import Floats
 from specviz.decoding.randomness import Draws, Noise, race, race_order
 
@@ -80,7 +80,7 @@ class _QuickDraws(Draws):
         return cast(Noise, self.sources[purpose, key])
 
 
-def _runs(rounds: Rounds, count: int) -> Iterator[tuple[Tokens, int, Draws]]:
+def _runs(rounds: RoundPlayer, count: int) -> Iterator[tuple[Tokens, int, Draws]]:
     """Fresh runs without end: the first `count` tokens, the length of the first round, and its draws."""
     generator = np.random.default_rng(rounds.case.settings.seed)
     seed = rounds.case.settings.seed
@@ -96,14 +96,14 @@ def _runs(rounds: Rounds, count: int) -> Iterator[tuple[Tokens, int, Draws]]:
         seed += 1
 
 
-def sample_tokens(case: Case, position: int = 0, cancel: Flag | None = None) -> Iterator[int]:
+def sample_tokens(case: Case, position: int = 0, cancel: threading.Event | None = None) -> Iterator[int]:
     """The token that the rule writes at `position`, in one fresh run after another, without end."""
     with blaming(case):
-        for tokens, _, _ in _runs(Rounds(case, cancel or Flag()), position + 1):
+        for tokens, _, _ in _runs(RoundPlayer(case, cancel or threading.Event()), position + 1):
             yield tokens[position]
 
 
-def sampled(rounds: Rounds, reason: str) -> Findings:
+def sampled(rounds: RoundPlayer, reason: str) -> Findings:
     case, count = rounds.case, rounds.case.k + 1
     source, written, lengths, differing = _runs(rounds, count), [], [], 0
     batch = _TOKENS_AT_FIRST // count

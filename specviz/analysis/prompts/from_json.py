@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from specviz.analysis.prompts.records import BadLine, Fields, Record, fields_of
+from specviz.analysis.prompts.records import BadLine, Fields, PromptRecord, fields_of
 from specviz.analysis.prompts.shapes import has_prompt, is_message
 
 _WRAPPERS = ("prompts", "questions", "data")
@@ -18,7 +18,7 @@ def looks_like_json(text: str) -> bool:
     return bool(_OPENING.match(text))
 
 
-def json_values(text: str) -> Iterator[Record]:
+def json_values(text: str) -> Iterator[PromptRecord]:
     """One value, or several in a row: a line each, or indented as jq writes them."""
     decoder, line, counted, end = json.JSONDecoder(object_pairs_hook=Fields), 1, 0, 0
     while start := _FILLED.search(text, end):
@@ -29,7 +29,7 @@ def json_values(text: str) -> Iterator[Record]:
             raise BadLine(line, f"what starts here is not valid JSON ({_fault(error)}). Mend it.") from None
         except (RecursionError, ValueError):
             raise BadLine(line, "this record is nested too deeply, or holds a huge number.") from None
-        yield Record(value, line)
+        yield PromptRecord(value, line)
 
 
 def _fault(error: json.JSONDecodeError) -> str:
@@ -43,11 +43,11 @@ def _fault(error: json.JSONDecodeError) -> str:
     return f"{error.msg.removesuffix(' at')} at {where}"
 
 
-def json_records(text: str, key: str | None) -> Iterator[Record]:
+def json_records(text: str, key: str | None) -> Iterator[PromptRecord]:
     """Each is parsed only when it is asked for, so that a file of the wrong kind is given up early."""
     values = json_values(text)
     # Enough of them to tell a single value from several, and a message on each line from records.
-    opening: list[Record] = []
+    opening: list[PromptRecord] = []
     only_messages = not key
     for record in values:
         opening.append(record)
@@ -55,14 +55,14 @@ def json_records(text: str, key: str | None) -> Iterator[Record]:
         if len(opening) > 1 and not only_messages:
             break
     if opening and only_messages:
-        opening = [Record([record.value for record in opening], opening[0].line)]
+        opening = [PromptRecord([record.value for record in opening], opening[0].line)]
     for record in chain(opening, values):
         items = _items(record.value, key)
         if items is None:
             yield record
         else:
             line = record.line if len(opening) > 1 else None
-            yield from (Record(item, line, number) for number, item in enumerate(items, 1))
+            yield from (PromptRecord(item, line, number) for number, item in enumerate(items, 1))
 
 
 def _items(value: Any, key: str | None) -> list[Any] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from specviz.analysis.prompts.records import Record, field_name
+from specviz.analysis.prompts.records import PromptRecord, field_name
 from specviz.analysis.prompts.shapes import wanted_fields
 from specviz.errors import SpecvizError, first_line
 
@@ -16,7 +16,7 @@ def is_parquet(data: bytes, suffix: str) -> bool:
 
 def parquet_records(
     data: bytes, path: Path, key: str | None, most_rows: int, most_bytes: int
-) -> Iterator[Record]:
+) -> Iterator[PromptRecord]:
     """The limits apply to the columns that are read, unpacked."""
     try:
         import pyarrow
@@ -40,7 +40,7 @@ def parquet_records(
                 )
             for row in batch.to_pylist():
                 number += 1
-                yield Record(empty | row, item=number)
+                yield PromptRecord(empty | row, item=number)
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise SpecvizError(
             f"“{path.name}” is not a whole Parquet file: {first_line(error)}. Download it again."

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, repeat
 
-from specviz.analysis.prompts.records import BadLine, Fields, Record, field_name
+from specviz.analysis.prompts.records import BadLine, Fields, PromptRecord, field_name
 from specviz.analysis.prompts.shapes import CONVERSATIONS, PLAIN_NAMES, wanted_fields
 
 FENCE = re.compile(r"```\w*")
@@ -63,7 +63,7 @@ def find_heading(text: str, key: str | None) -> Heading | None:
     return max(found, key=lambda each: (each.unmistakable, -wanted.index(each.prompt)), default=None)
 
 
-def table_records(text: str, heading: Heading, most: int) -> Iterator[Record]:
+def table_records(text: str, heading: Heading, most: int) -> Iterator[PromptRecord]:
     names = heading.names
     keys = names if heading.key else ["prompt" if name == "prompts" else name for name in names]
     column = names.index(heading.prompt)
@@ -91,7 +91,7 @@ def table_records(text: str, heading: Heading, most: int) -> Iterator[Record]:
             raise BadLine(line, "this is a code fence. Remove it, and any text outside the table.")
         if not "".join(cells[column : column + 1]).strip():
             raise BadLine(line, "this row has no prompt. Fill it in, or remove the row.")
-        yield Record(Fields(pair for pair in zip(keys, cells, strict=False) if pair[0] in used), line)
+        yield PromptRecord(Fields(pair for pair in zip(keys, cells, strict=False) if pair[0] in used), line)
 
 
 def _rows(text: str, heading: Heading) -> Iterator[tuple[int, list[str]]]:

@@ -32,7 +32,7 @@ def fields_of(value: Any) -> Fields:
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class PromptRecord:
     value: Any
     line: int | None = None
     item: int | None = None

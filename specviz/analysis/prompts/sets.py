@@ -10,7 +10,7 @@ from specviz.analysis.prompts.from_json import json_records, looks_like_json
 from specviz.analysis.prompts.from_parquet import is_parquet, parquet_records
 from specviz.analysis.prompts.from_table import FENCE, find_heading, table_records
 from specviz.analysis.prompts.prompt import Prompt
-from specviz.analysis.prompts.records import BadLine, Record
+from specviz.analysis.prompts.records import BadLine, PromptRecord
 from specviz.analysis.prompts.shapes import conversation_in
 from specviz.analysis.prompts.text import decoded, lines_of, read_bytes
 from specviz.analysis.prompts.turns import prompts_of
@@ -49,7 +49,7 @@ def read_prompts(path: Path, *, key: str | None = None, all_turns: bool = False)
 
 
 def _prompts(
-    records: Iterable[Record], path: Path, key: str | None, all_turns: bool, notes: set[str]
+    records: Iterable[PromptRecord], path: Path, key: str | None, all_turns: bool, notes: set[str]
 ) -> list[Prompt]:
     prompts: list[Prompt] = []
     spelt: dict[str, str] = {}
@@ -79,7 +79,7 @@ def _too_many(path: Path) -> SpecvizError:
     return SpecvizError(f"“{path.name}” holds over {MAX_IN_FILE:,} prompts. Choose a shorter file.")
 
 
-def _records(path: Path, key: str | None, notes: set[str]) -> Iterable[Record]:
+def _records(path: Path, key: str | None, notes: set[str]) -> Iterable[PromptRecord]:
     data, suffix = read_bytes(path, MAX_FILE_BYTES), Path(path.name.lower().removesuffix(".gz")).suffix
     if is_parquet(data, suffix):
         return parquet_records(data, path, key, MAX_IN_FILE, MAX_FILE_BYTES)
@@ -115,7 +115,7 @@ def _bare(text: str) -> str:
     return fenced[1] + fenced[2] if fenced else text
 
 
-def _lines(text: str) -> Iterator[Record]:
+def _lines(text: str) -> Iterator[PromptRecord]:
     for number, line in enumerate(map(str.strip, lines_of(text)), 1):
         if FENCE.fullmatch(line):
             raise BadLine(
@@ -124,4 +124,4 @@ def _lines(text: str) -> Iterator[Record]:
                 "or, for prompts of several lines, use JSON or CSV.",
             )
         if line:
-            yield Record(line, number)
+            yield PromptRecord(line, number)

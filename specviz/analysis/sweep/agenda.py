@@ -3,10 +3,10 @@
 import logging
 import os
 import platform
+import threading
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from threading import Event as Flag
 from time import monotonic
 from typing import Protocol
 
@@ -94,7 +94,7 @@ class Turn(Protocol):
 
 
 def work_through(
-    agenda: Agenda, turn: Turn, advance: Advance, cancel: Flag, *, chat: bool
+    agenda: Agenda, turn: Turn, advance: Advance, cancel: threading.Event, *, chat: bool
 ) -> Iterator[Update]:
     """`chat` is whether prompts go through a chat template. A cancel raises `Cancelled`."""
     failed, warned, began = set[str](), set[str](), False

@@ -3,12 +3,12 @@
 A server's k is fixed when it starts, and several might not fit in memory, so each answer has its own.
 """
 
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from math import inf
 from statistics import fmean, median
-from threading import Event as Flag
 
 from msgspec.structs import replace
 
@@ -70,7 +70,7 @@ def _halting() -> Iterator[None]:
 
 
 def measure(
-    lanes: Mapping[str, Settings], agenda: Agenda, advance: Advance, cancel: Flag
+    lanes: Mapping[str, Settings], agenda: Agenda, advance: Advance, cancel: threading.Event
 ) -> Iterator[Update]:
     """`lanes` differ only in their drafts, and go by their names."""
     base = replace(next(iter(lanes.values())), draft=NO_DRAFT, min_confidence=0)

@@ -1,10 +1,10 @@
 """A sweep in specviz's own engine: the target writes each text once, and every draft is scored along it."""
 
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from threading import Event as Flag
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -62,7 +62,9 @@ class Entrant(Protocol):
     def setup(self, settings: Settings) -> Setup: ...
 
 
-def sweep(lanes: Mapping[str, Entrant], agenda: Agenda, advance: Advance, cancel: Flag) -> Iterator[Update]:
+def sweep(
+    lanes: Mapping[str, Entrant], agenda: Agenda, advance: Advance, cancel: threading.Event
+) -> Iterator[Update]:
     """`lanes` differ only in their drafts, and go by their names."""
     shapes = [parse_shape(lane.settings.tree) for lane in lanes.values() if lane.settings.draft != NO_DRAFT]
     most = max((shape.nodes if shape else max(agenda.ks) for shape in shapes), default=0)
@@ -117,7 +119,7 @@ class _Turn:
     ks: Sequence[int]
     timing: Timing
     tell: Callable[[str], None]
-    cancel: Flag
+    cancel: threading.Event
     failures: dict[str, str] = field(default_factory=dict)
     _scorers: dict[str, Scorer] = field(default_factory=dict)
     _step: float = 0

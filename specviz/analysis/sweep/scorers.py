@@ -1,9 +1,9 @@
 """Ways to learn a draft's rounds on one prompt. Each follows the target's text, a stretch at a time."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from threading import Event as Flag
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from specviz.trace.events import Committed
 Label = Callable[[int], str]
 
 
-def timed_prefill(model: CachedModel, prompt: Sequence[int], cancel: Flag) -> float:
+def timed_prefill(model: CachedModel, prompt: Sequence[int], cancel: threading.Event) -> float:
     """Read the prompt as a live run does. Returns the seconds."""
     if not 1 < len(prompt) <= (model.context or len(prompt)):
         return 0.0
@@ -228,7 +228,7 @@ class LiveScorer(Scorer):
 class _Timed(Wrapper):
     seconds = reading = 0.0
 
-    def read(self, tokens: Sequence[int], states: Floats | None, cancel: Flag) -> None:
+    def read(self, tokens: Sequence[int], states: Floats | None, cancel: threading.Event) -> None:
         started = perf_counter()
         self.inner.read(tokens, states, cancel)
         self.reading = perf_counter() - started

@@ -1,8 +1,8 @@
 """What the loop needs of a source of guesses."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from threading import Event as Flag
 from typing import Protocol
 
 from specviz.decoding.interfaces import CachedModel, Floats
@@ -26,7 +26,7 @@ class Ask:
     room: int
     """How many guesses the text can still take."""
     noise: DraftNoise
-    cancel: Flag
+    cancel: threading.Event
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Proposer:
         """The most tokens it can add to a text of this length, or None if it has no such limit."""
         return None
 
-    def read(self, tokens: Sequence[int], states: Floats | None, cancel: Flag) -> None:
+    def read(self, tokens: Sequence[int], states: Floats | None, cancel: threading.Event) -> None:
         """Before its first round: the text's beginning, and any states of the target that it asked for."""
 
     def propose(self, ask: Ask) -> Iterator[Guesses]:
@@ -93,7 +93,7 @@ class Wrapper(Proposer):
     def room(self, length: int) -> int | None:
         return self.inner.room(length)
 
-    def read(self, tokens: Sequence[int], states: Floats | None, cancel: Flag) -> None:
+    def read(self, tokens: Sequence[int], states: Floats | None, cancel: threading.Event) -> None:
         self.inner.read(tokens, states, cancel)
 
     def propose(self, ask: Ask) -> Iterator[Guesses]:

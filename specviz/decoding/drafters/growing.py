@@ -1,7 +1,7 @@
 """Grows a chain or a tree from anything that gives logits, one depth a pass."""
 
+import threading
 from collections.abc import Iterator, Sequence
-from threading import Event as Flag
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Growing(Proposer):
         # The last guess is never fed to the draft, so it needs no position.
         return None if self._cache.context is None else max(0, self._cache.context - length + 1)
 
-    def read(self, tokens: Sequence[int], states: Floats | None, cancel: Flag) -> None:
+    def read(self, tokens: Sequence[int], states: Floats | None, cancel: threading.Event) -> None:
         if tokens and len(tokens) < (self._cache.context or len(tokens) + 1):
             feed(self._cache, tokens, 1, cancel)
             self._cache.rewind(len(tokens))

@@ -1,7 +1,7 @@
 """Heads: small networks that read the target's hidden states. They have no tokenizer of their own."""
 
+import threading
 from collections.abc import Iterator, Sequence
-from threading import Event as Flag
 from typing import ClassVar, cast
 
 from msgspec.structs import replace
@@ -116,7 +116,7 @@ class _Stepping(Growing):
         """No state comes before a text's first token."""
         return super().propose(ask) if len(ask.text) > 1 else iter(())
 
-    def read(self, tokens: Sequence[int], states: Floats | None, cancel: Flag) -> None:
+    def read(self, tokens: Sequence[int], states: Floats | None, cancel: threading.Event) -> None:
         self._head.give(states)
         super().read(tokens, states, cancel)
 
@@ -135,7 +135,7 @@ class _InBlocks(Proposer):
     def room(self, length: int) -> int | None:
         return self._head.block_size and self._head.block_size - 1
 
-    def read(self, tokens: Sequence[int], states: Floats | None, cancel: Flag) -> None:
+    def read(self, tokens: Sequence[int], states: Floats | None, cancel: threading.Event) -> None:
         self._head.give(states)
         self._head.block(tokens, 0)
 

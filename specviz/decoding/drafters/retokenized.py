@@ -1,7 +1,7 @@
 """A small model with another tokenizer. It drafts in its own tokens, and their text becomes the guesses."""
 
+import threading
 from collections.abc import Iterator, Sequence
-from threading import Event as Flag
 
 import numpy as np
 from msgspec.structs import replace
@@ -99,7 +99,7 @@ class _Retokenizer(Proposer):
     def room(self, length: int) -> int | None:
         return None if self._cache.context is None else max(0, self._cache.context - len(self._ids) + 1)
 
-    def read(self, tokens: Sequence[int], states: Floats | None, cancel: Flag) -> None:
+    def read(self, tokens: Sequence[int], states: Floats | None, cancel: threading.Event) -> None:
         if len(self._ids) > 2 and self.room(0) != 0:
             self._logits(self._ids[:-2], 1, cancel)
 
@@ -132,7 +132,7 @@ class _Retokenizer(Proposer):
         self._ids = self._encoded(outcome.text)
         self._cut(min(_shared(self._fed, self._ids), max(0, len(self._ids) - 2)))
 
-    def _next(self, written: list[int], cancel: Flag, *, healing: bool) -> Prediction:
+    def _next(self, written: list[int], cancel: threading.Event, *, healing: bool) -> Prediction:
         """The text may end in the middle of what the draft would have made one token. Then it writes that."""
         longer = self._own.beginning_with(written[-1]) if healing and len(written) > 1 else ()
         logits = self._logits(written, 1 + (len(longer) > 1), cancel)
@@ -145,7 +145,7 @@ class _Retokenizer(Proposer):
                 return self._sampler.predict(scores, written).picking(best)
         return self._sampler.predict(logits[-1], written)
 
-    def _logits(self, ids: Sequence[int], keep: int, cancel: Flag) -> Floats:
+    def _logits(self, ids: Sequence[int], keep: int, cancel: threading.Event) -> Floats:
         if (shared := min(_shared(self._fed, ids), len(ids) - keep)) < len(self._fed):
             self._cut(shared)
         logits = feed(self._cache, ids, keep, cancel)

@@ -13,7 +13,7 @@ from specviz.errors import Cancelled, SpecvizError, first_line
 from specviz.models.finding import cache, folders, refusals
 from specviz.models.finding.folders import ADAPTER, CONFIG, TOKENIZERS, WEIGHTS, are_pickles
 from specviz.models.finding.heads import head_family
-from specviz.models.finding.listing import LOOK_UP_SECONDS, Commit, Listing, as_served, list_files
+from specviz.models.finding.listing import LOOK_UP_SECONDS, Commit, CommitFiles, as_served, list_files
 from specviz.models.finding.network import Unreachable, on_network
 
 _SMALL_FILES = (
@@ -218,7 +218,7 @@ def _topped_up(cached: Source, cancel: threading.Event) -> Source:
         return replace(cached, warnings=(*cached.warnings, warning))
 
 
-def _latest(listed: Listing, trusted: bool) -> Source:
+def _latest(listed: CommitFiles, trusted: bool) -> Source:
     """The main branch, if its files are those of a model."""
     listing = as_served(listed)
     commit, files = listing.commit, listing.sizes.keys()
@@ -235,11 +235,11 @@ def _latest(listed: Listing, trusted: bool) -> Source:
     return _with_missing(replace(_at(commit, weights, trusted), is_latest=True), listing)
 
 
-def _has_code(listing: Listing) -> bool:
+def _has_code(listing: CommitFiles) -> bool:
     return any(file.endswith(".py") for file in listing.sizes)
 
 
-def _with_missing(source: Source, listing: Listing) -> Source:
+def _with_missing(source: Source, listing: CommitFiles) -> Source:
     """The source, with what is still to be downloaded of the listed files."""
     patterns: tuple[str, ...] = _SMALL_FILES
     if source.trusted and _has_code(listing):

@@ -52,7 +52,7 @@ class Commit:
 
 
 @dataclass(frozen=True)
-class Listing:
+class CommitFiles:
     commit: Commit
     sizes: dict[str, int | None]
     """Each file's size in bytes. Some mirrors give none."""
@@ -61,14 +61,14 @@ class Listing:
         return self.sizes[file] or self.commit.metadata(file).size or 0
 
 
-def list_files(name: str, sha: str | None = None) -> Listing:
+def list_files(name: str, sha: str | None = None) -> CommitFiles:
     """The files of this commit, or else of the main branch's latest."""
     info = hub.model_info(name, revision=sha, files_metadata=True, timeout=_REQUEST_SECONDS)
     sizes = {file.rfilename: file.size for file in info.siblings or ()}
-    return Listing(Commit(name, sha or str(info.sha)), sizes)
+    return CommitFiles(Commit(name, sha or str(info.sha)), sizes)
 
 
-def as_served(listed: Listing) -> Listing:
+def as_served(listed: CommitFiles) -> CommitFiles:
     """The same listing if the hub serves that commit. A mirror may list one commit and hold another.
 
     This also shows whether we may download a gated model, whose files anyone may list.
@@ -88,4 +88,4 @@ def as_served(listed: Listing) -> Listing:
     names = list(listed.sizes)
     with suppress(HfHubHTTPError):
         names = list(list_files(name, served.sha).sizes)
-    return Listing(served, dict.fromkeys(names))
+    return CommitFiles(served, dict.fromkeys(names))

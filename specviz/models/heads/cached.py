@@ -13,7 +13,7 @@ from specviz.models.running.cached import used_layers
 from specviz.models.running.devices import passing, to_host
 
 
-class Stepper(Protocol):
+class StepHead(Protocol):
     """A head that reads the state at one position and the token after it."""
 
     def new_cache(self) -> DynamicCache: ...
@@ -60,7 +60,7 @@ class _Reading(HeadModel):
 class SteppingHead(_Reading):
     """Slot i holds token i. It reads the state at slot i − 1: the target's, or beyond the text, its own."""
 
-    def __init__(self, network: Stepper, width: int, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, network: StepHead, width: int, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__(width, device, dtype)
         self._network, self._cache = network, network.new_cache()
         self._own: dict[int, Tensor] = {}

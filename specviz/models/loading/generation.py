@@ -131,7 +131,9 @@ class Defaults:
         """The entries that could be applied, and that no setting stands for."""
         return [name for name in self._applicable(settings) if name not in SAMPLING]
 
-    def processors(self, module: Any, settings: Settings, prompt_ids: Sequence[int]) -> "Processors | None":
+    def processors(
+        self, module: Any, settings: Settings, prompt_ids: Sequence[int]
+    ) -> "CheckpointProcessors | None":
         if not (settings.checkpoint_defaults and self._applicable(settings)):
             return None
         config = copy.deepcopy(self._config)
@@ -151,7 +153,7 @@ class Defaults:
 
         greedy = built(sampling=False)
         filters = built(sampling=True)[len(greedy) :] if self._stated(_THEIR_FILTERS) else None
-        return Processors(greedy, None if filters is None else LogitsProcessorList(filters))
+        return CheckpointProcessors(greedy, None if filters is None else LogitsProcessorList(filters))
 
     def _applicable(self, settings: Settings) -> list[str]:
         stated = self._stated(PROCESSED | (FILTERS if settings.temperature else {}))
@@ -171,8 +173,8 @@ class Defaults:
         )
 
 
-class Processors:
-    """Implements decoding's `Processors` with transformers' own."""
+class CheckpointProcessors:
+    """Implements decoding's `CheckpointProcessors` with transformers' own."""
 
     def __init__(self, scoring: Any, filters: Any) -> None:
         self._scoring, self._filters = scoring, filters

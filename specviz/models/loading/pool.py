@@ -1,9 +1,9 @@
 """Keeps the current models loaded between runs, and lets go of the rest."""
 
 import logging
+import threading
 from collections.abc import Callable, Sequence
 from functools import partial
-from threading import Event as Flag
 
 import transformers
 
@@ -43,14 +43,14 @@ class Pool:
             self._collect_garbage()
             devices.release_memory()
 
-    def load_target(self, plan: Plan, report: Report, cancel: Flag) -> None:
+    def load_target(self, plan: Plan, report: Report, cancel: threading.Event) -> None:
         self._load(plan.keys[0], report, cancel)
 
-    def load(self, plan: Plan, report: Report, cancel: Flag) -> list[LoadedModel]:
+    def load(self, plan: Plan, report: Report, cancel: threading.Event) -> list[LoadedModel]:
         """The plan's models, the target first."""
         return [self._load(key, report, cancel) for key in plan.keys]
 
-    def _load(self, key: Key, report: Report, cancel: Flag) -> LoadedModel:
+    def _load(self, key: Key, report: Report, cancel: threading.Event) -> LoadedModel:
         def advance(message: str, done: int = 0, total: int = 0) -> None:
             if cancel.is_set():
                 raise Cancelled

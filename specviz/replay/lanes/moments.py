@@ -9,7 +9,7 @@ from specviz.replay.metrics import Metrics
 from specviz.replay.prose.wording import brief_name
 from specviz.replay.replay import Replay, RoundSpan, Token
 from specviz.replay.rounds import Column, round_state
-from specviz.replay.timings import Timing, timing
+from specviz.replay.timings import NoisyTime, timing
 from specviz.trace.addresses import is_url, public_name
 from specviz.trace.comparisons import Failure
 from specviz.trace.settings import NO_DRAFT, Settings, draft_shape
@@ -51,7 +51,7 @@ class Lane:
         return self.metrics.seconds / timed if timed > 0 else 0
 
     @property
-    def timing(self) -> Timing:
+    def timing(self) -> NoisyTime:
         """Its pace, with what is known of the noise."""
         return timing(self.pace, self.metrics.scatter.rounds, self.metrics.scatter)
 

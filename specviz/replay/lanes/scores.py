@@ -16,7 +16,7 @@ from specviz.trace.header import NOT_REPORTED
 
 
 @dataclass(frozen=True)
-class Score:
+class LaneScore:
     pace: Pace | None
     """This lane against plain decoding."""
     draft_cost: float | None
@@ -30,22 +30,22 @@ class Score:
         return self.pace.ratio if self.pace else None
 
 
-def score(lane: Lane, lanes: Sequence[Lane]) -> Score:
+def score(lane: Lane, lanes: Sequence[Lane]) -> LaneScore:
     """Against the plain lane, or if there is none, the plain passes that the lane timed itself."""
     metrics, draft = lane.metrics, lane.replay and lane.replay.header.draft
     weights = draft.weight_bytes if draft else None
     if not (lane.pace and lane.replay and lane.replay.timed):
-        return Score(None, None, weights)
+        return LaneScore(None, None, weights)
     plain = next((each for each in lanes if each.plain), None)
     if plain and plain.pace:
         plain_pass, found = plain.pace, lane_against(lane, plain)
     elif not plain and (estimate := estimated_plain_pass(metrics)):
         plain_pass, found = estimate.seconds, estimated_pace(metrics, estimate)
     else:
-        return Score(None, None, weights)
+        return LaneScore(None, None, weights)
     known = metrics.drafted and metrics.drafting_timed
     cost = metrics.draft_seconds / metrics.drafted / plain_pass if known else None
-    return Score(found, cost, weights, estimated=plain is None)
+    return LaneScore(found, cost, weights, estimated=plain is None)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from specviz.replay.noise import TOO_CLOSE
 from specviz.replay.prose.reply import Amount, Answer
 from specviz.replay.prose.wording import bytes_text, counted, duration_text, rough_duration_text
 from specviz.replay.speed import SETTLE_IT, estimated_pace, estimated_plain_pass, range_text
-from specviz.replay.timings import Timing, against, plain_timing, timing
+from specviz.replay.timings import NoisyTime, against, plain_timing, timing
 
 _WHY_FASTER, _IS_IT_FASTER = "Why is this faster?", "Is this faster?"
 
@@ -55,7 +55,7 @@ def _before(frame: Frame) -> Metrics:
     return frame.replay.rounds[frame.round.index or 0].metrics_before
 
 
-def _plain_pass_so_far(frame: Frame) -> Timing:
+def _plain_pass_so_far(frame: Frame) -> NoisyTime:
     """As it was known at the verifying pass, so that a round keeps one figure from there to its end."""
     before, times = _before(frame), frame.round.times
     checking = (before.checking_seconds + times.verifying) / (before.rounds + 1)
@@ -87,7 +87,7 @@ def run_payoff(frame: Frame) -> Answer:
 
 
 def _payoff(
-    frame: Frame, question: str, totals: Metrics, plain: Timing | None, unsure: str, remedy: str
+    frame: Frame, question: str, totals: Metrics, plain: NoisyTime | None, unsure: str, remedy: str
 ) -> Answer:
     header, tokens = frame.replay.header, totals.tokens
     took = f"{counted(tokens, 'token')} took {counted(totals.rounds, 'pass')} of the target"

@@ -3,7 +3,7 @@
 from itertools import accumulate, product
 from typing import Any
 
-from specviz.lessons.race import Entrant, Race
+from specviz.lessons.race import Race, Racer
 from specviz.replay.frame import Frame
 from specviz.replay.prose.wording import counted
 from specviz.scene.colours import FATE_NAMES
@@ -70,7 +70,7 @@ def race_scene(board: Board, rect: Rect, picture: Race) -> None:
         _times(board, area._replace(h=54 * len(entrants) + 40) if narrow else area, picture, longest)
 
 
-def _write(board: Board, prefix: str, scene: Scene, entrant: Entrant, longest: float) -> None:
+def _write(board: Board, prefix: str, scene: Scene, entrant: Racer, longest: float) -> None:
     """Each token appears as the pass that gave it ends."""
     ends = list(accumulate(turn.drafting + turn.checking for turn in entrant.turns))
     for key, item in scene.items():
@@ -118,7 +118,7 @@ def _times(board: Board, rect: Rect, picture: Race, longest: float) -> None:
     words(board, "time/note", foot.inset(8, 2), note, 13 if narrow else 18, "muted")
 
 
-def _turns(board: Board, key: str, track: Rect, entrant: Entrant, longest: float) -> None:
+def _turns(board: Board, key: str, track: Rect, entrant: Racer, longest: float) -> None:
     now, unit = 0.0, track.w / longest
     least = unit * min(turn.checking for turn in entrant.turns)
     for number, turn in enumerate(entrant.turns):

@@ -2,7 +2,7 @@
 
 from math import ceil
 
-from specviz.lessons.weights import PassCost, Weights
+from specviz.lessons.weights import PassCost, WeightsRead
 from specviz.models.progress import size_text
 from specviz.replay.prose.wording import counted, duration_text
 from specviz.scene.items import LEFT, RIGHT, Rect
@@ -12,7 +12,7 @@ _FIGURES = {"reads": "Weights read", "bytes": "Per position", "time": "Time"}
 _FEW = 4
 
 
-def weights_scene(board: Board, rect: Rect, picture: Weights) -> None:
+def weights_scene(board: Board, rect: Rect, picture: WeightsRead) -> None:
     costs = {"one": picture.cost(1), "many": picture.cost(picture.positions)}
     slowest, narrow = max(cost.seconds for cost in costs.values()), board.narrow
     costs = {name: cost for name, cost in costs.items() if name not in board.omitted}
@@ -71,7 +71,7 @@ def _pass(board: Board, key: str, rect: Rect, positions: int, count: int, share:
         )
 
 
-def costs_scene(board: Board, rect: Rect, picture: Weights) -> None:
+def costs_scene(board: Board, rect: Rect, picture: WeightsRead) -> None:
     costs, narrow = picture.charted, board.narrow
     names, size = (0, 14) if narrow else (190, 19)
     entries = [("muted/50", "a pass for each position"), ("target", "all in one pass")]
