@@ -30,7 +30,7 @@ from pathlib import Path
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QTabBar
 import specviz, specviz_app, specviz_resources
-from specviz_app.shell.startup import Desktop
+from specviz_app.window.startup import Desktop
 
 for package in (specviz, specviz_app, specviz_resources):
     assert Path(package.__file__).is_relative_to(sys.prefix), package.__file__
@@ -47,7 +47,7 @@ for index in range(tabs.count()):
 for package in (specviz, specviz_app):
     for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
         # The real pair has tried the engine, and torch takes long to import.
-        if not module.name.endswith("__main__") and not module.name.startswith("specviz.models."):
+        if not module.name.endswith("__main__") and not module.name.startswith("specviz.engines.torch."):
             importlib.import_module(module.name)
 print(tabs.count(), flush=True)
 os._exit(0)

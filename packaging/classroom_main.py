@@ -3,6 +3,6 @@
 import sys
 
 from specviz_app import command
-from specviz_app.shell import display
+from specviz_app.ui import display
 
 sys.exit(display.probe() if sys.argv[1:] == [display.PROBE_FLAG] else command.main())

@@ -19,7 +19,7 @@ from typing import Any
 from urllib.request import ProxyHandler, Request, build_opener
 
 from specviz import Settings
-from specviz.servers.program import command_for, find_program
+from specviz.engines.servers.program import command_for, find_program
 
 TESTS = Path(__file__).resolve().parents[1] / "tests"
 PROMPTS = ("a", "k l m n o p q r s t k l", "e f g", "X", "Y")

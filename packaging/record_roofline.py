@@ -14,13 +14,13 @@ import msgspec
 import torch
 from record_lessons import machine
 
-from specviz.analysis.pass_costs import time_pass
-from specviz.analysis.roofline.checks import MEASURED, Check, TimedPass, bundled_checks, error_sentence
-from specviz.analysis.roofline.hardware import Hardware
-from specviz.analysis.roofline.sizes import MODELS
 from specviz.decoding.interfaces import feed
 from specviz.engine import Engine
-from specviz.models.running.reference import MemoryReader
+from specviz.engines.torch.running.reference import MemoryReader
+from specviz.roofline.checks import MEASURED, Check, TimedPass, bundled_checks, error_sentence
+from specviz.roofline.hardware import Hardware
+from specviz.roofline.sizes import MODELS
+from specviz.sweep.pass_costs import time_pass
 from specviz.trace.files import write_atomically
 from specviz.trace.settings import NO_DRAFT, Settings
 

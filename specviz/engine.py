@@ -10,32 +10,32 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from specviz.analysis.pass_costs import measure_pass_costs
 from specviz.decoding.drafters import kind_of
 from specviz.decoding.rules import rule_for
 from specviz.decoding.run import Run, check_tree, start_run
 from specviz.decoding.setup import Setup
+from specviz.engines.servers import run as served
+from specviz.engines.servers.pool import Servers, checked_lane
+from specviz.engines.servers.targets import is_gguf, is_served, needs_own_engine
+from specviz.engines.torch.finding.downloads import Downloader
+from specviz.engines.torch.finding.folders import is_head
+from specviz.engines.torch.finding.hub import Source, download_sizes, locate, model_files
+from specviz.engines.torch.loading.preload import preload_torch
 from specviz.errors import Cancelled, SpecvizError, first_line
 from specviz.installation import import_advice, require_engine
-from specviz.models.finding.downloads import Downloader
-from specviz.models.finding.folders import is_head
-from specviz.models.finding.hub import Source, download_sizes, locate, model_files
-from specviz.models.loading.preload import preload_torch
-from specviz.models.progress import Progress, Report
 from specviz.plugins.loading import load_installed_plugins, plugin_files
 from specviz.plugins.registry import check_parameters
+from specviz.progress import Progress, Report
 from specviz.replay.costs import PassCosts
-from specviz.servers import run as served
-from specviz.servers.pool import Servers, checked_lane
-from specviz.servers.targets import is_gguf, is_served, needs_own_engine
+from specviz.sweep.pass_costs import measure_pass_costs
 from specviz.trace.claims import Claim, check_not_an_input
 from specviz.trace.files import check_writable
 from specviz.trace.settings import Settings, checked, checked_but_for_prompt
 
 if TYPE_CHECKING:
-    from specviz.models.loading.planning import Plan
-    from specviz.models.loading.pool import Pool
-    from specviz.models.loading.weights import LoadedModel
+    from specviz.engines.torch.loading.planning import Plan
+    from specviz.engines.torch.loading.pool import Pool
+    from specviz.engines.torch.loading.weights import LoadedModel
 
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
@@ -188,7 +188,7 @@ class Engine:
     def _pool(self) -> "Pool":
         preload_torch()
         try:
-            from specviz.models.loading.pool import Pool, silence_transformers
+            from specviz.engines.torch.loading.pool import Pool, silence_transformers
         except (ImportError, OSError) as error:
             raise SpecvizError(
                 f"Running models needs torch and transformers ({first_line(error)}). {import_advice(error)} "

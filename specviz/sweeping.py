@@ -7,21 +7,21 @@ from dataclasses import replace as changed
 
 from msgspec.structs import asdict, replace
 
-from specviz.analysis.prompts.prompt import MAX_PROMPTS, Prompt
-from specviz.analysis.prompts.sets import PromptSet
-from specviz.analysis.sweep.agenda import Agenda
-from specviz.analysis.sweep.measuring import measure
-from specviz.analysis.sweep.reported import Reported
-from specviz.analysis.sweep.results import Results
-from specviz.analysis.sweep.runner import Entrant, sweep
-from specviz.analysis.sweep.updates import Failed, Planned, Update
 from specviz.decoding.rules import rule_for
+from specviz.engines.servers.measuring import measure
+from specviz.engines.servers.targets import is_gguf, is_url
 from specviz.errors import SpecvizError
-from specviz.models.progress import Progress, Report
 from specviz.plugins.loading import load_installed_plugins
 from specviz.plugins.parameters import variants
 from specviz.plugins.registry import declared
-from specviz.servers.targets import is_gguf, is_url
+from specviz.progress import Progress, Report
+from specviz.prompts.prompt import MAX_PROMPTS, Prompt
+from specviz.prompts.sets import PromptSet
+from specviz.sweep.agenda import Agenda
+from specviz.sweep.reported import Reported
+from specviz.sweep.results import Results
+from specviz.sweep.runner import Entrant, sweep
+from specviz.sweep.updates import Failed, Planned, Update
 from specviz.trace.settings import NO_DRAFT, Settings, checked, untrusting
 
 

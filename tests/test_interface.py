@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 import specviz
 from specviz import Settings, SpecvizError
-from specviz.models.loading import pool
+from specviz.engines.torch.loading import pool
 from specviz_app.cli.main import main
 from support.tables import replayed, scripted
 from support.tiny import generated, save, tiny_model, word_tokenizer

@@ -49,7 +49,7 @@ def _open_window(files: list[Path], plugins: list[Path]) -> int:
     signal.signal(signal.SIGINT, leave_at_once)
     from specviz.errors import SpecvizError
     from specviz.plugins.loading import load_plugins
-    from specviz_app.shell.display import display_problem
+    from specviz_app.ui.display import display_problem
 
     try:
         if problem := display_problem():
@@ -58,7 +58,7 @@ def _open_window(files: list[Path], plugins: list[Path]) -> int:
     except SpecvizError as error:
         print(f"specviz: {error}", file=sys.stderr)
         return 2
-    from specviz_app.shell.startup import Desktop
+    from specviz_app.window.startup import Desktop
 
     desktop = Desktop()
     desktop.open(files)

@@ -25,7 +25,7 @@ def audit(
     parameters: dict[str, str | int | float | bool] | None = None,
 ) -> dict[str, Any]:
     """What `specviz audit --json` prints."""
-    from specviz.analysis import audit as auditing
+    from specviz import auditing
     from specviz.plugins.loading import load_installed_plugins
     from specviz.plugins.registry import check_parameters
 

@@ -66,11 +66,11 @@ class Session:
         Setting `cancel` returns what there is so far.
         """
         from specviz._api.sweeps import Sweep
-        from specviz.analysis.prompts.choosing import chosen
-        from specviz.analysis.prompts.prompt import Prompt
-        from specviz.analysis.prompts.sets import PromptSet, read_prompts
-        from specviz.analysis.sweep.agenda import Agenda
-        from specviz.analysis.sweep.results import Results
+        from specviz.prompts.choosing import chosen
+        from specviz.prompts.prompt import Prompt
+        from specviz.prompts.sets import PromptSet, read_prompts
+        from specviz.sweep.agenda import Agenda
+        from specviz.sweep.results import Results
         from specviz.sweeping import planned, to_load, work
 
         if isinstance(prompts, str | os.PathLike):

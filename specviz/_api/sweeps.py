@@ -5,13 +5,13 @@ from html import escape
 from pathlib import Path
 from typing import Any, Literal
 
-from specviz.analysis.sweep.columns import figure_cells, headings
-from specviz.analysis.sweep.document import write_sweep
-from specviz.analysis.sweep.report import as_json, records, write_report
-from specviz.analysis.sweep.results import Results
-from specviz.analysis.sweep.verdict import short_names, verdict
 from specviz.errors import SpecvizError
 from specviz.replay.prose.wording import counted
+from specviz.sweep.columns import figure_cells, headings
+from specviz.sweep.document import write_sweep
+from specviz.sweep.report import as_json, records, write_report
+from specviz.sweep.results import Results
+from specviz.sweep.verdict import short_names, verdict
 from specviz.trace.files import SUFFIX
 
 

@@ -5,10 +5,10 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from specviz.replay.export.report import report, rows
+from specviz.exporting.report import report, rows
 from specviz.replay.prose.wording import counted, describe_run, undirected
 from specviz.replay.replay import Replay
-from specviz.scene.colours import MARKS, colour
+from specviz.scene.core.colours import MARKS, colour
 from specviz.trace import files, header
 from specviz.trace.claims import Claim
 from specviz.trace.events import Stopped

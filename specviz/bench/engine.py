@@ -15,23 +15,23 @@ from typing import TYPE_CHECKING, Any
 import psutil
 from msgspec.structs import replace
 
-from specviz.analysis.pass_costs import time_pass
 from specviz.bench.figures import Figure, Goal
 from specviz.engine import Engine, LoadedLane
 from specviz.errors import SpecvizError
-from specviz.models.progress import Progress, Report, size_text
+from specviz.progress import Progress, Report, size_text
 from specviz.replay.prose.wording import duration_text
 from specviz.replay.replay import Replay
 from specviz.replay.speed import predicted_speedup
+from specviz.sweep.pass_costs import time_pass
 from specviz.trace.events import Verified
 from specviz.trace.settings import NO_DRAFT, Settings
 from specviz.trace.writer import recorded
 from specviz_resources import BENCH_PROMPTS
 
 if TYPE_CHECKING:
-    from specviz.models.loading.planning import Plan
-    from specviz.models.loading.weights import LoadedModel
-    from specviz.models.running.reference import Reference
+    from specviz.engines.torch.loading.planning import Plan
+    from specviz.engines.torch.loading.weights import LoadedModel
+    from specviz.engines.torch.running.reference import Reference
 
 METHODS = ("specviz", "specviz_plain", "transformers_assisted", "transformers_plain")
 
@@ -82,7 +82,7 @@ def _ours(lane: LoadedLane) -> _Timed:
 def _pass_figures(
     plan: "Plan", target: "LoadedModel", draft: "LoadedModel", reference: "Reference"
 ) -> list[Figure]:
-    from specviz.models.running.reference import MemoryReader
+    from specviz.engines.torch.running.reference import MemoryReader
 
     large, small, stock = target.new_cache(), draft.new_cache(), reference.draft_cache()
     for model in (large, small, stock):
@@ -161,7 +161,7 @@ def bench_engine(settings: Settings, repeats: int, report: Report) -> EngineBenc
         "peak_memory", "Peak memory, loading included", _peak_memory() / 1e9, "GB", ("at most", limit), detail
     )
 
-    from specviz.models.running.reference import Reference
+    from specviz.engines.torch.running.reference import Reference
 
     report(Progress("Loading the same models for transformers…"))
     reference = Reference(sample)

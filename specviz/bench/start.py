@@ -9,7 +9,7 @@ import msgspec
 
 from specviz.bench.figures import Figure
 from specviz.errors import SpecvizError
-from specviz.models.progress import Progress, Report
+from specviz.progress import Progress, Report
 from specviz.trace.settings import Settings
 
 _OURS = """

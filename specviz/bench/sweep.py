@@ -8,20 +8,20 @@ from time import perf_counter
 import psutil
 from msgspec.structs import replace
 
-from specviz.analysis.prompts.prompt import Prompt
-from specviz.analysis.prompts.sets import PromptSet, bundled_prompts
-from specviz.analysis.sweep.agenda import Agenda
-from specviz.analysis.sweep.results import Results
-from specviz.analysis.sweep.runner import sweep
-from specviz.analysis.sweep.updates import Failed, Skipped, Swept
-from specviz.analysis.sweep.verdict import short_names, verdict
 from specviz.bench.figures import Figure
 from specviz.decoding.run import make_loop, start_run
 from specviz.engine import Engine, LoadedLane, succeeded
 from specviz.errors import SpecvizError
-from specviz.models.progress import Progress, Report, size_text
+from specviz.progress import Progress, Report, size_text
+from specviz.prompts.prompt import Prompt
+from specviz.prompts.sets import PromptSet, bundled_prompts
 from specviz.replay.metrics import Metrics
 from specviz.replay.replay import Replay
+from specviz.sweep.agenda import Agenda
+from specviz.sweep.results import Results
+from specviz.sweep.runner import sweep
+from specviz.sweep.updates import Failed, Skipped, Swept
+from specviz.sweep.verdict import short_names, verdict
 from specviz.sweeping import planned
 from specviz.trace.lines import encoded
 from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from statistics import median
 
 from specviz.lessons.measurements import Measurements
-from specviz.models.progress import size_text
+from specviz.progress import size_text
 from specviz.replay.prose.wording import brief_name, duration_text, isolated, probability_text, visible
 from specviz.replay.replay import PROMPT, Replay
 from specviz.replay.rounds import Column, RoundState

@@ -11,8 +11,8 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from specviz.analysis.prompts.text import MAX_BYTES, decoded, read_bytes
 from specviz.errors import SpecvizError, first_line
+from specviz.prompts.text import MAX_BYTES, decoded, read_bytes
 
 FORMAT = "specviz-lesson"
 VERSION = 1

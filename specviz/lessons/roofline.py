@@ -3,15 +3,15 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar
 
-from specviz.analysis.roofline.hardware import GB, HARDWARE, TFLOP, Hardware, hardware_named, typed_hardware
-from specviz.analysis.roofline.passes import PassTime, RoundTime, Workload
-from specviz.analysis.roofline.sizes import MODELS, ModelSize, size_named
 from specviz.errors import SpecvizError
 from specviz.lessons.facts import yes_or_no
 from specviz.lessons.format import MAX_K
 from specviz.lessons.live import Readings, fixed, percent, speedup_bars, verdict
 from specviz.lessons.payoff import round_settings, round_sliders
 from specviz.lessons.stage import Stage
+from specviz.roofline.hardware import GB, HARDWARE, TFLOP, Hardware, hardware_named, typed_hardware
+from specviz.roofline.passes import PassTime, RoundTime, Workload
+from specviz.roofline.sizes import MODELS, ModelSize, size_named
 
 MACHINES = {"Laptop": "laptop", "Mac": "mac", "Gaming card": "rtx4090", "H100": "h100"}
 BITS = (16, 8, 4)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from specviz.lessons.measurements import Measurements, bundled_measurements
 from specviz.lessons.stage import Stage
-from specviz.models.progress import size_text
+from specviz.progress import size_text
 from specviz.replay.prose.wording import duration_text
 
 _CHARTED = (1, 2, 3, 5, 8, 16, 32)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from specviz.analysis.audit import Case, audit
+from specviz.auditing import Case, audit
 from specviz.errors import SpecvizError
 from specviz.lessons.facts import yes_or_no
 from specviz.lessons.overlap import Overlap, whole_distributions

@@ -4,9 +4,9 @@ from specviz.replay.frame import Frame
 from specviz.replay.prose.answers import answer
 from specviz.replay.prose.evidence import Meter, Reasoning, reasoning
 from specviz.replay.prose.reply import Amount
-from specviz.scene.colours import MARKS
-from specviz.scene.items import LEFT, RIGHT, Canvas, Rect
-from specviz.scene.paragraphs import paragraph
+from specviz.scene.core.canvas import LEFT, RIGHT, Canvas, Rect
+from specviz.scene.core.colours import MARKS
+from specviz.scene.core.text import paragraph
 
 EVIDENCE_HEIGHT = 78
 _AMOUNT = 38

@@ -7,9 +7,9 @@ from specviz.replay.frame import Frame
 from specviz.replay.prose.wording import percent_text, probability_text
 from specviz.replay.replay import PROMPT
 from specviz.replay.reported import reported
-from specviz.scene.colours import MARKS
-from specviz.scene.items import LEFT, RIGHT, Canvas, Rect
-from specviz.scene.paragraphs import paragraph
+from specviz.scene.core.canvas import LEFT, RIGHT, Canvas, Rect
+from specviz.scene.core.colours import MARKS
+from specviz.scene.core.text import paragraph
 from specviz.trace.header import NOT_REPORTED
 
 BAR = "chart/bar/"

@@ -2,7 +2,7 @@
 
 from math import ceil, floor, log10
 
-from specviz.replay.export.request import Request, description, warnings
+from specviz.exporting.request import Request, description, warnings
 from specviz.replay.frame import Frame, frame_at
 from specviz.replay.prose.evidence import reasoning
 from specviz.replay.prose.sentences import Phrase
@@ -10,12 +10,12 @@ from specviz.replay.prose.wording import visible
 from specviz.replay.replay import Replay
 from specviz.scene.aside import EVIDENCE_HEIGHT, answer_scene, evidence_scene
 from specviz.scene.bars import bars_scene
-from specviz.scene.colours import FATE_NAMES, MARKS
-from specviz.scene.grid import NARROW
-from specviz.scene.items import LEFT, Canvas, Measure, Rect, Scene
-from specviz.scene.mask import mask_scene
-from specviz.scene.paragraphs import paragraph
-from specviz.scene.stage import StageOptions, stage_heights, stage_scene
+from specviz.scene.core.canvas import LEFT, Canvas, Measure, Rect, Scene
+from specviz.scene.core.colours import FATE_NAMES, MARKS
+from specviz.scene.core.text import paragraph
+from specviz.scene.stage.grid import NARROW
+from specviz.scene.stage.layout import StageOptions, stage_heights, stage_scene
+from specviz.scene.stage.mask import mask_scene
 from specviz.scene.text import lines_needed, text_scene, written
 from specviz.scene.timeline import GUTTER, following, natural_width, speed_text, timeline_scene
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle
 
-from specviz.analysis.sweep.intervals import Ratio
-from specviz.analysis.sweep.misses import miss_text, misses
-from specviz.analysis.sweep.results import Results
-from specviz.analysis.sweep.rows import Row
-from specviz.analysis.sweep.trail import Miss
-from specviz.analysis.sweep.verdict import short_names, verdict
 from specviz.errors import SpecvizError
 from specviz.replay.prose.wording import counted, short_name
-from specviz.scene import plots
-from specviz.scene.items import LEFT, Canvas, Rect
-from specviz.scene.paragraphs import paragraph
+from specviz.scene.core import charts as plots
+from specviz.scene.core.canvas import LEFT, Canvas, Rect
+from specviz.scene.core.text import paragraph
+from specviz.sweep.intervals import Ratio
+from specviz.sweep.misses import miss_text, misses
+from specviz.sweep.results import Results
+from specviz.sweep.rows import Row
+from specviz.sweep.trail import Miss
+from specviz.sweep.verdict import short_names, verdict
 
 CHARTS = {
     "speed": "Speed-up against k",

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from specviz.replay.frame import Frame, token_texts
 from specviz.replay.prose.wording import isolated, undirected, visible
 from specviz.replay.replay import Replay, Token
-from specviz.scene.colours import MARKS
-from specviz.scene.items import LEFT, Canvas, Measure, Rect
+from specviz.scene.core.canvas import LEFT, Canvas, Measure, Rect
+from specviz.scene.core.colours import MARKS
 
 _BLOCK, _PROMPT_CHARACTERS = 64, 600
 _TOKENS_A_LINE = 32

@@ -10,8 +10,8 @@ from specviz.replay.passes import Pass, events_between, passes, typical_seconds
 from specviz.replay.prose.wording import counted, duration_text
 from specviz.replay.replay import Replay
 from specviz.replay.speed import HOST_BOUND, range_text
-from specviz.scene.colours import MARKS
-from specviz.scene.items import LEFT, Canvas, Rect
+from specviz.scene.core.canvas import LEFT, Canvas, Rect
+from specviz.scene.core.colours import MARKS
 
 GUTTER = 104
 _ROUND_NAMES, _DETAILED_EVENTS = 14, 600

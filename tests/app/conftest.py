@@ -2,8 +2,8 @@ import pytest
 from PySide6.QtWidgets import QApplication
 
 from specviz import Settings
-from specviz_app.shell.storage import Storage
-from specviz_app.shell.window import Window
+from specviz_app.ui.storage import Storage
+from specviz_app.window.window import Window
 from specviz_app.worker.collector import Collector
 
 

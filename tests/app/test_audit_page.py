@@ -7,8 +7,8 @@ from specviz import Judged
 from specviz.decoding.rules import RULES
 from specviz.decoding.rules.rejection import Rejection
 from specviz.replay.frame import frame_at
-from specviz_app.audit.page import AuditPage
-from specviz_app.views.theme import Theme
+from specviz_app.tabs.audit.page import AuditPage
+from specviz_app.ui.views.theme import Theme
 from support.rules import rejection_that, rejection_with
 from support.tables import constant, replayed
 

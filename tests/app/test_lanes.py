@@ -9,9 +9,9 @@ import specviz
 from specviz import Judged, Verified
 from specviz.replay.replay import Replay
 from specviz.trace.comparisons import read_any
-from specviz_app.lanes import strips
-from specviz_app.shell.pages import LANES
-from specviz_app.shell.preferences import LaneChoice
+from specviz_app.tabs.lanes import strips
+from specviz_app.ui.preferences import LaneChoice
+from specviz_app.window.pages import LANES
 from specviz_app.worker.feed import Feed
 from support.plugins import BROKEN_DRAFTER, EXAMPLES
 from support.tables import hashed, replayed

@@ -8,8 +8,8 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QFileDialog
 
-from specviz_app.shell.pages import LESSONS, STEP
-from specviz_app.views.painter import in_pixels
+from specviz_app.ui.views.painter import in_pixels
+from specviz_app.window.pages import LESSONS, STEP
 from support.lessons import RELEASED_AGAIN, saved
 
 

@@ -14,13 +14,13 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
 
 import specviz
 from specviz import Judged, Rewound, Verified
-from specviz.models.running import devices
+from specviz.engines.torch.running import devices
 from specviz.replay.replay import Replay
 from specviz.trace.files import write_trace
-from specviz_app.form.model_box import FOLDER_ITEM, HUB_ITEM
-from specviz_app.shell.pages import LANES, STEP
-from specviz_app.shell.storage import KEPT_RUNS
-from specviz_app.views.text import TokenText
+from specviz_app.ui.form.model_box import FOLDER_ITEM, HUB_ITEM
+from specviz_app.ui.storage import KEPT_RUNS
+from specviz_app.ui.views.text import TokenText
+from specviz_app.window.pages import LANES, STEP
 from specviz_app.worker.messages import Produced
 from specviz_resources import FIRST_RECORDING
 from support.tables import weather

@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
 from specviz import Drafted, Verified
 from specviz.replay.prose.terms import TERMS
-from specviz.scene.motion import between, still
-from specviz_app.shell.pages import LANES, LESSONS, STEP
+from specviz.scene.core.motion import between, still
+from specviz_app.window.pages import LANES, LESSONS, STEP
 from specviz_resources import SAMPLED_RECORDING
 from support.scenes import cursor_after
 

@@ -1,7 +1,7 @@
 from PySide6.QtWidgets import QPushButton
 
 from specviz import Settings
-from specviz_app.shell.pages import LESSONS
+from specviz_app.window.pages import LESSONS
 from specviz_resources import SAMPLED_RECORDING
 from support.lessons import saved
 from support.plugins import FAULTY_RULE
@@ -48,7 +48,7 @@ def test_a_rule_that_raises_shows_the_p_it_was_given_and_its_traceback(
 
 
 def test_a_faster_dtype_is_offered_with_what_it_gives_up(qtbot, window, go_live, monkeypatch):
-    monkeypatch.setattr("specviz.models.loading.weights.gains_from_bfloat16", lambda _: True)
+    monkeypatch.setattr("specviz.engines.torch.loading.weights.gains_from_bfloat16", lambda _: True)
     go_live()
     (offer,) = (b for b in window.banner.findChildren(QPushButton) if b.text() == "Run in bfloat16")
     with qtbot.waitSignal(window.source.started, timeout=60_000):

@@ -8,13 +8,13 @@ from types import SimpleNamespace
 import pytest
 
 from specviz import Settings
-from specviz.analysis.prompts.prompt import Prompt
-from specviz.analysis.prompts.sets import PromptSet
-from specviz.analysis.sweep.document import read_sweep
+from specviz.prompts.prompt import Prompt
+from specviz.prompts.sets import PromptSet
+from specviz.sweep.document import read_sweep
 from specviz.sweeping import planned
 from specviz.trace.files import read_trace
-from specviz_app.shell import restart
-from specviz_app.shell.pages import SWEEP
+from specviz_app.window import restart
+from specviz_app.window.pages import SWEEP
 from support import cuda
 from support.tiny import generated, tiny_model
 
@@ -110,7 +110,7 @@ def test_a_sweep_keeps_its_prompts_and_begins_anew(qtbot, window, fill, pair, fa
 def test_when_the_plain_path_fails_too_the_cpu_is_offered(
     qtbot, window, fill, failing_gpu, monkeypatch, lost
 ):
-    from specviz.models.loading import weights
+    from specviz.engines.torch.loading import weights
 
     failing_gpu.sticky, failing_gpu.after = lost, 0
     fill(stock=True, device="auto")

@@ -6,8 +6,8 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QComboBox, QLabel, QScrollBar, QWidget
 
-from specviz_app.shell.crashes import Crashes
-from specviz_app.shell.pages import AUDIT, LANES, LESSONS, STEP, SWEEP
+from specviz_app.ui.crashes import Crashes
+from specviz_app.window.pages import AUDIT, LANES, LESSONS, STEP, SWEEP
 from support.plugins import EXAMPLES
 
 Key = Qt.Key

@@ -11,8 +11,8 @@ import pytest
 
 import support
 from specviz import read_trace
-from specviz_app.shell import display
-from specviz_app.shell.storage import Storage
+from specviz_app.ui import display
+from specviz_app.ui.storage import Storage
 from support.tiny import save, tiny_model
 
 

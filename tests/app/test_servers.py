@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from PySide6.QtWidgets import QFileDialog, QInputDialog
 
 from specviz.trace.files import read_trace
-from specviz_app.form.model_box import GGUF_ITEM, SERVER_ITEM
-from specviz_app.shell.pages import LANES
+from specviz_app.ui.form.model_box import GGUF_ITEM, SERVER_ITEM
+from specviz_app.window.pages import LANES
 from support.fake_llama import FakeLlama
 
 

@@ -11,13 +11,13 @@ from PySide6.QtGui import QGuiApplication, QTextCursor
 from PySide6.QtWidgets import QDialogButtonBox
 
 from specviz import Settings, SpecvizError
-from specviz.analysis.prompts.sets import bundled_prompts
-from specviz.analysis.sweep.document import read_sweep
-from specviz.analysis.sweep.updates import Swept
 from specviz.errors import Cancelled
-from specviz_app.shell.pages import SWEEP
-from specviz_app.sweep.page import SweepPage
-from specviz_app.views.theme import Theme
+from specviz.prompts.sets import bundled_prompts
+from specviz.sweep.document import read_sweep
+from specviz.sweep.updates import Swept
+from specviz_app.tabs.sweep.page import SweepPage
+from specviz_app.ui.views.theme import Theme
+from specviz_app.window.pages import SWEEP
 from support.measured import measured
 from support.sweeps import TableLane, live
 from support.tables import hashed, table_setup

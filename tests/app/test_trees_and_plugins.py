@@ -1,5 +1,5 @@
 from specviz import Drafted
-from specviz.models.loading import pool
+from specviz.engines.torch.loading import pool
 from specviz.trace.settings import Message
 from support.tiny import generated, tiny_model
 

@@ -2,7 +2,7 @@ import json
 
 from specviz import read_trace
 from specviz.trace.writer import TraceWriter
-from specviz_app.shell.storage import KEPT_RUNS
+from specviz_app.ui.storage import KEPT_RUNS
 from support.tables import weather
 
 

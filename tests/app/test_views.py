@@ -12,9 +12,9 @@ from specviz import Verified, read_trace
 from specviz.replay.replay import Place
 from specviz.replay.speed import range_text
 from specviz.trace.files import write_trace
-from specviz_app.form import presets
-from specviz_app.shell.guide import show_guide
-from specviz_app.views.painter import in_pixels
+from specviz_app.ui.form import presets
+from specviz_app.ui.views.painter import in_pixels
+from specviz_app.window.guide import show_guide
 from specviz_resources import FIRST_RECORDING
 from support.tables import constant, hashed, replayed, scripted, weather
 

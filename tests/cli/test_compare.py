@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from specviz.analysis.sweep import runner
-from specviz.analysis.sweep.document import read_sweep
 from specviz.decoding.drafters import DRAFTERS
+from specviz.sweep import runner
+from specviz.sweep.document import read_sweep
 from specviz_app.cli.main import main
 from specviz_resources import FIRST_COMPARISON, FIRST_SWEEP
 

@@ -8,8 +8,8 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
-from specviz.analysis.sweep import measuring
-from specviz.servers.local import LlamaServer
+from specviz.engines.servers import measuring
+from specviz.engines.servers.local import LlamaServer
 from specviz_app.cli.main import main
 
 

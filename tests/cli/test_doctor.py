@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import pytest
 
 from specviz import SpecvizError, installation
-from specviz.models.doctor import diagnosis
+from specviz.engines.torch.doctor import diagnosis
 from specviz_app import command
 from specviz_app.cli import doctor
-from specviz_app.shell import display
+from specviz_app.ui import display
 
 only_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux can lack these")
 

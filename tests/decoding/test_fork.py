@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from specviz import Judged, Noted, SpecvizError, read_trace
 from specviz.decoding.fork import Fork, start_fork
-from specviz.replay.export.report import report
+from specviz.exporting.report import report
 from specviz.replay.replay import Replay
 from specviz.trace.files import write_trace
 from support.tables import constant, hashed, replayed, table_setup

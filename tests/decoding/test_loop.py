@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from specviz import Committed, Drafted, Judged, Noted, Prefilled, Rewound, SpecvizError, Verified
 from specviz.decoding import recorder
-from specviz.replay.export.report import report
+from specviz.exporting.report import report
 from specviz.replay.frame import frame_at
 from specviz.trace.order import OrderCheck
 from support.tables import TableModel, constant, hashed, replayed, result, scripted, start, weather

@@ -10,7 +10,7 @@ import specviz
 from specviz import Settings, SpecvizError, read_trace
 from specviz.decoding.fork import Fork, start_fork
 from specviz.decoding.sampling import softmax
-from specviz.replay.export.report import report
+from specviz.exporting.report import report
 from specviz.replay.replay import Replay
 from specviz.trace.files import write_trace
 from specviz.trace.settings import checked

@@ -148,7 +148,7 @@ def test_lessons_load_without_torch_or_qt():
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['torch', 'transformers', 'PySide6']))\n"
         "from specviz.lessons.course import bundled_lessons\n"
-        "from specviz_app.lessons.scenes.picture import lay_out\n"
+        "from specviz.lessons.figures.picture import lay_out\n"
         "from specviz.lessons.lesson import load_lesson\n"
         "print(len([load_lesson(path) for path in bundled_lessons().values()]))"
     )

@@ -6,12 +6,12 @@ from functools import cache
 import pytest
 
 from specviz.lessons.course import bundled_lessons
+from specviz.lessons.figures.picture import lay_out, readings_of
+from specviz.lessons.figures.words import words
 from specviz.lessons.lesson import load_lesson
 from specviz.lessons.template import Span
 from specviz.lessons.views import VIEWS
-from specviz.scene.items import Canvas, Rect
-from specviz_app.lessons.scenes.picture import lay_out, readings_of
-from specviz_app.lessons.scenes.words import words
+from specviz.scene.core.canvas import Canvas, Rect
 from support.lessons import RELEASED, RELEASED_AGAIN
 from support.scenes import measure
 

@@ -14,8 +14,8 @@ from specviz import Settings
 from specviz.decoding.run import start_run
 from specviz.decoding.setup import Checkpoint
 from specviz.decoding.text import Text
-from specviz.models.finding.hub import Source
-from specviz.models.loading.tokenizer import Tokenizer
+from specviz.engines.torch.finding.hub import Source
+from specviz.engines.torch.loading.tokenizer import Tokenizer
 from specviz.replay.replay import Replay
 from support.tables import scripted, table_setup
 from support.tiny import byte_tokenizer

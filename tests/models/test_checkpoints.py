@@ -9,7 +9,7 @@ import torch
 from transformers import AutoConfig, AutoModelForImageTextToText
 from transformers.utils.import_utils import is_peft_available
 
-from specviz.models.finding.cache import cached_models
+from specviz.engines.torch.finding.cache import cached_models
 from support.engine import run
 from support.tiny import WORDS, generated, letter_tokenizer, save, tiny_model, word_tokenizer
 

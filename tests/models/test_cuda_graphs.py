@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from specviz.models.running.fixed.general import GeneralNetwork
-from specviz.models.running.fixed.lean import LeanNetwork
-from specviz.models.running.fixed.model import FixedModel, FixedPass
-from specviz.models.running.tuned.tuning import fixed_pass
+from specviz.engines.torch.running.fixed.general import GeneralNetwork
+from specviz.engines.torch.running.fixed.lean import LeanNetwork
+from specviz.engines.torch.running.fixed.model import FixedModel, FixedPass
+from specviz.engines.torch.running.tuned.tuning import fixed_pass
 from support import cuda as stand_in
 from support.passes import TOKENS, assert_equals_stock, stock
 from support.tiny import family_model, tiny_model

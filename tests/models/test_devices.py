@@ -2,8 +2,8 @@ import pytest
 import torch
 
 from specviz import SpecvizError, installation
-from specviz.models.doctor import diagnosis
-from specviz.models.running import devices
+from specviz.engines.torch.doctor import diagnosis
+from specviz.engines.torch.running import devices
 
 CPU = torch.device("cpu")
 

@@ -8,7 +8,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from specviz.engine import Engine
-from specviz.models.loading import weights as loading
+from specviz.engines.torch.loading import weights as loading
 from support.engine import GPUS, assert_agrees_with_transformers, run
 from support.tiny import WORDS, generated, save, tiny_model, word_tokenizer
 

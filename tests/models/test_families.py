@@ -9,7 +9,7 @@ import torch
 from specviz import SpecvizError
 from specviz.decoding.drafters.kind import Need
 from specviz.engine import Engine
-from specviz.models.running.tuned import checks
+from specviz.engines.torch.running.tuned import checks
 from support.engine import GPUS, assert_agrees_with_transformers, load, run
 from support.tiny import FAMILIES, family_model, first_layers, generated, letter_tokenizer, save
 

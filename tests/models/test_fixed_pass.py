@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from specviz.decoding import clock
-from specviz.models.running import devices
-from specviz.models.running.fixed.general import GeneralNetwork
-from specviz.models.running.fixed.lean import LeanNetwork
-from specviz.models.running.fixed.model import FixedPass
-from specviz.models.running.fixed.network import Inputs, Unsuited
+from specviz.engines.torch.running import devices
+from specviz.engines.torch.running.fixed.general import GeneralNetwork
+from specviz.engines.torch.running.fixed.lean import LeanNetwork
+from specviz.engines.torch.running.fixed.model import FixedPass
+from specviz.engines.torch.running.fixed.network import Inputs, Unsuited
 from support.passes import assert_equals_stock
 from support.tiny import FAMILIES, family_model
 

@@ -13,7 +13,7 @@ import specviz
 from specviz import Settings, SpecvizError
 from specviz.decoding.sampling import Sampler
 from specviz.engine import Engine
-from specviz.models.loading import generation
+from specviz.engines.torch.loading import generation
 from specviz_app.cli.main import main
 from support.engine import run
 from support.tiny import generated, save, tiny_model, word_tokenizer

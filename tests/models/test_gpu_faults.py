@@ -4,10 +4,10 @@ import pytest
 import torch
 
 from specviz import Settings, SpecvizError
-from specviz.analysis.sweep.document import read_sweep
 from specviz.engine import Engine
-from specviz.models.running import devices
+from specviz.engines.torch.running import devices
 from specviz.replay.replay import Replay
+from specviz.sweep.document import read_sweep
 from specviz.trace.events import Committed
 from specviz_app.cli.main import main
 from support import cuda

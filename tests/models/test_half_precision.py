@@ -4,13 +4,13 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM
 
-from specviz.models.loading.proof import prove_rewind
-from specviz.models.running.fixed.general import GeneralNetwork
-from specviz.models.running.fixed.lean import LeanNetwork
-from specviz.models.running.fixed.model import FixedModel, FixedPass
-from specviz.models.running.fixed.network import Unsuited
-from specviz.models.running.tuned import checks
-from specviz.models.running.tuned.trial import Trial
+from specviz.engines.torch.loading.proof import prove_rewind
+from specviz.engines.torch.running.fixed.general import GeneralNetwork
+from specviz.engines.torch.running.fixed.lean import LeanNetwork
+from specviz.engines.torch.running.fixed.model import FixedModel, FixedPass
+from specviz.engines.torch.running.fixed.network import Unsuited
+from specviz.engines.torch.running.tuned import checks
+from specviz.engines.torch.running.tuned.trial import Trial
 from support.tiny import family_model
 
 MODELS = ["qwen3", pytest.param("HuggingFaceTB/SmolLM2-135M-Instruct", marks=pytest.mark.pretrained)]

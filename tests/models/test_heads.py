@@ -18,10 +18,10 @@ from specviz import Settings, SpecvizError
 from specviz.decoding.fork import Fork, start_fork
 from specviz.decoding.interfaces import BEFORE_FINAL_NORM
 from specviz.engine import Engine
-from specviz.models.running.fixed.general import GeneralNetwork
-from specviz.models.running.fixed.lean import LeanNetwork
-from specviz.models.running.fixed.model import FixedModel, FixedPass
-from specviz.models.running.tuned import checks
+from specviz.engines.torch.running.fixed.general import GeneralNetwork
+from specviz.engines.torch.running.fixed.lean import LeanNetwork
+from specviz.engines.torch.running.fixed.model import FixedModel, FixedPass
+from specviz.engines.torch.running.tuned import checks
 from specviz.replay.replay import Replay
 from support import heads
 from support.scenes import staged

@@ -10,12 +10,12 @@ from transformers import AutoConfig
 
 import specviz
 from specviz import Settings
+from specviz.engines.torch.finding.cache import cached_models
+from specviz.engines.torch.finding.downloads import Downloader
+from specviz.engines.torch.finding.hub import locate
+from specviz.engines.torch.finding.listing import Commit
+from specviz.engines.torch.running import devices
 from specviz.errors import Cancelled, SpecvizError
-from specviz.models.finding.cache import cached_models
-from specviz.models.finding.downloads import Downloader
-from specviz.models.finding.hub import locate
-from specviz.models.finding.listing import Commit
-from specviz.models.running import devices
 from support.engine import planned
 from support.tiny import WORDS, save, tiny_model, word_tokenizer
 
@@ -211,10 +211,12 @@ def test_a_half_downloaded_model_is_finished_online_and_explained_offline(hub, m
 def test_a_silent_network_never_delays_a_cached_model_and_soon_fails_another(hub, monkeypatch):
     decode(draft="none")
     hub.answering.clear()
-    monkeypatch.setattr("specviz.models.finding.hub.LOOK_UP_SECONDS", 0.2)
+    monkeypatch.setattr("specviz.engines.torch.finding.hub.LOOK_UP_SECONDS", 0.2)
     with pytest.raises(SpecvizError, match=r"Cannot reach.*test/draft"):
         decode()
-    monkeypatch.setattr("specviz.models.finding.hub.on_network", lambda *_: pytest.fail("the hub was asked"))
+    monkeypatch.setattr(
+        "specviz.engines.torch.finding.hub.on_network", lambda *_: pytest.fail("the hub was asked")
+    )
     assert decode(draft="none")[-1].reason == "length"
 
 

@@ -10,10 +10,10 @@ import pytest
 from huggingface_hub import constants, hf_hub_download
 
 import specviz
+from specviz.engines.torch.finding.cache import cached_models
+from specviz.engines.torch.finding.downloads import Downloader
+from specviz.engines.torch.finding.hub import locate
 from specviz.errors import SpecvizError
-from specviz.models.finding.cache import cached_models
-from specviz.models.finding.downloads import Downloader
-from specviz.models.finding.hub import locate
 from support.hub import REVISION
 from support.tiny import generated, save, tiny_model, word_tokenizer
 

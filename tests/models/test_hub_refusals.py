@@ -4,9 +4,9 @@ import threading
 
 import pytest
 
+from specviz.engines.torch.finding.downloads import Downloader
+from specviz.engines.torch.finding.hub import locate
 from specviz.errors import SpecvizError
-from specviz.models.finding.downloads import Downloader
-from specviz.models.finding.hub import locate
 
 TOKEN = "hf_madeUpForThisTest"
 REFUSALS = [

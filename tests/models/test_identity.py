@@ -11,8 +11,8 @@ import torch
 
 import specviz
 from specviz import fingerprint
+from specviz.engines.torch.loading import pool
 from specviz.errors import Cancelled
-from specviz.models.loading import pool
 from specviz_app.cli.main import main
 from support.tiny import generated, save, tiny_model
 

@@ -6,9 +6,9 @@ import torch
 from specviz import Settings, SpecvizError
 from specviz.decoding.drafters.kind import Need
 from specviz.engine import Engine
-from specviz.models.loading import weights as loading
-from specviz.models.running.layers import truncated
-from specviz.models.running.tuned import checks
+from specviz.engines.torch.loading import weights as loading
+from specviz.engines.torch.running.layers import truncated
+from specviz.engines.torch.running.tuned import checks
 from support.engine import load, run
 from support.tiny import family_model, save
 

@@ -6,13 +6,13 @@ import torch
 
 from specviz import Settings, SpecvizError
 from specviz.engine import Engine
-from specviz.models.loading.footprint import Footprint
-from specviz.models.running import devices
-from specviz.models.running.fixed.lean import LeanNetwork
-from specviz.models.running.fixed.model import FixedModel, FixedPass
-from specviz.models.running.memory import free_memory
-from specviz.models.running.tuned import checks
-from specviz.models.running.tuned.kernels import StreamedLinear
+from specviz.engines.torch.loading.footprint import Footprint
+from specviz.engines.torch.running import devices
+from specviz.engines.torch.running.fixed.lean import LeanNetwork
+from specviz.engines.torch.running.fixed.model import FixedModel, FixedPass
+from specviz.engines.torch.running.memory import free_memory
+from specviz.engines.torch.running.tuned import checks
+from specviz.engines.torch.running.tuned.kernels import StreamedLinear
 from support import engine as planning
 from support.engine import run
 from support.tiny import save, tiny_model

@@ -11,7 +11,7 @@ import torch
 
 from specviz.decoding.drafters.kind import Need
 from specviz.engine import Engine
-from specviz.models.running.tuned import checks
+from specviz.engines.torch.running.tuned import checks
 from specviz.trace.settings import Settings
 from support.engine import GPUS, run
 from support.passes import TOKENS, stock

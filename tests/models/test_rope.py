@@ -1,7 +1,7 @@
 import pytest
 from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
 
-from specviz.models.running import rope
+from specviz.engines.torch.running import rope
 from support.engine import run
 from support.tiny import generated, save, tiny_model
 

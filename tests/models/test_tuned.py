@@ -9,13 +9,13 @@ import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 from transformers import AutoModelForCausalLM
 
-from specviz.analysis.pass_costs import measure_pass_costs
 from specviz.decoding.drafters.kind import Need
+from specviz.engines.torch.running.fixed import compiled
+from specviz.engines.torch.running.fixed.model import FixedModel
+from specviz.engines.torch.running.tuned import checks, kernels, native, product
+from specviz.engines.torch.running.tuned.between import between
 from specviz.errors import Cancelled
-from specviz.models.running.fixed import compiled
-from specviz.models.running.fixed.model import FixedModel
-from specviz.models.running.tuned import checks, kernels, native, product
-from specviz.models.running.tuned.between import between
+from specviz.sweep.pass_costs import measure_pass_costs
 from support.engine import load
 from support.tiny import save, tiny_model
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from specviz import Judged, Rewound, Verified
+from specviz.exporting.report import report
 from specviz.replay.chart import chart_rows
-from specviz.replay.export.report import report
 from specviz.replay.frame import frame_at
 from specviz.replay.prose.answers import answer
 from specviz.replay.prose.sentences import plain_text

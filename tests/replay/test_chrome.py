@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 
 from specviz import read_trace
-from specviz.replay.export.chrome import chrome_trace
+from specviz.exporting.chrome import chrome_trace
 from specviz.replay.replay import Replay
 from specviz_resources import SAMPLED_RECORDING
 from support.tables import replayed, scripted, weather

@@ -4,12 +4,12 @@ from dataclasses import replace
 import pytest
 
 from specviz import Settings
-from specviz.analysis import pass_costs
 from specviz.decoding import recorder
 from specviz.decoding.run import start_run
-from specviz.replay.export.report import report
+from specviz.exporting.report import report
 from specviz.replay.replay import Replay
 from specviz.replay.speed import predicted_speedup, speed
+from specviz.sweep import pass_costs
 from support.tables import constant, hashed, result, table_setup
 
 

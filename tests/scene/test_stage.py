@@ -8,8 +8,8 @@ from specviz.replay.prose.sentences import plain_text
 from specviz.replay.prose.terms import TERMS
 from specviz.replay.prose.wording import first_layers
 from specviz.replay.replay import Place
-from specviz.scene.items import Rect
-from specviz.scene.motion import between, still
+from specviz.scene.core.canvas import Rect
+from specviz.scene.core.motion import between, still
 from specviz_resources import FIRST_RECORDING, SAMPLED_RECORDING
 from support.scenes import AREA, cursor_after, part, recorded, staged
 from support.tables import hashed, replayed, scripted, weather

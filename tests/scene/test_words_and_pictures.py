@@ -13,8 +13,8 @@ from specviz.replay.prose.answers import answer
 from specviz.replay.prose.sentences import plain_text
 from specviz.replay.replay import Replay
 from specviz.scene.aside import answer_scene
-from specviz.scene.items import Canvas, Rect
-from specviz.scene.race import opening_scene
+from specviz.scene.core.canvas import Canvas, Rect
+from specviz.scene.lanes.race import opening_scene
 from specviz.scene.timeline import speed_text
 from specviz.trace.comparisons import read_any
 from specviz.trace.events import Prefilled, RatioEvidence, Stopped

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from specviz.engines.servers.chunks import RoundSplitter, Timings
+from specviz.engines.servers.log import Log
+from specviz.engines.servers.replies import ServedToken
 from specviz.errors import SpecvizError
-from specviz.servers.chunks import RoundSplitter, Timings
-from specviz.servers.log import Log
-from specviz.servers.replies import ServedToken
 
 SHAPES = st.integers(0, 3).flatmap(lambda guesses: st.tuples(st.just(guesses), st.integers(0, guesses)))
 

@@ -5,9 +5,9 @@ import threading
 import pytest
 from msgspec.structs import replace
 
+from specviz.engines.servers.local import LlamaServer
+from specviz.engines.servers.replies import Totals
 from specviz.errors import Cancelled
-from specviz.servers.local import LlamaServer
-from specviz.servers.replies import Totals
 from support.ggufs import ids
 
 # After " a": the prefill's " b"; then the draft is wrong after d, i and n. The limit cuts the last two.

@@ -15,8 +15,8 @@ from msgspec.structs import replace
 
 import specviz
 from specviz import Committed, SpecvizError
-from specviz.models.finding.ggufs import cached_ggufs
-from specviz.servers.program import command_for
+from specviz.engines.servers.program import command_for
+from specviz.engines.torch.finding.ggufs import cached_ggufs
 from specviz_app.cli.main import main
 from support.ggufs import TOKENS, ids, write_gguf
 

@@ -72,7 +72,7 @@ def test_an_endless_body_is_cut_off(run, engine, path, unit):
     "ping", [b": ping\n\n", b"event: ping\ndata: {}\n\n", event({"choices": [{}]}), b" "]
 )
 def test_pings_without_tokens_are_a_stall(run, monkeypatch, engine, ping):
-    monkeypatch.setattr("specviz.servers.connection._PREFILL_PATIENCE", 0.005)
+    monkeypatch.setattr("specviz.engines.servers.connection._PREFILL_PATIENCE", 0.005)
     with answering(engine, None, repeating(ping, pause=0.01)) as server:
         done = run(server.url)
     assert (done.status, "has stalled: it sent no token for 0.3 s" in done.err) == (2, True)
@@ -120,7 +120,7 @@ def test_an_impossible_size_is_refused_before_any_trace_is_written(run, field, v
 
 
 def test_a_round_that_no_trace_can_hold_ends_a_run_whose_trace_opens(run, monkeypatch):
-    monkeypatch.setattr("specviz.servers.readable.MOST_TEXT", 10)
+    monkeypatch.setattr("specviz.engines.servers.readable.MOST_TEXT", 10)
     with FakeLlama() as server:
         done = run(server.url)
     assert (done.status, "what no run can hold" in done.err) == (2, True)

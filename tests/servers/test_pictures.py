@@ -11,8 +11,8 @@ from specviz.replay.replay import Replay
 from specviz.replay.reported import reported
 from specviz.scene.aside import answer_scene
 from specviz.scene.bars import bars_scene
-from specviz.scene.items import Canvas, Rect
-from specviz.scene.stage import StageOptions, stage_scene
+from specviz.scene.core.canvas import Canvas, Rect
+from specviz.scene.stage.layout import StageOptions, stage_scene
 from specviz.scene.timeline import timeline_scene
 from support.fake_llama import FakeLlama
 from support.fake_vllm import FakeVllm

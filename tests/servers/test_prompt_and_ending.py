@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 import specviz
 from specviz import SpecvizError
-from specviz.servers.gguf import read_gguf
-from specviz.servers.local import LlamaServer
-from specviz.servers.program import command_for
-from specviz.servers.thinking import thinks_by_default
+from specviz.engines.servers.gguf import read_gguf
+from specviz.engines.servers.local import LlamaServer
+from specviz.engines.servers.program import command_for
+from specviz.engines.servers.thinking import thinks_by_default
 from support.ggufs import write_gguf
 from support.llama import running
 
@@ -67,7 +67,7 @@ def test_a_templates_default_is_found_however_it_is_written(source, default):
 
 
 def test_a_template_that_never_ends_is_given_up(monkeypatch):
-    monkeypatch.setattr("specviz.servers.thinking._SECONDS", 0.3)
+    monkeypatch.setattr("specviz.engines.servers.thinking._SECONDS", 0.3)
     with pytest.raises(SpecvizError, match="Turn thinking on or off yourself"):
         thinks_by_default(
             "{% for a in range(99999) %}{% for thinking in range(99999) %}" + "{% endfor %}" * 2

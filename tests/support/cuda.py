@@ -116,8 +116,8 @@ class _StreamContext:
 
 @pytest.fixture
 def cuda(monkeypatch):
-    from specviz.models.running import faults
-    from specviz.models.running.fixed import graphs
+    from specviz.engines.torch.running import faults
+    from specviz.engines.torch.running.fixed import graphs
 
     fake = Cuda()
 
@@ -156,9 +156,9 @@ def cuda(monkeypatch):
 @pytest.fixture
 def failing_gpu(monkeypatch):
     """The CPU plays a GPU. Set `after` to a number of tuned passes, and `sticky` if it never recovers."""
-    from specviz.models.running import devices, faults
-    from specviz.models.running.fixed.model import FixedModel
-    from specviz.models.running.tuned import checks
+    from specviz.engines.torch.running import devices, faults
+    from specviz.engines.torch.running.fixed.model import FixedModel
+    from specviz.engines.torch.running.tuned import checks
 
     gpu, run = FailingGpu(), FixedModel._run
 

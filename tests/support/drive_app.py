@@ -9,7 +9,7 @@ from PySide6.QtCore import QTimer
 
 from specviz import Settings
 from specviz_app import command
-from specviz_app.shell import startup
+from specviz_app.window import startup
 
 state, target, draft, report = sys.argv[1:]
 open_window = startup.Desktop.open

@@ -7,10 +7,10 @@ import torch
 
 from specviz import Settings
 from specviz.engine import Engine, find_lanes
-from specviz.models.finding.hub import locate
-from specviz.models.loading.blueprint import Blueprint
-from specviz.models.loading.weights import LoadedModel
-from specviz.replay.export.report import report
+from specviz.engines.torch.finding.hub import locate
+from specviz.engines.torch.loading.blueprint import Blueprint
+from specviz.engines.torch.loading.weights import LoadedModel
+from specviz.exporting.report import report
 from specviz.replay.replay import Replay
 from specviz.trace.settings import checked
 from support.tiny import accepted_from_uncached, generated

@@ -28,8 +28,8 @@ def alphabet(program, target, draft):
 @pytest.fixture(scope="session")
 def real_llama(tmp_path_factory):
     """The real llama-server. Where SPECVIZ_LLAMA_SERVER names it, as in CI, this fails rather than skips."""
+    from specviz.engines.servers.program import PROGRAM_VARIABLE, find_program
     from specviz.errors import SpecvizError
-    from specviz.servers.program import PROGRAM_VARIABLE, find_program
 
     try:
         program = find_program().path
@@ -68,7 +68,7 @@ def llama(request):
 @contextmanager
 def running(settings, *flags):
     """A llama-server as a user would start it. Gives its URL."""
-    from specviz.servers.program import command_for
+    from specviz.engines.servers.program import command_for
 
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

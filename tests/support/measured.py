@@ -1,14 +1,14 @@
 """A sweep of made-up measurements in llama.cpp."""
 
 from specviz import Settings
-from specviz.analysis.prompts.prompt import Prompt
-from specviz.analysis.sweep.costs import Costs
-from specviz.analysis.sweep.engines import Recipe
-from specviz.analysis.sweep.results import Results
-from specviz.analysis.sweep.tally import counted_rounds
-from specviz.analysis.sweep.trail import Trail
-from specviz.analysis.sweep.updates import Began, DraftInfo, Planned, Score, Swept, Timed
 from specviz.decoding.rules.match import Greedy
+from specviz.prompts.prompt import Prompt
+from specviz.sweep.costs import Costs
+from specviz.sweep.engines import Recipe
+from specviz.sweep.results import Results
+from specviz.sweep.tally import counted_rounds
+from specviz.sweep.trail import Trail
+from specviz.sweep.updates import Began, DraftInfo, Planned, Score, Swept, Timed
 
 COSTS = Costs(measured=True, batch_size=1, plain_seconds=0.1, target_passes={}, drafts={}, engine="llama.cpp")
 

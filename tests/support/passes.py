@@ -5,7 +5,7 @@ import torch
 
 from specviz.decoding.interfaces import Branches
 from specviz.decoding.passes import keep_nodes
-from specviz.models.running.fixed.model import FixedModel
+from specviz.engines.torch.running.fixed.model import FixedModel
 
 TOKENS = np.random.default_rng(0).integers(3, 64, 300).tolist()
 

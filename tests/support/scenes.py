@@ -1,7 +1,7 @@
 from specviz.replay.frame import frame_at
 from specviz.replay.replay import Replay
-from specviz.scene.items import Canvas, Rect
-from specviz.scene.stage import StageOptions, stage_scene
+from specviz.scene.core.canvas import Canvas, Rect
+from specviz.scene.stage.layout import StageOptions, stage_scene
 from specviz.trace.files import read_trace
 
 AREA = Rect(0, 0, 860, 520)

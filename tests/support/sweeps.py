@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from specviz.analysis.prompts.prompt import Prompt
-from specviz.analysis.sweep.agenda import Agenda
-from specviz.analysis.sweep.results import Results
-from specviz.analysis.sweep.trail import marks
-from specviz.analysis.sweep.updates import Planned
 from specviz.decoding.rules import rule_for
 from specviz.decoding.run import start_run
 from specviz.decoding.text import check_fits
+from specviz.prompts.prompt import Prompt
 from specviz.replay.replay import Replay
 from specviz.replay.rounds import round_state
+from specviz.sweep.agenda import Agenda
+from specviz.sweep.results import Results
+from specviz.sweep.trail import marks
+from specviz.sweep.updates import Planned
 from specviz.sweeping import work
 from specviz.trace.settings import Settings
 from support.tables import hashed, table_setup

@@ -8,7 +8,7 @@ import numpy as np
 from specviz.decoding import tables
 from specviz.decoding.run import start_run
 from specviz.decoding.tables import logs
-from specviz.replay.export.report import report
+from specviz.exporting.report import report
 from specviz.replay.replay import Replay
 from specviz.trace.settings import Settings
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from specviz import Rewound, SpecvizError, read_trace
+from specviz.exporting.report import report
 from specviz.replay.chart import chart_note, chart_rows
-from specviz.replay.export.report import report
 from specviz.replay.frame import frame_at
 from specviz.replay.passes import passes
 from specviz.replay.prose.evidence import reasoning

@@ -7,11 +7,11 @@ import msgspec
 import pytest
 
 from specviz import read_trace
-from specviz.analysis.sweep.document import read_sweep, write_sweep
-from specviz.analysis.sweep.report import as_json
-from specviz.replay.export.report import report
+from specviz.exporting.report import report
 from specviz.replay.frame import frame_at
 from specviz.replay.replay import Replay
+from specviz.sweep.document import read_sweep, write_sweep
+from specviz.sweep.report import as_json
 from specviz.trace.comparisons import read_any
 from support.documents import holds
 from support.tables import hashed, result

@@ -12,9 +12,9 @@ import msgspec
 
 from specviz.bench.figures import Figure
 from specviz.errors import SpecvizError
-from specviz.models.progress import Progress, Report
+from specviz.progress import Progress, Report
 from specviz.trace.settings import Settings
-from specviz_app.shell.display import display_problem
+from specviz_app.ui.display import display_problem
 from specviz_resources import SAMPLED_RECORDING
 
 _BARE = (
@@ -22,7 +22,7 @@ _BARE = (
     "window.resize(1440, 900); window.show()"
 )
 _OURS = (
-    "import specviz_app.command, specviz_app.shell.startup as s; desktop = s.Desktop(); "
+    "import specviz_app.command, specviz_app.window.startup as s; desktop = s.Desktop(); "
     "app, window = desktop.app, desktop.open([])"
 )
 _UNTIL_PAINTED = """

@@ -13,8 +13,8 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer, SignalInstance
 
 from specviz.bench.figures import Figure, print_for_parent
 from specviz.trace.settings import Settings
-from specviz_app.shell.startup import Desktop
-from specviz_app.shell.window import Window
+from specviz_app.window.startup import Desktop
+from specviz_app.window.window import Window
 from specviz_resources import BENCH_PROMPTS
 
 

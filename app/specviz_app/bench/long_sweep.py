@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 
-from specviz.analysis.prompts.prompt import Prompt
-from specviz.analysis.prompts.sets import PromptSet
 from specviz.bench.figures import Figure, print_for_parent
 from specviz.decoding.setup import Setup
 from specviz.decoding.tables import TableModel, Words, table_setup
+from specviz.prompts.prompt import Prompt
+from specviz.prompts.sets import PromptSet
 from specviz.sweeping import planned
 from specviz.trace.settings import LOOKUP, Settings
-from specviz_app.shell.page import Work
-from specviz_app.shell.pages import SWEEP
-from specviz_app.shell.startup import Desktop
-from specviz_app.shell.window import Window
-from specviz_app.sweep.page import SweepPage
+from specviz_app.tabs.sweep.page import SweepPage
+from specviz_app.ui.page import Work
+from specviz_app.window.pages import SWEEP
+from specviz_app.window.startup import Desktop
+from specviz_app.window.window import Window
 
 _FEW, _MANY, _WORDS = 200, 2000, 64
 _TARGET, _NOISE = np.random.default_rng(0).normal(size=(2, _WORDS, _WORDS))

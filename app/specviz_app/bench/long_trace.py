@@ -15,7 +15,7 @@ from specviz.bench.figures import Figure, print_for_parent
 from specviz.replay.replay import Replay
 from specviz.trace.events import Committed, Drafted, Event, Model, Rewound, Verified
 from specviz.trace.files import read_trace, write_trace
-from specviz_app.shell.startup import Desktop
+from specviz_app.window.startup import Desktop
 from specviz_resources import SAMPLED_RECORDING
 
 _STEPS = 100

@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from specviz.bench.figures import Figure, print_for_parent
 from specviz_app.bench.long_trace import write_long_trace
-from specviz_app.shell.startup import Desktop
-from specviz_app.shell.window import Window
+from specviz_app.window.startup import Desktop
+from specviz_app.window.window import Window
 
 _STEPS, _FRAME_MS, _IDLE_MS = 30, 16, 2000
 

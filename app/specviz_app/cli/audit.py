@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from specviz.analysis import audit as auditing
+from specviz import auditing
 from specviz.plugins.parameters import parse_assignments
 from specviz.plugins.registry import check_parameters
 from specviz.trace.settings import draft_shape

@@ -21,9 +21,9 @@ from specviz_app.cli.pricing import pricing_from, with_pricing_options
 from specviz_app.cli.prompt_file import read_prompt
 
 if TYPE_CHECKING:
-    from specviz.analysis.prompts.sets import PromptSet
-    from specviz.analysis.sweep.document import SweepFile
-    from specviz.analysis.sweep.results import Results
+    from specviz.prompts.sets import PromptSet
+    from specviz.sweep.document import SweepFile
+    from specviz.sweep.results import Results
 
 
 @with_pricing_options
@@ -64,11 +64,11 @@ def compare(
     json: options.Json = False,
 ) -> None:
     """Try every draft at every k over a set of prompts, and say which to deploy."""
-    from specviz.analysis.sweep.document import SweepFile, is_saved_sweep, read_sweep
-    from specviz.analysis.sweep.report import check_suffix, write_report
-    from specviz.analysis.sweep.results import Results
-    from specviz.analysis.sweep.updates import Priced
     from specviz.engine import claim_output
+    from specviz.sweep.document import SweepFile, is_saved_sweep, read_sweep
+    from specviz.sweep.report import check_suffix, write_report
+    from specviz.sweep.results import Results
+    from specviz.sweep.updates import Priced
     from specviz.sweeping import planned, resumed
     from specviz_app.cli.compare_output import print_sweep
 
@@ -132,9 +132,9 @@ def compare(
 
 def _run(results: "Results", given: Settings, file: "SweepFile | None") -> SpecvizError | None:
     """Do what is left. Returns what cut that short, if anything did."""
-    from specviz.analysis.sweep.agenda import Agenda
-    from specviz.analysis.sweep.updates import Failed, Skipped, Warned
     from specviz.engine import Engine
+    from specviz.sweep.agenda import Agenda
+    from specviz.sweep.updates import Failed, Skipped, Warned
     from specviz.sweeping import lanes_to_run, to_load, work
 
     agenda, cancel = Agenda.of(results), threading.Event()
@@ -198,16 +198,16 @@ def parse_ks(text: str) -> list[int]:
 
 
 def _one(text: str) -> "PromptSet":
-    from specviz.analysis.prompts.prompt import Prompt
-    from specviz.analysis.prompts.sets import PromptSet
+    from specviz.prompts.prompt import Prompt
+    from specviz.prompts.sets import PromptSet
 
     return PromptSet((Prompt(text),))
 
 
 def _prompts(context: typer.Context, *, default: bool) -> "PromptSet | None":
     """None if no option speaks of prompts, and the `default` is not wanted."""
-    from specviz.analysis.prompts.choosing import chosen
-    from specviz.analysis.prompts.sets import PromptSet, bundled_prompts, read_prompts
+    from specviz.prompts.choosing import chosen
+    from specviz.prompts.sets import PromptSet, bundled_prompts, read_prompts
 
     prompt, prompt_file, prompts, key, all_turns, categories, limit = (
         context.params[name]

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from specviz.analysis.sweep import report
-from specviz.analysis.sweep.columns import INTERVALS, figure_cells, headings
-from specviz.analysis.sweep.engines import QUOTING
-from specviz.analysis.sweep.misses import miss_text, misses
-from specviz.analysis.sweep.results import Results
-from specviz.analysis.sweep.rows import Row
-from specviz.analysis.sweep.verdict import short_names, verdict
 from specviz.replay.prose.wording import counted
+from specviz.sweep import report
+from specviz.sweep.columns import INTERVALS, figure_cells, headings
+from specviz.sweep.engines import QUOTING
+from specviz.sweep.misses import miss_text, misses
+from specviz.sweep.results import Results
+from specviz.sweep.rows import Row
+from specviz.sweep.verdict import short_names, verdict
 from specviz.trace.settings import NO_DRAFT
 from specviz_app.cli.output import inert
 

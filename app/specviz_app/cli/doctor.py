@@ -12,13 +12,13 @@ import msgspec
 import psutil
 
 from specviz._version import __version__
+from specviz.engines.torch.doctor.findings import Finding
+from specviz.engines.torch.running.memory import free_memory
 from specviz.errors import SpecvizError, first_line
 from specviz.installation import import_advice, missing_engine, reinstall_advice, route
-from specviz.models.doctor.findings import Finding
-from specviz.models.progress import size_text
-from specviz.models.running.memory import free_memory
+from specviz.progress import size_text
 from specviz_app.cli.options import Json, LlamaServer
-from specviz_app.shell.display import check_desktop
+from specviz_app.ui.display import check_desktop
 
 _LIBRARIES = ("torch", "transformers", "huggingface_hub", "PySide6_Essentials", "pyqtgraph", "numpy")
 _ROUTES = {"launcher": "set up by launch.py", "pip": "installed with pip", "classroom": "classroom edition"}
@@ -66,7 +66,7 @@ def _engine() -> list[Finding]:
     if sys.stderr.isatty():
         print("Starting torch…", file=sys.stderr)
     try:
-        from specviz.models.doctor.diagnosis import check_torch
+        from specviz.engines.torch.doctor.diagnosis import check_torch
 
         return check_torch()
     except Exception as error:
@@ -75,7 +75,7 @@ def _engine() -> list[Finding]:
 
 
 def _llama_server(given: str) -> Finding:
-    from specviz.servers.program import HOW_TO_GET, find_program
+    from specviz.engines.servers.program import HOW_TO_GET, find_program
 
     try:
         program = find_program(given)

@@ -11,8 +11,8 @@ import typer
 from typer import Option
 
 from specviz.errors import Cancelled, SpecvizError
-from specviz.models.progress import Report
-from specviz.replay.export.request import FORMATS, VIEWS, Request, check_request, default_steps
+from specviz.exporting.request import FORMATS, VIEWS, Request, check_request, default_steps
+from specviz.progress import Report
 from specviz.replay.lanes.moments import lane_title
 from specviz.replay.replay import Replay
 from specviz.trace.claims import Claim, check_not_an_input
@@ -50,7 +50,7 @@ def export(
 
     For lessons, --out is an .html page, a .pdf deck, or a folder for a static site.
     """
-    from specviz.analysis.sweep.document import is_sweep
+    from specviz.sweep.document import is_sweep
 
     course = str(trace) == COURSE and not trace.is_file()
     if course or trace.suffix.lower() == ".toml":

@@ -9,9 +9,9 @@ from specviz_app.export import headless
 
 def export_sweep(path: Path, out: Path, view: str, dark: bool, scale: float | None) -> None:
     """One chart, at the verdict's draft and k; or the figures, as `compare --out` writes them."""
-    from specviz.analysis.sweep.document import read_sweep
-    from specviz.analysis.sweep.report import write_report
     from specviz.scene.sweeps import Subject
+    from specviz.sweep.document import read_sweep
+    from specviz.sweep.report import write_report
 
     results = read_sweep(path)
     subject = Subject.at_verdict(results)
@@ -22,6 +22,6 @@ def export_sweep(path: Path, out: Path, view: str, dark: bool, scale: float | No
             write_report(out, results, results.price)
             return
         headless.start_qt()
-        from specviz_app.sweep.figures import write_chart
+        from specviz_app.tabs.sweep.figures import write_chart
 
         write_chart(out, subject, "speed" if view == "all" else view, dark, scale)

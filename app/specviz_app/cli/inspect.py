@@ -8,7 +8,7 @@ import msgspec
 import typer
 
 from specviz.errors import SpecvizError
-from specviz.replay.export.report import report
+from specviz.exporting.report import report
 from specviz.replay.lanes.moments import lane_title
 from specviz.replay.replay import Replay
 from specviz.trace.comparisons import Failure, read_any
@@ -24,7 +24,7 @@ def inspect(
     json: options.Json = False,
 ) -> None:
     """Print a saved run round by round, a comparison, or a sweep, which can be repriced. Loads no model."""
-    from specviz.analysis.sweep.document import is_sweep
+    from specviz.sweep.document import is_sweep
 
     if is_sweep(trace):
         _print_sweep(context, trace, json)
@@ -41,8 +41,8 @@ def inspect(
 
 
 def _print_sweep(context: typer.Context, path: Path, json: bool) -> None:
-    from specviz.analysis.sweep.document import read_sweep
-    from specviz.analysis.sweep.updates import Priced
+    from specviz.sweep.document import read_sweep
+    from specviz.sweep.updates import Priced
     from specviz_app.cli.compare_output import print_sweep
 
     results = read_sweep(path)

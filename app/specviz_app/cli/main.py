@@ -15,8 +15,8 @@ from specviz.decoding.drafters import kind_named
 from specviz.decoding.drafters.model import SmallModel
 from specviz.errors import SpecvizError
 from specviz.installation import require_engine
-from specviz.models.progress import Progress
 from specviz.plugins.loading import load_installed_plugins
+from specviz.progress import Progress
 from specviz.replay.replay import Replay
 from specviz.trace.claims import Claim
 from specviz.trace.events import Committed, Event
@@ -126,7 +126,7 @@ def bench(
 def _decode(settings: Settings, out: Path | None, claim: Claim | None) -> tuple[Replay, SpecvizError | None]:
     """The run, and why its trace could not be written. The run goes on without one."""
     from specviz.engine import Engine, check_served_lanes, succeeded
-    from specviz.servers.targets import is_served
+    from specviz.engines.servers.targets import is_served
 
     cancel, unsaved, settings = threading.Event(), None, checked(settings)
     found = [] if is_served(settings) else output.announce_downloads([settings])

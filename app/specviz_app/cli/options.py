@@ -10,8 +10,8 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from specviz.analysis.prompts.conversations import with_messages
 from specviz.plugins.parameters import parse_assignments
+from specviz.prompts.conversations import with_messages
 from specviz.trace.settings import SAMPLING, Settings
 from specviz_app.cli.extending import with_options
 from specviz_app.cli.output import tell

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from specviz.models import progress
-from specviz.replay.export.report import report
+from specviz import progress
+from specviz.exporting.report import report
 from specviz.replay.prose.wording import counted, duration_text, ran_on, undirected, visible
 from specviz.replay.replay import Replay
 from specviz.replay.rounds import round_state

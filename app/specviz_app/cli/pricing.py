@@ -10,8 +10,8 @@ from specviz.errors import SpecvizError
 from specviz_app.cli.extending import with_options
 
 if TYPE_CHECKING:
-    from specviz.analysis.sweep.costs import Costs
-    from specviz.analysis.sweep.results import Results
+    from specviz.sweep.costs import Costs
+    from specviz.sweep.results import Results
 
 Pricing = Callable[["Results"], "Costs | None"]
 
@@ -59,10 +59,10 @@ def pricing_from(context: typer.Context, drafts: Sequence[str], ks: Sequence[int
 
 
 def _calculated(name: str, bits: float, batch: int, length: int | None) -> Pricing:
-    from specviz.analysis.roofline.hardware import hardware_named
-    from specviz.analysis.roofline.passes import Workload
-    from specviz.analysis.roofline.sizes import typed_size
-    from specviz.analysis.sweep.calculated import calculated_costs
+    from specviz.roofline.hardware import hardware_named
+    from specviz.roofline.passes import Workload
+    from specviz.roofline.sizes import typed_size
+    from specviz.sweep.calculated import calculated_costs
 
     hardware = hardware_named(name)
     Workload(hardware, typed_size(1e9), bits, length or 0, batch)
@@ -79,7 +79,7 @@ def _typed(
     draft_ms: Sequence[float],
     batch: int,
 ) -> "Costs":
-    from specviz.analysis.sweep.costs import needs_a_pass, typed_costs
+    from specviz.sweep.costs import needs_a_pass, typed_costs
 
     if target_ms is None or verify_ms is None:
         raise SpecvizError(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from specviz.analysis.prompts.text import read_text
+from specviz.prompts.text import read_text
 
 
 def read_prompt(path: Path) -> str:

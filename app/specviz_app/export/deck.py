@@ -5,15 +5,15 @@ from contextlib import closing
 
 from PySide6.QtCore import QSize
 
-from specviz.scene.items import Canvas, Rect
-from specviz.scene.motion import still
+from specviz.lessons.figures.picture import lay_out, readings_of
+from specviz.lessons.figures.slide import HEIGHT, WIDTH, picture_area, place_text, surround
+from specviz.lessons.figures.words import words
+from specviz.scene.core.canvas import Canvas, Rect
+from specviz.scene.core.motion import still
 from specviz_app.export.formats import Pdf
 from specviz_app.export.lessons import LessonRequest
-from specviz_app.lessons.scenes.picture import lay_out, readings_of
-from specviz_app.lessons.scenes.slide import HEIGHT, WIDTH, picture_area, place_text, surround
-from specviz_app.lessons.scenes.words import words
-from specviz_app.views.painter import measure_at, paint_scene
-from specviz_app.views.theme import Theme
+from specviz_app.ui.views.painter import measure_at, paint_scene
+from specviz_app.ui.views.theme import Theme
 
 _SLIDE, _NOTES = Rect(0, 0, WIDTH, HEIGHT), Rect(0, HEIGHT, WIDTH, 240)
 

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from specviz.replay.export.request import FORMATS, MOST_STEPS, VIEWS, Request
+from specviz.exporting.request import FORMATS, MOST_STEPS, VIEWS, Request
 from specviz.replay.frame import Frame
 
 

@@ -7,17 +7,17 @@ from functools import partial
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QImage, QPainter
 
-from specviz.replay.export.request import Request, caption, suffix_of
+from specviz.exporting.request import Request, caption, suffix_of
 from specviz.replay.frame import Frame, frame_at
 from specviz.replay.replay import Replay
-from specviz.scene.items import Scene
-from specviz.scene.motion import Drawn, between, natural_seconds, still
+from specviz.scene.core.canvas import Scene
+from specviz.scene.core.motion import Drawn, between, natural_seconds, still
+from specviz.scene.core.svg import svg
 from specviz.scene.sheet import PHONE, Sheet
-from specviz.scene.svg import svg
 from specviz_app.export.formats import PNG_SCALE, XML_DECLARATION, Pdf, blank, png
 from specviz_app.export.web import WebPage
-from specviz_app.views.painter import measure_at, paint_scene
-from specviz_app.views.theme import Theme
+from specviz_app.ui.views.painter import measure_at, paint_scene
+from specviz_app.ui.views.theme import Theme
 
 _LAST_FRAME_BEATS, _GIF_TICK, _MOVING_SHARE = 2, 0.05, 0.7
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from PIL import GifImagePlugin, Image
 from PySide6.QtGui import QImage
 
-from specviz.scene.colours import colour
+from specviz.scene.core.colours import colour
 
 _UNCHANGED = 255
 """The transparent index."""

@@ -7,11 +7,11 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from specviz.errors import Cancelled, SpecvizError
-from specviz.models.progress import Report
-from specviz.replay.export.request import Request
+from specviz.exporting.request import Request
+from specviz.progress import Report
 from specviz.replay.replay import Replay
 from specviz_app.export.job import Job, export_job, needs_qt
-from specviz_app.shell.display import NO_FONTS, drawing_problem, has_fonts
+from specviz_app.ui.display import NO_FONTS, drawing_problem, has_fonts
 
 if TYPE_CHECKING:
     from specviz_app.export.lessons import LessonRequest

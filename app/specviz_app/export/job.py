@@ -4,9 +4,9 @@ import json
 from collections.abc import Generator
 from contextlib import closing
 
-from specviz.models.progress import Progress
-from specviz.replay.export.chrome import chrome_trace
-from specviz.replay.export.request import Request, check_request, suffix_of
+from specviz.exporting.chrome import chrome_trace
+from specviz.exporting.request import Request, check_request, suffix_of
+from specviz.progress import Progress
 from specviz.replay.replay import Replay
 from specviz.trace.files import check_writable, write_atomically
 

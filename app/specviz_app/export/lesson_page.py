@@ -4,23 +4,23 @@ from collections.abc import Generator
 from hashlib import blake2b
 from itertools import pairwise
 
+from specviz.lessons.figures.board import SMALLEST
+from specviz.lessons.figures.picture import lay_out
+from specviz.lessons.figures.slide import ALTERED, heading, may_go_stale
 from specviz.lessons.lesson import Lesson, Slide
 from specviz.lessons.live import Live
 from specviz.lessons.template import Wording, plain
 from specviz.replay.lanes.moments import Moment, following, lanes_at
 from specviz.replay.lanes.story import narrate_opening
 from specviz.replay.replay import Replay
-from specviz.scene.colours import ROLES
-from specviz.scene.items import Canvas, Rect
-from specviz.scene.race import opening_scene
-from specviz.scene.svg import xml_text
+from specviz.scene.core.canvas import Canvas, Rect
+from specviz.scene.core.colours import ROLES
+from specviz.scene.core.svg import xml_text
+from specviz.scene.lanes.race import opening_scene
 from specviz.trace.files import read_trace
 from specviz_app.export.lessons import LessonRequest
 from specviz_app.export.packing import WEB, Packer, filled, script
-from specviz_app.lessons.scenes.board import SMALLEST
-from specviz_app.lessons.scenes.picture import lay_out
-from specviz_app.lessons.scenes.slide import ALTERED, heading, may_go_stale
-from specviz_app.views.painter import measure_at
+from specviz_app.ui.views.painter import measure_at
 from specviz_resources import FIRST_PLAIN, FIRST_RECORDING
 
 LAYOUTS = Rect(0, 0, 1320, 522), Rect(0, 0, 388, 522)

@@ -8,7 +8,7 @@ from pathlib import Path
 from specviz.errors import SpecvizError, first_line
 from specviz.lessons.course import TITLE, bundled_lessons
 from specviz.lessons.lesson import Lesson, load_lesson
-from specviz.models.progress import Progress
+from specviz.progress import Progress
 from specviz.trace.files import cannot_write, check_writable, write_atomically
 from specviz_app.export.job import Job
 

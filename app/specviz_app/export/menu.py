@@ -9,15 +9,15 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QDialog, QMenu, QProgressDialog, QWidget
 
 from specviz.errors import SpecvizError
-from specviz.replay.export.request import FORMATS, Request, suffix_of
+from specviz.exporting.request import FORMATS, Request, suffix_of
 from specviz.replay.frame import Frame
 from specviz.replay.replay import Replay
 from specviz.trace.files import write_atomically
 from specviz_app.export.dialog import ExportDialog
 from specviz_app.export.job import Job, export_job
 from specviz_app.export.pictures import STILLS, still
-from specviz_app.shell.transport import add_action
-from specviz_app.views.theme import Theme
+from specviz_app.ui.transport import add_action
+from specviz_app.ui.views.theme import Theme
 
 if TYPE_CHECKING:
     from specviz.lessons.lesson import Lesson

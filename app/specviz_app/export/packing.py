@@ -9,9 +9,9 @@ from string import Template
 import msgspec
 
 from specviz.replay.prose.terms import TERMS
-from specviz.scene.colours import ROLES, colour
-from specviz.scene.items import LOOK, Item, Scene
-from specviz.scene.svg import FONTS
+from specviz.scene.core.canvas import LOOK, Item, Scene
+from specviz.scene.core.colours import ROLES, colour
+from specviz.scene.core.svg import FONTS
 from specviz_resources import FOLDER
 
 WEB = FOLDER / "web"

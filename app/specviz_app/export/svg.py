@@ -12,7 +12,7 @@ from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QTextEdit, QWidget
 
 from specviz.replay.prose.wording import isolated
-from specviz.scene.svg import NOT_XML, xml_text
+from specviz.scene.core.svg import NOT_XML, xml_text
 from specviz_app.export.layers import Layer, layers
 
 _NAMESPACES = 'xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"'

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Sequence
 
-from specviz.replay.export.request import caption
+from specviz.exporting.request import caption
 from specviz.replay.frame import Frame
 from specviz.replay.prose.sentences import plain_text
 from specviz.replay.prose.wording import undirected
 from specviz.replay.replay import Replay
-from specviz.scene.motion import natural_seconds
+from specviz.scene.core.motion import natural_seconds
+from specviz.scene.core.svg import svg, xml_text
 from specviz.scene.sheet import Sheet
-from specviz.scene.svg import svg, xml_text
 from specviz.trace.events import Rewound
 from specviz_app.export.packing import Packer, filled
 from specviz_resources import EXPORT_PAGE

@@ -10,15 +10,15 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 
 from specviz.decoding.fork import Fork
-from specviz.models.progress import Progress
-from specviz.models.running.faults import fault_behind
+from specviz.engines.torch.running.faults import fault_behind
+from specviz.progress import Progress
 from specviz.replay.lanes.moments import lane_title
 from specviz.replay.replay import Replay
 from specviz.trace.comparisons import Failure
 from specviz.trace.events import Stopped
 from specviz.trace.settings import Settings
-from specviz_app.shell.page import Work
-from specviz_app.shell.storage import Storage
+from specviz_app.ui.page import Work
+from specviz_app.ui.storage import Storage
 from specviz_app.worker.collector import Collector
 from specviz_app.worker.feed import Feed
 from specviz_app.worker.messages import (

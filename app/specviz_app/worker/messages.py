@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from specviz.decoding.fork import Fork
-from specviz.models.progress import Progress
+from specviz.progress import Progress
 from specviz.trace.events import Event
 from specviz.trace.header import Header
 from specviz.trace.settings import Settings
-from specviz_app.shell.page import Work
+from specviz_app.ui.page import Work
 
 UNPACED = 2**62
 

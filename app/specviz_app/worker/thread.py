@@ -14,12 +14,12 @@ from PySide6.QtCore import QObject, QThread, Signal
 
 from specviz.decoding.fork import start_fork
 from specviz.decoding.run import Run, start_run
+from specviz.engines.servers.targets import is_served
 from specviz.errors import Cancelled, SpecvizError, first_line
-from specviz.models.progress import Progress
-from specviz.servers.targets import is_served
+from specviz.progress import Progress
 from specviz.trace.events import Committed, Event, Stopped
 from specviz.trace.writer import TraceWriter
-from specviz_app.shell.storage import Storage
+from specviz_app.ui.storage import Storage
 from specviz_app.worker.collector import Collector
 from specviz_app.worker.messages import (
     Begun,

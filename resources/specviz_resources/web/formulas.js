@@ -115,7 +115,7 @@ const roofline = {
     return { ...state, [control]: steps ? steps[value] : ["size", "k"].includes(control) ? value : value / 100 };
   },
 
-  // This follows Workload in specviz/analysis/roofline/passes.py.
+  // This follows Workload in specviz/roofline/passes.py.
   pass({ sizes, size, hardware, bits, context, batch }, positions) {
     const model = sizes[size], tokens = batch * positions, weights = model.parameters - model.looked_up;
     const attended = context + (positions + 1) / 2;

@@ -61,7 +61,7 @@ function clearScore() {
 
 // ---- The picture
 
-// This follows Board.resolved in specviz_app/lessons/scenes/board.py.
+// This follows Board.resolved in specviz/lessons/figures/board.py.
 function resolved(ids, values) {
   const scene = keyed(ids);
   for (const [key, { moves, looks }] of Object.entries(layout().bindings)) {

@@ -17,7 +17,7 @@ function keyed(ids) {
   return new Map(ids.map((id) => [drawings.items[id].key, drawings.items[id]]));
 }
 
-// The moment between two scenes, as [item, rectangle, opacity]. This follows specviz/scene/motion.py.
+// The moment between two scenes, as [item, rectangle, opacity]. This follows specviz/scene/core/motion.py.
 function between(earlier, later, progress) {
   const drawn = [], left = 1 - progress / 0.15;
   for (const [key, item] of earlier) if (left > 0 && !later.has(key) && !item.passing) drawn.push([item, item.rect, left]);

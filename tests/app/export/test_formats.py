@@ -17,13 +17,13 @@ from PySide6.QtCore import QByteArray
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
-from specviz.replay.export.request import Request
+from specviz.exporting.request import Request
 from specviz.replay.frame import frame_at
-from specviz.scene.motion import between
+from specviz.scene.core.motion import between
 from specviz.scene.sheet import PHONE, Sheet
 from specviz_app.export.job import export_job
-from specviz_app.views.painter import measure_at
-from specviz_app.views.theme import Theme
+from specviz_app.ui.views.painter import measure_at
+from specviz_app.ui.views.theme import Theme
 from support.tables import constant, hashed, replayed, scripted, weather
 from support.trees import full_tree, tree_round
 

@@ -7,13 +7,13 @@ import random
 import numpy as np
 import pytest
 
+from specviz.lessons.figures.picture import lay_out
 from specviz.lessons.lesson import load_lesson
 from specviz.lessons.live import Live
 from specviz.lessons.template import plain
 from specviz_app.export.lesson_page import LAYOUTS
 from specviz_app.export.lessons import LessonRequest, lessons_job, one_lesson, whole_course
-from specviz_app.lessons.scenes.picture import lay_out
-from specviz_app.views.painter import measure_at
+from specviz_app.ui.views.painter import measure_at
 from support.browser import Student, chromium
 from support.lessons import HEAD, RELEASED, RELEASED_AGAIN, saved
 

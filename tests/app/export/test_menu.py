@@ -6,12 +6,12 @@ from PIL import Image
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QMenu, QPushButton
 
-from specviz.replay.export.request import Request
+from specviz.exporting.request import Request
 from specviz.replay.frame import frame_at
 from specviz.replay.replay import Place
 from specviz_app.export import drawing
 from specviz_app.export.menu import ExportMenu
-from specviz_app.views.theme import Theme
+from specviz_app.ui.views.theme import Theme
 from support.tables import weather
 
 

@@ -1,1 +1,0 @@
-"""The window around the tabs: its menus, its banner and what it stores."""

@@ -1,0 +1,291 @@
+"""Lays out the lanes, the scoreboard and the chart, and connects them to the comparison."""
+
+import contextlib
+import html
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import asdict, replace
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QInputDialog, QPushButton, QVBoxLayout
+
+from specviz.engines.servers.targets import can_draft, is_gguf
+from specviz.errors import SpecvizError
+from specviz.replay.lanes.differences import shared_text
+from specviz.replay.lanes.moments import Moment, lane_title
+from specviz.replay.lanes.story import describe_comparison, narrate_lanes
+from specviz.scene.core.colours import FATE_NAMES
+from specviz.scene.lanes.race import LANE_HEIGHTS, track_scene
+from specviz.trace.addresses import check_url, is_url
+from specviz.trace.comparisons import MAX_LANES, read_any
+from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings, checked
+from specviz_app.tabs.lanes.chart import LaneChartPanel
+from specviz_app.tabs.lanes.comparison import Comparison
+from specviz_app.tabs.lanes.editor import LaneEditor
+from specviz_app.tabs.lanes.scoreboard import ScoreboardPanel
+from specviz_app.tabs.lanes.strips import Strips
+from specviz_app.ui.page import Host, Page, pace_text
+from specviz_app.ui.preferences import LaneChoice, LeftOff, Preferences
+from specviz_app.ui.views.scene_view import SceneView
+from specviz_app.ui.views.theme import Theme
+from specviz_app.ui.views.transition import Move
+from specviz_app.ui.views.widgets import Legend, Line, Panel, Paragraph
+from specviz_app.worker.feed import Feed
+from specviz_resources import FIRST_COMPARISON
+
+_TRACK_KEY = "Each bar is a lane's time: orange for its draft, blue for the target."
+_UNSPLIT_KEY = "Each bar is a lane's time. The draft's share of it is not reported."
+_SERVERS = (
+    "A running server's draft is fixed, so each further lane is another server.\n"
+    "Give one URL a line. A server with no draft is the plain lane."
+)
+_STRIDE = 5
+"""Steps for Round: the lanes' rounds do not line up."""
+
+
+class LanesPage(Page):
+    noun = "comparison"
+    lane_chosen = Signal(object, object)
+    """A `Feed`, and the cursor at which to show it."""
+
+    def __init__(self, host: Host, comparison: Comparison, preferences: Preferences) -> None:
+        super().__init__(host)
+        self._comparison, self._preferences = comparison, preferences
+        self._selection: tuple[Moment, int] | None = None
+        self._unseen = True
+        self._servers: list[str] = []
+        self.editor: LaneEditor | None = None
+        self.strips, self.scoreboard, self.chart = Strips(), ScoreboardPanel(), LaneChartPanel()
+        self.track = SceneView("The race")
+        self._shown = comparison.at
+        self.caption = Line(size=12, role="muted", stretches=True)
+        self._next = Line(size=12, role="muted", stretches=True)
+        self.narration, self._legend = Paragraph(size=17, lines=2), Legend()
+        self.edit, self.alignment = QPushButton("Choose the lanes…"), QComboBox()
+        self.edit.setProperty("small", True)
+        self.alignment.addItems(["Aligned by position", "Racing by compute time"])
+        self.alignment.setAccessibleName("How the lanes advance")
+        self._panel = Panel("Lanes")
+        self._lay_out()
+        self.edit.clicked.connect(self._edit)
+        self.alignment.activated.connect(lambda index: comparison.set_racing(bool(index)))
+        self.strips.position_picked.connect(self._select)
+        self.strips.lane_picked.connect(self._choose)
+        self.scoreboard.lane_picked.connect(self._choose)
+        comparison.changed.connect(self.refresh)
+        comparison.started.connect(comparison.toggle_play)
+        if not comparison.feeds and isinstance(example := read_any(FIRST_COMPARISON), list):
+            comparison.open(FIRST_COMPARISON, example)
+
+    def _lay_out(self) -> None:
+        panel = self._panel
+        for part in (panel.title, self.caption, self.alignment):
+            panel.header.addWidget(part, part is self.caption)
+        panel.body.addWidget(self.narration)
+        panel.body.addWidget(self.track)
+        panel.body.addSpacing(6)
+        panel.body.addWidget(self.strips, 1)
+        foot = QHBoxLayout()
+        foot.addWidget(self._legend)
+        foot.addSpacing(24)
+        foot.addWidget(self._next, 100)
+        foot.addStretch(1)
+        foot.addWidget(self.edit)
+        panel.body.addLayout(foot)
+        bottom, column = QHBoxLayout(), QVBoxLayout(self)
+        bottom.addWidget(self.scoreboard, 64)
+        bottom.addWidget(self.chart, 36)
+        column.setContentsMargins(0, 0, 0, 9)
+        column.addWidget(panel, 1)
+        column.addLayout(bottom)
+        self.setFocusProxy(self.strips)
+
+    @property
+    def form_fields(self) -> frozenset[str]:
+        return frozenset({"target", "temperature", "prompt", "transport"})
+
+    def title(self) -> str:
+        return path.name if (path := self._comparison.path) else super().title()
+
+    def summary(self) -> str:
+        return describe_comparison(self._comparison.lanes())
+
+    def own_file(self) -> Path | None:
+        return self._comparison.path
+
+    def save(self, path: Path) -> None:
+        self._comparison.save(path)
+
+    def left_off(self) -> LeftOff | None:
+        return LeftOff(str(file.absolute())) if (file := self._comparison.file) else None
+
+    def resume(self, place: LeftOff) -> None:
+        if isinstance(lanes := read_any(Path(place.path)), list):
+            self._comparison.open(Path(place.path), lanes)
+
+    @property
+    def moving(self) -> bool:
+        return self._comparison.moving
+
+    def commands(self) -> Mapping[str, Callable[[], object]]:
+        comparison = self._comparison
+        commands: dict[str, Callable[[], object]] = {
+            "end": comparison.to_end,
+            "play": comparison.toggle_play,
+            "next": lambda: self._select(self.strips.selected + 1),
+            "previous": lambda: self._select(self.strips.selected - 1),
+        }
+        if comparison.can_advance:
+            commands |= {"step": comparison.step, "round": partial(comparison.step, _STRIDE)}
+            commands |= {"run": comparison.run, "rejection": self._to_rejection}
+        if comparison.at.at:
+            commands |= {"back": comparison.back, "round back": partial(comparison.back, _STRIDE)}
+            commands["start"] = comparison.to_start
+        if comparison.live or self.moving:
+            commands["stop"] = comparison.stop
+        return commands
+
+    def start(self) -> None:
+        form = self.host.settings()
+        plain = checked(replace(form, draft=NO_DRAFT, rule="match", min_confidence=0, tree=""))
+        if is_url(form.target):
+            self._comparison.start(
+                [checked(replace(plain, target=url)) for url in (form.target, *self._servers)]
+            )
+        else:
+            self._comparison.start([*self._drafting(form), plain])
+
+    def _drafting(self, form: Settings) -> list[Settings]:
+        lanes = [replace(form, **asdict(choice)) for choice in self._choices(form)]
+        # llama.cpp's own rule gives every lane one text, which is what coupled noise is here for.
+        return [
+            replace(lane, rule="match") if lane.rule == "coupled" and is_gguf(form.target) else lane
+            for lane in lanes
+        ]
+
+    def set_theme(self, theme: Theme) -> None:
+        super().set_theme(theme)
+        self._next.show_text(self._next.text, theme)
+        self.refresh()
+
+    def set_presenting(self, on: bool) -> None:
+        self.edit.setVisible(not on)
+        self._next.setVisible(not on)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._show_next()
+        if self._unseen and self.theme.motion and self._comparison.path == FIRST_COMPARISON:
+            self._comparison.toggle_play()
+        self._unseen = False
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if self._comparison.playing:
+            self._comparison.pause()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_track()
+
+    def _fit_track(self) -> None:
+        count, px = max(1, len(self._comparison.feeds)), self.theme.px
+        low, high = LANE_HEIGHTS
+        self.track.setFixedHeight(
+            count * max(px(low), min(px(high), int(self.height() * 0.24 / count))) + px(4)
+        )
+
+    def _show_next(self) -> None:
+        with contextlib.suppress(SpecvizError):
+            form = self.host.settings()
+            titles = [lane_title(lane, served=is_gguf(form.target)) for lane in self._drafting(form)]
+            if is_url(form.target):
+                titles = [lane_title(replace(form, target=url)) for url in (form.target, *self._servers)]
+            self._next.show_text(f"Next run: {'  |  '.join(titles)}", self.theme)
+
+    def refresh(self) -> None:
+        comparison, theme = self._comparison, self.theme
+        lanes, moment = comparison.lanes(), comparison.at
+        text = shared_text(lanes)
+        chosen = self._selection[1] if self._selection and self._selection[0] is moment else None
+        selected = len(text.writers) - 1 if chosen is None else max(0, min(chosen, len(text.writers) - 1))
+        source = "Recording" if comparison.path else "Computing…" if comparison.waiting else "Live"
+        self._panel.title.show_text("LANES", theme)
+        about = pace_text(comparison.slowed) if comparison.playing else ""
+        key = _TRACK_KEY if all(each.metrics.drafting_timed for each in comparison.replays) else _UNSPLIT_KEY
+        about = about or (describe_comparison(lanes) if self.edit.isHidden() else key)
+        self.caption.show_text(f"{source} · {about}", theme)
+        self._fit_track()
+        move = Move(int(comparison.playing), comparison.beat) if moment != self._shown else None
+        self._shown = moment
+        self.track.show_scene(lambda canvas, rect: track_scene(canvas, rect, lanes, moment), theme, move)
+        self.alignment.setCurrentIndex(moment.racing)
+        self.narration.show_html(html.escape(narrate_lanes(lanes, text, moment, chosen)), theme)
+        legend = [("accepted", "the draft guessed it"), ("correction", "it guessed wrong")]
+        legend += [("bonus", FATE_NAMES["bonus"]), ("plain", "target alone")]
+        self._legend.show_entries(legend, theme)
+        self.strips.show_lanes(lanes, text, selected, theme)
+        self.scoreboard.show_lanes(lanes, text, theme)
+        self.chart.show_position(lanes, text, selected, theme)
+        self.commands_changed.emit()
+
+    def _choices(self, form: Settings) -> list[LaneChoice]:
+        if self.editor:
+            self._preferences.lanes = self.editor.choices()
+        usable = form.draft not in (NO_DRAFT, LOOKUP) and (can_draft(form.draft) or not is_gguf(form.target))
+        own = [LaneChoice(form.draft, k, "coupled") for k in (2, 5)] * usable
+        return self._preferences.lanes or [*own, LaneChoice(LOOKUP, 4, "coupled")]
+
+    def _edit(self) -> None:
+        def show() -> None:
+            if is_url(self.host.settings().target):
+                self._choose_servers()
+                return
+            if self.editor is None:
+                self.editor = LaneEditor(self._choices(self.host.settings()), self)
+                self.editor.submitted.connect(partial(self.host.attempt, self.start))
+                self.editor.finished.connect(self._show_next)
+            self.editor.show()
+
+        self.host.attempt(show)
+
+    def _choose_servers(self) -> None:
+        typed, accepted = QInputDialog.getMultiLineText(self, "Lanes", _SERVERS, "\n".join(self._servers))
+        if accepted:
+            urls = [url if is_url(url) else f"http://{url}" for url in typed.split()]
+            if len(urls) > MAX_LANES:
+                raise SpecvizError(f"At most {MAX_LANES} more servers can race.")
+            for url in urls:
+                check_url(url)
+            self._servers = urls
+            self._show_next()
+            self.start()
+
+    def _select(self, position: int) -> None:
+        self._selection = self._comparison.at, max(0, position)
+        self.refresh()
+
+    def _to_rejection(self) -> None:
+        before = self._comparison.lanes()
+
+        def reached(moment: Moment) -> bool:
+            nonlocal before
+            now = self._comparison.lanes(moment)
+            new = (
+                lane.token(at)
+                for old, lane in zip(before, now, strict=True)
+                for at in range(old.length, lane.length)
+            )
+            before = now
+            return any(token and token.fate == "correction" for token in new)
+
+        self._comparison.seek(reached)
+
+    def _choose(self, index: int) -> None:
+        """Open the lane's round that wrote the selected token, or its latest if it has not got that far."""
+        feed, lane = self._comparison.feeds[index], self._comparison.lanes()[index]
+        if isinstance(feed, Feed):
+            self._comparison.pause()
+            token = lane.token(min(self.strips.selected, lane.length - 1))
+            self.lane_chosen.emit(feed, feed.replay.rounds[token.place.round].end if token else 0)
+        else:
+            self.host.show_error(feed.message)

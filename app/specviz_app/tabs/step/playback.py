@@ -1,0 +1,125 @@
+"""The cursor in one run, and the selection."""
+
+from PySide6.QtCore import QObject, Signal
+
+from specviz.replay.frame import Frame, frame_at
+from specviz.replay.replay import Place, Replay
+from specviz.trace.events import Drafted, Event, Judged, Rewound, Verified
+from specviz_app.ui.pacer import Appetite, Pacer, slowdown
+from specviz_app.worker.messages import UNPACED
+
+_LOOKAHEAD = 3
+_SLOWED_PASS, _OTHER_STEPS = 2.2, 0.9
+"""In true time: the seconds for a target pass, roughly; and for a step that is no pass of a round."""
+
+
+class Playback(Pacer[int]):
+    demanded = Signal(object)
+    """How many events, in all, the live run should have computed."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(0, parent)
+        self.replay: Replay | None = None
+        self._selection: tuple[int, Place] | None = None
+        """With the cursor at which it was made: moving on clears it."""
+        self._one_round = False
+
+    @property
+    def cursor(self) -> int:
+        return self.at
+
+    @property
+    def live(self) -> bool:
+        return self.replay is not None and self.replay.stopped is None
+
+    @property
+    def slowed(self) -> float | None:
+        """How many times slower than it ran Play shows each pass. None if steps are evenly paced."""
+        if not (self.true_time and self.replay and self.replay.timed and self.replay.rounds):
+            return None
+        # A live run's first guesses come before any pass of the target has been timed.
+        first = self.replay.rounds[0]
+        passes = [event for event in self._events[first.start : first.end] if isinstance(event, Verified)]
+        seconds = passes[0].seconds if passes else 10 * self._events[first.start].seconds
+        return slowdown(seconds, _SLOWED_PASS) * self.pace
+
+    @property
+    def _events(self) -> list[Event]:
+        return self.replay.events if self.replay else []
+
+    def frame(self) -> Frame | None:
+        if self._selection and self._selection[0] != self.at:
+            self._selection = None
+        place = self._selection[1] if self._selection else None
+        return frame_at(self.replay, self.at, place) if self.replay else None
+
+    def load(self, replay: Replay) -> None:
+        self._halt()
+        self.replay = replay
+        self.jump(0)
+
+    def select(self, place: Place) -> None:
+        self._selection = self.at, place
+        self.changed.emit()
+
+    def select_beside(self, offset: int) -> None:
+        frame = self.frame()
+        if frame and frame.place:
+            self.select(Place(frame.place.round, (frame.selected + offset) % len(frame.round.columns)))
+
+    def jump(self, at: int) -> None:
+        self._selection = None
+        super().jump(max(0, min(at, len(self._events))))
+
+    def go_to(self, wanted: int) -> None:
+        self.seek(lambda cursor: cursor >= wanted)
+
+    def back(self) -> None:
+        self.jump(self.at - 1)
+
+    def next_round(self) -> None:
+        self.seek(lambda cursor: isinstance(self._events[cursor - 1], Rewound))
+
+    def previous_round(self) -> None:
+        ends = (c for c in range(self.at - 1, 0, -1) if isinstance(self._events[c - 1], Rewound))
+        self.jump(next(ends, 0))
+
+    def next_rejection(self) -> None:
+        self.seek(lambda cursor: isinstance(e := self._events[cursor - 1], Judged) and not e.accepted)
+
+    def to_start(self) -> None:
+        self.jump(0)
+
+    def to_end(self) -> None:
+        self.jump(len(self._events))
+
+    def play_round(self, start: int) -> None:
+        """Play from a cursor that may still have to be computed, to the end of its round."""
+        self._halt()
+        self.playing = self._one_round = True
+        self._goal = lambda cursor: cursor > start
+        self._pursue()
+
+    def _tick(self) -> None:
+        if self._one_round and isinstance(self._events[self.at - 1], Rewound):
+            self.pause()
+        else:
+            super()._tick()
+
+    def _halt(self) -> None:
+        self._one_round = False
+        super()._halt()
+
+    def _following(self) -> int | None:
+        return self.at + 1 if self.at < len(self._events) else None
+
+    def _seconds(self, before: int) -> float:
+        if (slowed := self.slowed) is None:
+            return 1
+        event = self._events[self.at - 1]
+        # The other steps take next to no time, and would flash by unread.
+        return event.seconds * slowed / self.pace if isinstance(event, Drafted | Verified) else _OTHER_STEPS
+
+    def _demand(self, appetite: Appetite) -> None:
+        wanted = {"nothing": 0, "next": self.at + 1, "ahead": self.at + _LOOKAHEAD, "all": UNPACED}
+        self.demanded.emit(wanted[appetite])

@@ -1,0 +1,92 @@
+"""Branches the stepper's run. The changed round plays on the stage, and both runs go to Side by side."""
+
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QWidget
+
+from specviz.decoding.fork import Fork
+from specviz.engines.servers.targets import needs_own_engine
+from specviz.errors import SpecvizError
+from specviz.replay.lanes.moments import Moment
+from specviz.trace.comparisons import MAX_LANES, Failure
+from specviz.trace.events import Committed
+from specviz.trace.header import Header
+from specviz.trace.settings import Settings
+from specviz_app.tabs.lanes.comparison import Comparison
+from specviz_app.tabs.step.source import RunSource
+from specviz_app.tabs.step.what_if_dialog import WhatIfDialog
+from specviz_app.ui.page import Host
+from specviz_app.ui.views.theme import Theme
+from specviz_app.worker.dispatcher import Dispatcher
+from specviz_app.worker.feed import Feed
+
+
+class WhatIf(QObject):
+    branched = Signal()
+
+    def __init__(self, host: Host, source: RunSource, comparison: Comparison, dispatcher: Dispatcher) -> None:
+        super().__init__(source)
+        self._host, self._source, self._comparison, self._dispatcher = host, source, comparison, dispatcher
+        self.dialog: WhatIfDialog | None = None
+
+    def ask(self, theme: Theme) -> None:
+        frame, original = self._host.frame(), self._source.feed
+        if not (frame and original and frame.round.index is not None):
+            return
+        if frame.replay.header.server:
+            self._host.show_error(str(needs_own_engine("A what-if")))
+            return
+        assert isinstance(self._host, QWidget)
+        self._source.playback.pause()
+        self.dialog = WhatIfDialog(frame, theme, self._host, recorded=original.settings is None)
+        self.dialog.decided.connect(
+            lambda *chosen: self._host.attempt(partial(self._branch, original, *chosen))
+        )
+        self.dialog.show()
+
+    def _branch(self, original: Feed, fork: Fork, rule: str, k: int, tree: str) -> None:
+        if fork.header.target.table_driven:
+            raise SpecvizError(
+                "This run's models are tables, which cannot be loaded. Start a run on real models."
+            )
+        settings = original.settings or _located(fork.header, self._host.settings())
+        self._dispatcher.start(
+            [replace(settings, rule=rule, k=k, tree=tree)], partial(self._show, original, fork), fork=fork
+        )
+
+    def _show(self, original: Feed, fork: Fork, branch: list[Feed | Failure]) -> None:
+        comparison = self._comparison
+        drafting = sum(not lane.plain for lane in comparison.lanes())
+        feeds = list(
+            comparison.feeds if original in comparison.feeds and drafting < MAX_LANES else [original]
+        )
+        # Plain decoding stays last.
+        place = len(feeds) - (len(feeds) > 1 and comparison.lanes()[-1].plain)
+        comparison.at = Moment()
+        comparison.show([*feeds[:place], *branch, *feeds[place:]])
+        assert isinstance(branch[0], Feed)
+        self._source.show(branch[0])
+        self._source.playback.play_round(len(fork.events))
+        shared = sum(len(event.tokens) for event in fork.events if isinstance(event, Committed))
+        comparison.seek(lambda moment: moment.at > shared)
+        self.branched.emit()
+
+
+def _located(header: Header, form: Settings) -> Settings:
+    """A recording holds only the last part of a folder's path. The form may hold the rest."""
+    recorded = header.settings
+    chosen = {Path(name).name: name for name in (form.draft, form.target)}
+    target, draft = (chosen.get(name, name) for name in (recorded.target, recorded.draft))
+    # The user's leave to run a model's own code covers the form's models, and none that a file names.
+    theirs = (target, draft) == (form.target, form.draft)
+    return replace(
+        recorded,
+        target=target,
+        draft=draft,
+        device=form.device,
+        trust_remote_code=theirs and form.trust_remote_code,
+        allow_pickle=theirs and form.allow_pickle,
+    )

@@ -1,0 +1,1 @@
+"""What the tabs are built from: pages, views, the form and storage."""

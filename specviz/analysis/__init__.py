@@ -1,1 +1,0 @@
-"""Measurements of models, through the same interfaces that decoding uses. Internal."""

@@ -1,0 +1,42 @@
+"""Measures whether a rule keeps the target's distribution, by running its own code on a small vocabulary."""
+
+import threading
+from dataclasses import replace
+
+from specviz.auditing.branches import NotEnumerable
+from specviz.auditing.case import Case, auditable_rules
+from specviz.auditing.exact import enumerated
+from specviz.auditing.findings import Findings, TableError
+from specviz.auditing.rounds import RoundPlayer, blaming
+from specviz.auditing.sampling import sample_tokens, sampled
+from specviz.auditing.tables import table_cases
+from specviz.errors import Cancelled, SpecvizError
+
+__all__ = ["Case", "Findings", "audit", "auditable_rules", "sample_tokens"]
+
+
+def audit(case: Case, cancel: threading.Event | None = None) -> Findings:
+    """The user's case, then the audit's own tables, until one shows a loss. Raises `SpecvizError`."""
+    cancel = cancel or threading.Event()
+    findings = measure(case, cancel)
+    for table in table_cases(case, few=not findings.exact):
+        if not findings.lossless:
+            break
+        try:
+            findings = replace(findings, tables=(*findings.tables, measure(table, cancel)))
+        except SpecvizError as error:
+            # A rule may be meant for sampling without filters only, and then still deserves its figures.
+            if isinstance(error, Cancelled) or not table.edge:
+                raise
+            findings = replace(findings, errors=(*findings.errors, TableError(table.name, str(error))))
+    return findings
+
+
+def measure(case: Case, cancel: threading.Event) -> Findings:
+    """One case alone. Follow every branch of the rule, or sample where that cannot be done."""
+    with blaming(case):
+        rounds = RoundPlayer(case, cancel)
+        try:
+            return enumerated(rounds)
+        except NotEnumerable as reason:
+            return sampled(rounds, str(reason))

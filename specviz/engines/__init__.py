@@ -1,0 +1,1 @@
+"""Everything that can decode a prompt, behind one interface. Internal."""

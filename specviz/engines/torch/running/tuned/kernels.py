@@ -1,0 +1,137 @@
+"""Linear layers that cost little more for a few positions than for one. Nothing here is trusted unchecked."""
+
+import ctypes
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from specviz.engines.torch.running.tuned.between import between
+from specviz.engines.torch.running.tuned.native import can_compile
+from specviz.engines.torch.running.tuned.product import FIELDS, compiled, multiplies_bfloat16, openmp_entry
+
+_Job = ctypes.c_int64 * len(FIELDS)
+_CHUNK_BYTES = 2**19
+"""A chunk's rows stay in a core's own cache while every position is multiplied with them."""
+
+
+class Packed(nn.Module):
+    """Stands in for linear layers with one input. It has no `weight`, so a model that reads one fails."""
+
+    title: ClassVar[str]
+    size: int
+    """Bytes of weights."""
+
+    def __init__(self, weights: Sequence[Tensor], bias: Tensor | None, dtype: torch.dtype) -> None:
+        """The weights are as the checkpoint stores them, and `dtype` is the run's."""
+        super().__init__()
+
+    def product(self, inputs: Tensor, added: Tensor | None = None) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.product(inputs)
+
+
+class StreamedLinear(Packed):
+    """Reads the weights where they are. A 16-bit checkpoint stays in 16 bits, even in a float32 run."""
+
+    title = "streamed"
+
+    def __init__(self, weights: Sequence[Tensor], bias: Tensor | None, dtype: torch.dtype) -> None:
+        super().__init__(weights, bias, dtype)
+        self._weights = [weight.detach().contiguous() for weight in weights]
+        stored, self._columns = weights[0].dtype, weights[0].shape[1]
+        self._code = code = compiled(stored, paired=False)
+        paired = stored == dtype == torch.bfloat16 and multiplies_bfloat16()
+        self._paired = compiled(stored, paired=True) if paired else None
+        if (
+            self._columns % code.columns
+            or min(map(len, weights)) < code.rows
+            or weights[0].device.type != "cpu"
+        ):
+            raise ValueError("its shape does not suit")
+        self.offset, self._dtype = None if bias is None else bias.float(), dtype
+        self.size, self._width = sum(weight.nbytes for weight in weights), 0
+        chunks, row = [], self._columns * stored.itemsize
+        for weight in self._weights:
+            step = max(1, min(_CHUNK_BYTES // row, len(weight) // 8) // code.rows) * code.rows
+            # The last chunk overlaps the one before, so that it is whole. Both write the same numbers.
+            starts = np.minimum(np.arange(0, len(weight), step), len(weight) - step)
+            chunks.append(
+                np.stack([weight.data_ptr() + starts * row, starts * 0 + step, self._width + starts], 1)
+            )
+            self._width += len(weight)
+        self._chunks = torch.from_numpy(np.concatenate(chunks))
+        self._shape = (self._columns, self._width, self._chunks.data_ptr(), len(self._chunks), 0)
+
+    @staticmethod
+    def exists() -> bool:
+        try:
+            return can_compile() and bool(openmp_entry())
+        except (AttributeError, OSError):
+            return False
+
+    def product(self, inputs: Tensor, added: Tensor | None = None) -> Tensor:
+        *leading, columns = inputs.shape
+        if (
+            columns != self._columns
+            or not inputs.is_cpu
+            or (added is not None and added.shape != (*leading, self._width))
+        ):
+            raise ValueError(f"a layer with {self._columns} inputs was given {tuple(inputs.shape)}")
+        inputs, outputs = inputs.float().contiguous(), torch.empty(*leading, self._width, dtype=torch.float32)
+        if self.offset is not None:
+            added = self.offset.expand_as(outputs) if added is None else added + self.offset
+        added = None if added is None else added.float().contiguous()
+        if positions := inputs.numel() // columns:
+            self.run(
+                inputs.data_ptr(), outputs.data_ptr(), 0 if added is None else added.data_ptr(), positions
+            )
+        return outputs.to(self._dtype)
+
+    def run(self, inputs: int, outputs: int, added: int, positions: int) -> None:
+        """On the addresses of float32 rows, without the bias. `added` is 0, or apart from `outputs`."""
+        code, tiles = self._code, -(-positions // self._code.most_positions)
+        # One tile's arithmetic hides behind the reading, so pairs gain only beyond that.
+        if tiles > 1 and self._paired:
+            code, narrowed = self._paired, np.empty(positions * self._columns, np.int16)
+            between().narrow(inputs, narrowed.ctypes.data, len(narrowed))
+            inputs = narrowed.ctypes.data
+        code.run(
+            _Job(inputs, outputs, added, positions, -(-positions // tiles), *self._shape),
+            torch.get_num_threads(),
+        )
+
+
+class BlockedLinear(Packed):
+    """A copy of the weights, in the layout that oneDNN multiplies fastest, by torch's private operators."""
+
+    title = "oneDNN"
+
+    def __init__(self, weights: Sequence[Tensor], bias: Tensor | None, dtype: torch.dtype) -> None:
+        super().__init__(weights, bias, dtype)
+        if dtype != torch.float32 and not (
+            dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        ):
+            raise ValueError("its dtype does not suit")
+        weight = torch.cat([each.detach().to(dtype) for each in weights])
+        # The hint is a number of positions. With 1, oneDNN picks a layout that is slow for any more.
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(weight, 8)
+        self.size, self._bias = weight.nbytes, None if bias is None else bias.to(dtype)
+
+    def product(self, inputs: Tensor, added: Tensor | None = None) -> Tensor:
+        outputs: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self._bias, "none", [], "")
+        return outputs if added is None else outputs.add_(added)
+
+
+def gains_from_bfloat16(model: nn.Module) -> bool:
+    """Whether its weights could be multiplied as they are stored, two at a time."""
+    stored = {layer._weights[0].dtype for layer in model.modules() if isinstance(layer, StreamedLinear)}
+    return stored == {torch.bfloat16} and multiplies_bfloat16()
+
+
+KERNELS: tuple[type[Packed], ...] = (StreamedLinear, BlockedLinear)
+"""In order of preference."""

@@ -1,0 +1,1 @@
+"""The stage, which shows one round. Start with layout.py."""
