@@ -24,6 +24,8 @@ CONSTRAINTS = ROOT / "packaging" / "constraints.txt"
 ENVIRONMENT = ROOT / ".venv"
 STAMP = ENVIRONMENT / "specviz-installed"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+# Each worker may hold 3 GB of models. A later `-n 0` runs the tests in one process.
+IN_PARALLEL = ("--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal")
 ENGINE = ("accelerate", "llvmlite", "torch", "transformers")
 QT = "pyside6-essentials"
 NO_TORCH = "torch has no build here, so only lessons, recordings, the audit and export will work."
@@ -242,7 +244,7 @@ def main(arguments: Sequence[str]) -> int:
         return 0
     if action == "test":
         os.chdir(ROOT)
-        command = [str(PYTHON), "-P", "-m", "pytest", *arguments[1:]]
+        command = [str(PYTHON), "-P", "-m", "pytest", *IN_PARALLEL, *arguments[1:]]
     else:
         command = [str(PYTHON), "-P", "-m", "specviz_app", *arguments]
     if os.name != "nt":

@@ -6,7 +6,11 @@ from hypothesis import settings
 
 from support.hub import Hub
 from support.llama import fake_llama, llama, real_llama  # noqa: F401
+from support.quick import pytest_collection_modifyitems, pytest_ignore_collect  # noqa: F401
 
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # There is a worker for each core already. The kernels' own tests ask for more threads.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 if os.name == "nt":
     os.environ.setdefault("QT_QPA_FONTDIR", os.path.expandvars(r"%WINDIR%\Fonts"))

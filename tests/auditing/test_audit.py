@@ -63,6 +63,7 @@ def test_the_example_of_sun_et_al(rule, tokens):
     assert found.emitted * 27 == pytest.approx([1, 2, 2, 4, 2, 4, 4, 8])
 
 
+@pytest.mark.slow
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.data(), st.integers(1, 3), st.integers(1, 3))
 def test_the_lossless_rules_are_at_distance_0_and_follow_leviathans_formula(data, width, k):
@@ -105,6 +106,7 @@ def test_a_rule_labelled_lossy_is_found_lossless_where_it_is(monkeypatch):
     assert "these cases only" in found.remark
 
 
+@pytest.mark.slow
 def test_the_exact_distribution_is_what_the_engine_writes_over_several_rounds():
     runs, options = 600, {"rule": "top-n", "k": 1, "temperature": 1, "max_new_tokens": 3}
     texts = (result(constant(P), constant(Q), seed=seed, **options)["token_ids"] for seed in range(runs))
@@ -114,6 +116,7 @@ def test_the_exact_distribution_is_what_the_engine_writes_over_several_rounds():
     assert chisquare(observed, runs * np.outer(P, P).ravel()).pvalue < 1e-4
 
 
+@pytest.mark.slow
 def test_shared_gumbel_noise_is_sampled_with_an_interval():
     found = audit(Case.of("coupled", "1/3,2/3", "2/3,1/3", 2))
     assert (found.exact, found.verdict, found.interval[0]) == (False, "No loss found", 0)
@@ -133,6 +136,7 @@ def test_a_mislabelled_plugin_is_caught_however_slight_its_fault(audit_of):
     assert found.remark == "The rule calls itself lossless, but it is not."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "keep",
     [

@@ -94,6 +94,7 @@ def test_a_rule_that_counts_on_k_guesses_is_caught_by_a_short_draft(install):
     assert "fewer than k" in audit(Case.of("mine", P, Q, 2)).failing.case.name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("parts", "corner"),
     [
@@ -115,6 +116,7 @@ def test_a_rule_that_is_wrong_only_in_trees_is_lossy_there(install, parts, corne
     assert corner in audit(Case.of("mine", P, Q, 2, tree="2,1")).failing.case.name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["keeps a guess whose p is 0", "keeps either of two best tokens"])
 def test_a_rule_that_has_to_be_sampled_is_caught_in_a_corner_too(install, fault):
     parts, corner = FAULTS[fault]
@@ -131,6 +133,7 @@ def test_one_sampled_token_that_the_target_never_writes_proves_a_loss(install):
     assert 0 < found.interval[0] < 0.4 * 0.002 / 0.402
 
 
+@pytest.mark.slow
 def test_a_rule_that_takes_its_draw_and_its_correction_from_one_noise_is_lossy(install, monkeypatch):
     by_node = Draws.by_node
     monkeypatch.setattr(
@@ -191,6 +194,7 @@ def test_the_command_names_the_case_that_failed(install, capsys):
     assert table["p_after"][0] == pytest.approx([0.3 / 0.85, 0.55 / 0.85, 0])
 
 
+@pytest.mark.slow
 def test_traversal_verification_is_lossless(install):
     install(Backtracking)
     found = audit(Case.of("mine", P, Q, 2, tree="2,2"))
@@ -203,6 +207,7 @@ def test_a_rule_that_falsely_claims_one_path_is_not_called_lossless(install):
     assert (found.verdict, found.distance_text) == ("Lossy", "0.04147")
 
 
+@pytest.mark.slow
 def test_a_rule_with_millions_of_branches_is_sampled_without_walking_them(install, monkeypatch):
     calls = []
 

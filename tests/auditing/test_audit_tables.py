@@ -64,6 +64,7 @@ def test_the_same_rule_without_a_fault_is_lossless_on_every_table(install):
     assert {table.case.k: table.total_variation for table in found.tables} == dict.fromkeys(range(1, 6), 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fault", ["p of the next position", "q of the first guess", "bonus from the first p"]
 )

@@ -3,7 +3,6 @@ import signal
 import subprocess
 import sys
 import time
-from statistics import geometric_mean
 
 import pytest
 
@@ -150,30 +149,3 @@ def test_a_binary_prompt_file_is_refused(tmp_path):
     (tmp_path / "p").write_bytes(b"PK\3\4\0\0")
     with pytest.raises(specviz.SpecvizError, match="Save it as UTF-8"):
         read_prompt(tmp_path / "p")
-
-
-def test_bench_reports_every_figure_beside_transformers(pair):
-    options = [
-        "--target",
-        pair.target,
-        "--draft",
-        pair.draft,
-        "--max-new-tokens",
-        6,
-        "--device",
-        "cpu",
-        "--json",
-    ]
-    result = json.loads(subprocess.run(command("bench", *options), stdout=subprocess.PIPE, check=True).stdout)
-    rates, figures = result["tokens_per_second"], result["figures"]
-    ratios = [row["specviz"] / row["transformers_assisted"] for row in rates.values()]
-    assert figures["over_transformers_assisted"]["value"] == pytest.approx(geometric_mean(ratios))
-    assert (len(rates), figures["same_text"]["detail"]) == (6, "6 of 6")
-    assert figures.keys() >= {
-        "five_positions",
-        "draft_pass",
-        "recording",
-        "peak_memory",
-        "window",
-        "long_step",
-    }

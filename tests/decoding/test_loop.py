@@ -207,6 +207,7 @@ def test_a_pause_between_events_is_not_compute_time(monkeypatch):
     assert seconds == 3
 
 
+@pytest.mark.slow
 @given(
     k=st.integers(1, 16),
     noise=st.sampled_from([0, 0.5, 5]),

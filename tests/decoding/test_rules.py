@@ -35,11 +35,13 @@ def chance_of_such_pairs(rule, k, runs=1500):
     return chisquare([seen[pair] for pair in pairs], [runs * P[0, a] * P[a, b] for a, b in pairs]).pvalue
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rule", "k"), [("rejection", 1), ("rejection", 2), ("coupled", 2), ("block", 2)])
 def test_token_pairs_have_the_targets_distribution(rule, k):
     assert chance_of_such_pairs(rule, k) > 0.01
 
 
+@pytest.mark.slow
 def test_the_chi_square_test_catches_a_wrong_residual(monkeypatch):
     class ResamplesFromP(Rejection):
         def residual(self, target_probs, draft_probs):
@@ -49,6 +51,7 @@ def test_the_chi_square_test_catches_a_wrong_residual(monkeypatch):
     assert chance_of_such_pairs("wrong", 2) < 1e-6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"top_p": 0.8, "repetition_penalty": 1.3}, {"draft_temperature": 0}])
 def test_one_seed_gives_one_text_under_match_and_coupled(options):
     texts = []

@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-import torch
-import transformers as hf
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,6 +14,7 @@ def predict(logits, prefix=(0,), **options):
     return Sampler(Settings(target="t", draft="d", prompt="x", **options), "target").predict(logits, prefix)
 
 
+@pytest.mark.slow
 @given(
     seed=st.integers(0, 1000),
     temperature=st.floats(0.2, 3),
@@ -25,6 +24,9 @@ def predict(logits, prefix=(0,), **options):
     repetition_penalty=st.floats(0.5, 2),
 )
 def test_the_options_give_the_distribution_that_transformers_gives(seed, **options):
+    import torch
+    import transformers as hf
+
     logits, prefix = 3 * np.random.default_rng(seed).normal(size=200), [3, 7, 7, 150]
     processors = hf.LogitsProcessorList(
         [

@@ -55,6 +55,7 @@ def test_a_subclass_that_judges_trees_in_its_own_way_does_not_inherit_shared_noi
     assert chi2_contingency(cousins(constant([1 / 3] * 3), "mine")).pvalue > 0.01
 
 
+@pytest.mark.slow
 def test_a_live_run_of_traversal_verification_writes_the_targets_distribution(register):
     register(Backtracking)
     settings = Settings(

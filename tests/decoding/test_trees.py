@@ -28,6 +28,7 @@ def paths(round):
     return found
 
 
+@pytest.mark.slow
 @given(
     tree=SHAPES,
     draft=st.sampled_from(["model", "narrow", "lookup"]),
@@ -109,6 +110,7 @@ def test_the_audit_gives_the_known_values(tree, tokens):
     assert found["tokens_per_round"] == pytest.approx(tokens)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "tree"), [("rejection", "3,2,2"), ("rejection", "auto:5"), ("match", "2,2")]
 )
@@ -117,6 +119,7 @@ def test_trees_are_exactly_lossless(rule, tree):
     assert (found["lossless"], found["exact"], found["tables_audited"] > 3) == (True, True, True)
 
 
+@pytest.mark.slow
 def test_the_real_loop_samples_p_with_a_tree():
     run = result(constant(P), constant(Q), tree="2", temperature=1, max_new_tokens=4000)
     np.testing.assert_allclose(np.bincount(run["token_ids"]) / 4000, P, atol=0.025)

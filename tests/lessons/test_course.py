@@ -144,6 +144,7 @@ def test_every_picture_says_where_its_numbers_come_from():
         )
 
 
+@pytest.mark.slow
 def test_lessons_load_without_torch_or_qt():
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['torch', 'transformers', 'PySide6']))\n"

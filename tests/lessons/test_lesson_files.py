@@ -231,6 +231,7 @@ def mutated(draw):
     return "\n".join(lines).encode()
 
 
+@pytest.mark.slow
 @settings(max_examples=100)
 @given(data=mutated() | st.binary(max_size=40))
 @example(data=b"")

@@ -27,6 +27,15 @@ def always_faster(monkeypatch):
     monkeypatch.setattr(checks, "is_faster", lambda *_: True)
 
 
+@pytest.fixture(autouse=True)
+def several_threads():
+    """The kernels share their work out among torch's threads, and a parallel test run gives it only one."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(max(2, before))
+    yield
+    torch.set_num_threads(before)
+
+
 def assert_equals_uncached_stock(loaded, folder, length=40):
     """Passes of every size from 1 to 6, each followed by a rewind, against one pass of the stock model."""
     stock = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)

@@ -1,3 +1,4 @@
+import re
 from itertools import combinations
 
 import pytest
@@ -23,6 +24,10 @@ def middles(scene, name):
     return {item.text: round(item.rect.middle) for item in part(scene, name)}
 
 
+TOKEN_KEY = re.compile(r"(guesses|scores)/\d+/(\d+|last)")
+"""The keys of the guesses, the last token of the text, and the target's answers."""
+
+
 def overlap(a, b):
     return a.x < b.right - 0.5 and b.x < a.right - 0.5 and a.y < b.bottom - 0.5 and b.y < a.bottom - 0.5
 
@@ -34,7 +39,7 @@ def assert_legible(scene, area):
             hanging_space = item.size * item.text.startswith(" ")
             assert -3 - hanging_space <= left <= left + item.span <= area.right + 3, item
             assert -1 <= item.rect.y <= item.rect.bottom <= area.bottom + 2, item
-    chips = [item for item in scene.values() if item.text and item.radius == 7 and not item.passing]
+    chips = [item for key, item in scene.items() if TOKEN_KEY.fullmatch(key) and item.text]
     assert min(chip.rect.w for chip in chips) >= 46
     assert min(chip.rect.h for chip in chips) >= 22
     assert not any(overlap(a.rect, b.rect) for a, b in combinations(chips, 2))

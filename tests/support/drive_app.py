@@ -18,7 +18,8 @@ open_window = startup.Desktop.open
 def stuck(*_, **__):
     """Stands in for a load that takes a long time and cannot be interrupted."""
     reached.append(True)
-    time.sleep(600)
+    time.sleep(30)
+    Path(report + ".loaded").touch()
 
 
 def drive(desktop, paths):
@@ -44,7 +45,7 @@ def drive(desktop, paths):
             timer.stop()
             window.grab()
             heavy = [name for name in ("torch", "transformers") if name in sys.modules]
-            Path(report).write_text(f"{time.time()} {playback.cursor} {len(heavy)}")
+            Path(report).write_text(f"{playback.cursor} {len(heavy)}")
             window.close()
 
     timer = QTimer(window, interval=20)

@@ -34,6 +34,7 @@ class Hub(ThreadingHTTPServer):
         """Clear it to take connections and never answer, as some dead networks do."""
         self.answering.set()
         self.weights_requested = threading.Event()
+        self.weights_sent = threading.Event()
         self.weights_allowed = threading.Event()
         """Clear it to stall every download of weights half-way."""
         self.weights_allowed.set()
@@ -96,4 +97,5 @@ class _Handler(BaseHTTPRequestHandler):
                 if self.path.endswith(".safetensors"):
                     self.server.weights_requested.set()
                     self.server.weights_allowed.wait(60)
+                    self.server.weights_sent.set()
                 self.wfile.write(data[len(data) // 2 :])

@@ -96,6 +96,7 @@ def test_a_partial_sweep_says_so_in_every_export():
     assert {row["partial"] for row in records(results, results.costs)} == {said}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"temperature": 1}, {"rule": "block", "temperature": 1}])
 def test_a_draft_that_is_added_gets_the_counts_of_one_that_was_there_from_the_start(options):
     lanes = table_lanes({"lookup": None, "d": GOOD}, max_new_tokens=90, end=(), **options)

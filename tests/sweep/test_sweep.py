@@ -20,6 +20,7 @@ from support.tables import TableModel, constant, hashed, scripted
 GOOD = partial(hashed, 0.7)
 
 
+@pytest.mark.slow
 @settings(max_examples=120)
 @given(
     prompt=st.lists(st.integers(0, 5), min_size=1, max_size=9),
@@ -56,6 +57,7 @@ def test_derived_counts_equal_those_of_live_runs(prompt, ks, context, draft, end
     assert {row.method for row in results.rows()} == {"exact"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"rule": "coupled", "temperature": 0.9, "repetition_penalty": 1.2}])
 def test_counts_equal_live_runs_on_transformers_models(pair, options):
     from specviz.engine import Engine
@@ -117,6 +119,7 @@ def test_the_estimate_for_rejection_comes_from_the_overlap_of_p_and_q():
     assert row.tokens_per_pass.value == pytest.approx((1 - 0.5**4) / (1 - 0.5), rel=0.005)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("draft", ["model", "lookup"])
 def test_the_estimate_for_rejection_is_near_the_mean_of_live_runs(draft):
     make = partial(hashed, 1, 4) if draft == "model" else None

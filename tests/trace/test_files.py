@@ -102,6 +102,7 @@ def test_damage_is_named_by_its_line(saved, opened, line):
         opened(b"".join([*kept[:4], line, *kept[5:]]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("extra", "message"),
     [

@@ -14,9 +14,11 @@ from specviz.bench.figures import Figure
 from specviz.errors import SpecvizError
 from specviz.progress import Progress, Report
 from specviz.trace.settings import Settings
+from specviz_app.bench.sizes import Sizes
 from specviz_app.ui.display import display_problem
 from specviz_resources import SAMPLED_RECORDING
 
+SIZES = Sizes()
 _BARE = (
     "import pyqtgraph as pg; app = pg.mkQApp(); window = pg.PlotWidget(); "
     "window.resize(1440, 900); window.show()"
@@ -49,7 +51,7 @@ def bench_window(settings: Settings, repeats: int, report: Report) -> list[Figur
 
         def by_turns(*commands: tuple[str, ...]) -> list[float]:
             times: dict[tuple[str, ...], list[float]] = {command: [] for command in commands}
-            for command in commands * 5:
+            for command in commands * SIZES.launches:
                 started = perf_counter()
                 python(*command)
                 times[command].append(perf_counter() - started)
@@ -73,7 +75,8 @@ def bench_window(settings: Settings, repeats: int, report: Report) -> list[Figur
 
         report(Progress("Timing long traces and transitions…", 1, 3, log=True))
         for module in ("long_trace", "motion", "long_sweep"):
-            figures += msgspec.json.decode(python("-m", f"specviz_app.bench.{module}"), type=list[Figure])
+            printed = python("-m", f"specviz_app.bench.{module}", msgspec.json.encode(SIZES).decode())
+            figures += msgspec.json.decode(printed, type=list[Figure])
         report(Progress("Timing live runs with and without the window…", 2, 3, log=True))
         live = python("-m", "specviz_app.bench.live", msgspec.json.encode(settings).decode(), str(repeats))
         return figures + msgspec.json.decode(live, type=list[Figure])

@@ -16,13 +16,14 @@ from specviz.prompts.prompt import Prompt
 from specviz.prompts.sets import PromptSet
 from specviz.sweeping import planned
 from specviz.trace.settings import LOOKUP, Settings
+from specviz_app.bench.sizes import Sizes, from_parent
 from specviz_app.tabs.sweep.page import SweepPage
 from specviz_app.ui.page import Work
 from specviz_app.window.pages import SWEEP
 from specviz_app.window.startup import Desktop
 from specviz_app.window.window import Window
 
-_FEW, _MANY, _WORDS = 200, 2000, 64
+_WORDS = 64
 _TARGET, _NOISE = np.random.default_rng(0).normal(size=(2, _WORDS, _WORDS))
 
 
@@ -59,7 +60,7 @@ def _sweep(window: Window, page: SweepPage, count: int) -> tuple[float, float]:
     return ticks[-1] - ticks[0], float(np.diff(ticks).max())
 
 
-def main() -> None:
+def main(sizes: Sizes) -> None:
     window = Desktop().open([])
     page = window.pages.open(SWEEP)
     assert isinstance(page, SweepPage)
@@ -73,10 +74,15 @@ def main() -> None:
         perform([], lambda _, report, cancel: work(tables, report, cancel), *replies)
 
     vars(window)["perform"] = on_tables
-    _sweep(window, page, 20)
-    (before, _), (many, stall), (after, _) = (_sweep(window, page, count) for count in (_FEW, _MANY, _FEW))
+    shorter = sizes.long_sweep // 10
+    # The first sweep only warms up.
+    _sweep(window, page, min(20, shorter))
+    before, _ = _sweep(window, page, shorter)
+    many, stall = _sweep(window, page, sizes.long_sweep)
+    after, _ = _sweep(window, page, shorter)
     few = (before + after) / 2
-    name, detail = f"A sweep of {_MANY:,} quick prompts / {_FEW}", f"{many:.1f} s / {few:.1f} s"
+    name = f"A sweep of {sizes.long_sweep:,} quick prompts / {shorter}"
+    detail = f"{many:.1f} s / {few:.1f} s"
     print_for_parent(
         [
             Figure("long_sweep", name, many / few, "×", ("at most", 12), detail),
@@ -87,4 +93,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(from_parent())

@@ -1,4 +1,4 @@
-"""Opens and steps through traces of 1,000 and 10,000 tokens, and prints the figures as JSON."""
+"""Opens and steps through a long trace and a shorter one, and prints the figures as JSON."""
 
 import os
 import tempfile
@@ -15,10 +15,9 @@ from specviz.bench.figures import Figure, print_for_parent
 from specviz.replay.replay import Replay
 from specviz.trace.events import Committed, Drafted, Event, Model, Rewound, Verified
 from specviz.trace.files import read_trace, write_trace
+from specviz_app.bench.sizes import Sizes, from_parent
 from specviz_app.window.startup import Desktop
 from specviz_resources import SAMPLED_RECORDING
-
-_STEPS = 100
 
 
 def write_long_trace(path: Path, tokens: int) -> None:
@@ -52,25 +51,26 @@ def _repeated(replay: Replay, tokens: int) -> Iterator[Event]:
             yield event
 
 
-def main() -> None:
+def main(sizes: Sizes) -> None:
     desktop = Desktop()
     window = desktop.open([])
-    steps: dict[int, list[float]] = {1_000: [], 10_000: []}
+    few, many = sizes.long_trace // 10, sizes.long_trace
+    steps: dict[int, list[float]] = {few: [], many: []}
     opening = 0.0
     with tempfile.TemporaryDirectory() as folder:
         for tokens in steps:
             write_long_trace(Path(folder, str(tokens)), tokens)
-        for tokens in [*steps] * 4:
+        for tokens in [*steps] * sizes.openings:
             started = perf_counter()
             window.source.open(Path(folder, str(tokens)))
             desktop.app.processEvents()
             opening = max(opening, perf_counter() - started)
             window.playback.to_end()
-            window.playback.jump(window.playback.cursor - _STEPS - 1)
-            settled = perf_counter() + 0.5
+            window.playback.jump(window.playback.cursor - sizes.steps - 1)
+            settled = perf_counter() + sizes.settle_ms / 1000
             while perf_counter() < settled:
                 desktop.app.processEvents()
-            for _ in range(_STEPS):
+            for _ in range(sizes.steps):
                 started = perf_counter()
                 window.playback.step()
                 # Once for the layouts and the plots' scenes, and once for the repaints that they ask for.
@@ -80,14 +80,16 @@ def main() -> None:
     short, long = (quantiles(times, n=20)[-1] for times in steps.values())
     size, memory = f"{window.width()}×{window.height()}", psutil.Process().memory_info().rss / 1e6
     figures = [
-        Figure("long_open", "Opening 10,000 tokens", opening, "s", ("at most", 2), "the slowest of four"),
-        Figure("long_memory", "Memory with 10,000 tokens open", memory, "MB", ("at most", 500)),
+        Figure("long_open", f"Opening {many:,} tokens", opening, "s", ("at most", 2), "the slowest time"),
+        Figure("long_memory", f"Memory with {many:,} tokens open", memory, "MB", ("at most", 500)),
         Figure("long_step", "A step with its repaint there, p95", long, "ms", ("at most", 16), size),
-        Figure("long_step_ratio", "That step / one among 1,000 tokens", long / short, "×", ("at most", 1.5)),
+        Figure(
+            "long_step_ratio", f"That step / one among {few:,} tokens", long / short, "×", ("at most", 1.5)
+        ),
     ]
     print_for_parent(figures)
     os._exit(0)
 
 
 if __name__ == "__main__":
-    main()
+    main(from_parent())

@@ -1,4 +1,4 @@
-"""Times the frames of transitions among 100 and 10,000 tokens, and prints the figures as JSON."""
+"""Times the frames of transitions in a short trace and a long one, and prints the figures as JSON."""
 
 import os
 import tempfile
@@ -11,10 +11,11 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from specviz.bench.figures import Figure, print_for_parent
 from specviz_app.bench.long_trace import write_long_trace
+from specviz_app.bench.sizes import Sizes, from_parent
 from specviz_app.window.startup import Desktop
 from specviz_app.window.window import Window
 
-_STEPS, _FRAME_MS, _IDLE_MS = 30, 16, 2000
+_FRAME_MS = 16
 
 
 class _Paints(QObject):
@@ -48,32 +49,40 @@ def _frames(window: Window) -> list[float]:
     return times
 
 
-def main() -> None:
+def main(sizes: Sizes) -> None:
     desktop = Desktop()
     window = desktop.open([])
-    frames: dict[int, list[float]] = {100: [], 10_000: []}
+    few, many = sizes.long_trace // 100, sizes.long_trace
+    frames: dict[int, list[float]] = {few: [], many: []}
     with tempfile.TemporaryDirectory() as folder:
         for tokens in frames:
             write_long_trace(Path(folder, str(tokens)), tokens)
-        for tokens in [*frames] * 3:
+        for tokens in [*frames] * sizes.openings:
             window.source.open(Path(folder, str(tokens)))
             window.playback.to_end()
-            window.playback.jump(window.playback.cursor - _STEPS - 1)
-            _wait(500)
-            for _ in range(_STEPS):
+            window.playback.jump(window.playback.cursor - sizes.moving_steps - 1)
+            _wait(sizes.settle_ms)
+            for _ in range(sizes.moving_steps):
                 frames[tokens] += _frames(window)
     paints = _Paints()
     _wait(200)
     for widget in window.findChildren(QWidget):
         widget.installEventFilter(paints)
-    _wait(_IDLE_MS)
+    _wait(sizes.idle_ms)
     short, long = (quantiles(times, n=20)[-1] for times in frames.values())
-    detail = f"{window.width()}×{window.height()}, {len(frames[10_000])} frames"
+    detail = f"{window.width()}×{window.height()}, {len(frames[many])} frames"
     figures = [
-        Figure("frame", "A transition's frame among 100 tokens, p95", short, "ms", ("at most", 16), detail),
-        Figure("long_frame", "That frame among 10,000 tokens", long, "ms", ("at most", 16)),
         Figure(
-            "idle_paints", "Paints while idle", paints.count, "", ("at most", 0), f"in {_IDLE_MS // 1000} s"
+            "frame", f"A transition's frame among {few:,} tokens, p95", short, "ms", ("at most", 16), detail
+        ),
+        Figure("long_frame", f"That frame among {many:,} tokens", long, "ms", ("at most", 16)),
+        Figure(
+            "idle_paints",
+            "Paints while idle",
+            paints.count,
+            "",
+            ("at most", 0),
+            f"in {sizes.idle_ms / 1000:g} s",
         ),
     ]
     print_for_parent(figures)
@@ -81,4 +90,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(from_parent())

@@ -1,0 +1,29 @@
+"""How much work the window's benchmark does. A test runs the same code with smaller sizes."""
+
+import sys
+
+import msgspec
+
+
+class Sizes(msgspec.Struct, frozen=True):
+    long_trace: int = 10_000
+    """In tokens. It is compared with traces a tenth and a hundredth as long."""
+    long_sweep: int = 2_000
+    """In prompts. It is compared with a sweep a tenth as long."""
+    launches: int = 5
+    """How many times each command is timed from the start of its process."""
+    openings: int = 4
+    """How many times each trace is opened."""
+    steps: int = 100
+    """The steps that are timed after each opening."""
+    moving_steps: int = 30
+    """The steps whose frames are timed after each opening."""
+    settle_ms: int = 500
+    """The wait between a jump and the first timed step."""
+    idle_ms: int = 2_000
+    """How long an idle window is watched for repaints."""
+
+
+def from_parent() -> Sizes:
+    """For a measurement in a process of its own. Without an argument, it has the full sizes."""
+    return msgspec.json.decode(sys.argv[1], type=Sizes) if sys.argv[1:] else Sizes()
