@@ -15,7 +15,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from specviz import __version__
 from specviz.bench.engine import METHODS, bench_engine
 from specviz.engines.torch.running import devices
-from specviz.sweep.agenda import this_machine
+from specviz.sweep.running.agenda import this_machine
 from specviz.trace.settings import Settings
 
 # The hidden size, the inner size, the layers, the heads and the vocabulary. The numbered ones are Qwen3's.

@@ -20,7 +20,7 @@ from specviz.engines.torch.running.reference import MemoryReader
 from specviz.roofline.checks import MEASURED, Check, TimedPass, bundled_checks, error_sentence
 from specviz.roofline.hardware import Hardware
 from specviz.roofline.sizes import MODELS
-from specviz.sweep.pass_costs import time_pass
+from specviz.sweep.running.pass_costs import time_pass
 from specviz.trace.files import write_atomically
 from specviz.trace.settings import NO_DRAFT, Settings
 

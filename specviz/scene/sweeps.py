@@ -11,11 +11,11 @@ from specviz.scene.core import charts as plots
 from specviz.scene.core.canvas import LEFT, Canvas, Rect
 from specviz.scene.core.text import paragraph
 from specviz.sweep.intervals import Ratio
+from specviz.sweep.judging.verdict import short_names, verdict
 from specviz.sweep.misses import miss_text, misses
 from specviz.sweep.results import Results
 from specviz.sweep.rows import Row
 from specviz.sweep.trail import Miss
-from specviz.sweep.verdict import short_names, verdict
 
 CHARTS = {
     "speed": "Speed-up against k",

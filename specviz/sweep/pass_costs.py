@@ -1,46 +1,4 @@
-"""Times a model's pass against the number of positions, and against the batch size."""
+"""This module has moved."""
 
-from collections.abc import Callable
-
-from specviz.decoding.clock import perf_counter
-from specviz.decoding.interfaces import BatchableModel, CachedModel
-from specviz.errors import SpecvizError
-from specviz.replay.costs import PassCosts
-
-POSITIONS = (1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32)
-BATCHES = (1, 2, 4, 8, 16, 32)
-_CACHED, _REPEATS = 16, 3
-
-
-def time_pass(model: CachedModel, positions: int) -> float:
-    """One pass with logits at every position, as in verification. The cache ends as it began."""
-    length, tokens = model.length, [token % model.width for token in range(positions)]
-    started = perf_counter()
-    model.extend(tokens, positions)
-    seconds = perf_counter() - started
-    model.rewind(length)
-    return seconds
-
-
-def measure_pass_costs(
-    model: BatchableModel, title: str, verified: int, advance: Callable[[int, int], None]
-) -> PassCosts:
-    """Each figure is the best of three, taken in separate sweeps so that a busy moment spoils only one."""
-    needed = _CACHED + max(verified, *POSITIONS)
-    if model.context is not None and model.context < needed:
-        raise SpecvizError(f"Timing passes needs a context of {needed} positions. Choose another target.")
-    model.extend([0] * _CACHED, 1)
-    model.rewind(_CACHED)
-    shapes = sorted({(1, n) for n in POSITIONS} | {(batch, n) for batch in BATCHES for n in (1, verified)})
-    best: dict[tuple[int, int], float] = {}
-    for done, (batch, positions) in enumerate(shapes * _REPEATS):
-        advance(done, len(shapes) * _REPEATS)
-        seconds = time_pass(model if batch == 1 else model.batched(batch, positions), positions)
-        best[batch, positions] = min(seconds, best.get((batch, positions), seconds))
-    return PassCosts(
-        title=title,
-        by_positions={n: best[1, n] for n in POSITIONS},
-        plain_by_batch={batch: best[batch, 1] for batch in BATCHES},
-        verify_by_batch={batch: best[batch, verified] for batch in BATCHES},
-        verified=verified,
-    )
+from specviz.sweep.running.pass_costs import measure_pass_costs as measure_pass_costs  # noqa: F401
+from specviz.sweep.running.pass_costs import time_pass as time_pass  # noqa: F401

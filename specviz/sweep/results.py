@@ -12,7 +12,7 @@ from specviz.prompts.prompt import Prompt
 from specviz.replay.prose.wording import counted
 from specviz.sweep.changes import Changes, promises_one_text
 from specviz.sweep.costs import Costs
-from specviz.sweep.engines import Recipe
+from specviz.sweep.recipes import Recipe
 from specviz.sweep.rows import Row, extended
 from specviz.sweep.updates import (
     Began,

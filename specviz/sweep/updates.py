@@ -6,8 +6,7 @@ from msgspec import Meta, Struct
 
 from specviz.prompts.prompt import Prompt
 from specviz.sweep.costs import Costs
-from specviz.sweep.engines import Recipe
-from specviz.sweep.facts import DraftFacts
+from specviz.sweep.recipes import DraftFacts, Recipe
 from specviz.sweep.trail import Trail
 from specviz.trace.header import ModelInfo, RuleInfo
 from specviz.trace.settings import MAX_K, Settings

@@ -10,7 +10,7 @@ import pytest
 from specviz import Settings
 from specviz.prompts.prompt import Prompt
 from specviz.prompts.sets import PromptSet
-from specviz.sweep.document import read_sweep
+from specviz.sweep.files.saved import read_sweep
 from specviz.sweeping import planned
 from specviz.trace.files import read_trace
 from specviz_app.window import restart

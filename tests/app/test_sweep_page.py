@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QDialogButtonBox
 from specviz import Settings, SpecvizError
 from specviz.errors import Cancelled
 from specviz.prompts.sets import bundled_prompts
-from specviz.sweep.document import read_sweep
+from specviz.sweep.files.saved import read_sweep
 from specviz.sweep.updates import Swept
 from specviz_app.tabs.sweep.page import SweepPage
 from specviz_app.ui.views.theme import Theme

@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 import pytest
 
 from specviz.decoding.drafters import DRAFTERS
-from specviz.sweep import runner
-from specviz.sweep.document import read_sweep
+from specviz.sweep.files.saved import read_sweep
+from specviz.sweep.running import runner
 from specviz_app.cli.main import main
 from specviz_resources import FIRST_COMPARISON, FIRST_SWEEP
 

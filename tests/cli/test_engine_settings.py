@@ -9,7 +9,7 @@ from specviz import Settings
 from specviz.decoding.drafters import kind_of
 from specviz.decoding.rules import rule_for
 from specviz.decoding.traits import Traits
-from specviz.sweep.engines import recipes
+from specviz.sweep.recipes import recipes
 from specviz_app.cli.main import main
 from support.tiny import family_model, letter_tokenizer, save, tiny_model
 

@@ -7,7 +7,7 @@ from specviz import Settings, SpecvizError
 from specviz.engine import Engine
 from specviz.engines.torch.running import devices
 from specviz.replay.replay import Replay
-from specviz.sweep.document import read_sweep
+from specviz.sweep.files.saved import read_sweep
 from specviz.trace.events import Committed
 from specviz_app.cli.main import main
 from support import cuda

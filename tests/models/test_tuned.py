@@ -15,7 +15,7 @@ from specviz.engines.torch.running.fixed.model import FixedModel
 from specviz.engines.torch.running.tuned import checks, kernels, native, product
 from specviz.engines.torch.running.tuned.between import between
 from specviz.errors import Cancelled
-from specviz.sweep.pass_costs import measure_pass_costs
+from specviz.sweep.running.pass_costs import measure_pass_costs
 from support.engine import load
 from support.tiny import save, tiny_model
 

@@ -12,7 +12,7 @@ from specviz.lessons.lesson import load_lesson
 from specviz.prompts import sets
 from specviz.prompts.conversations import read_messages
 from specviz.prompts.sets import read_prompts
-from specviz.sweep.document import read_sweep
+from specviz.sweep.files.saved import read_sweep
 from specviz.trace.comparisons import read_any
 from specviz.trace.files import read_trace
 from specviz_resources import FIRST_RECORDING

@@ -9,7 +9,7 @@ from specviz.decoding.run import start_run
 from specviz.exporting.report import report
 from specviz.replay.replay import Replay
 from specviz.replay.speed import predicted_speedup, speed
-from specviz.sweep import pass_costs
+from specviz.sweep.running import pass_costs
 from support.tables import constant, hashed, result, table_setup
 
 

@@ -4,7 +4,7 @@ from specviz import Settings
 from specviz.decoding.rules.match import Greedy
 from specviz.prompts.prompt import Prompt
 from specviz.sweep.costs import Costs
-from specviz.sweep.engines import Recipe
+from specviz.sweep.recipes import Recipe
 from specviz.sweep.results import Results
 from specviz.sweep.tally import counted_rounds
 from specviz.sweep.trail import Trail

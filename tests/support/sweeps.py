@@ -12,8 +12,8 @@ from specviz.decoding.text import check_fits
 from specviz.prompts.prompt import Prompt
 from specviz.replay.replay import Replay
 from specviz.replay.rounds import round_state
-from specviz.sweep.agenda import Agenda
 from specviz.sweep.results import Results
+from specviz.sweep.running.agenda import Agenda
 from specviz.sweep.trail import marks
 from specviz.sweep.updates import Planned
 from specviz.sweeping import work

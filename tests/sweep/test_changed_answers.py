@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from specviz import Rule, RuleInfo, Ruling, Verdict
 from specviz.decoding.rules import RULES
 from specviz.scene.sweeps import Subject
-from specviz.sweep.document import read_sweep, write_sweep
-from specviz.sweep.report import as_json, records, write_report
+from specviz.sweep.files.saved import read_sweep, write_sweep
+from specviz.sweep.files.write_export import as_json, records, write_export
+from specviz.sweep.judging.verdict import verdict
 from specviz.sweep.results import Results
 from specviz.sweep.updates import Began, Swept
-from specviz.sweep.verdict import verdict
 from specviz_app.cli.compare_output import print_sweep
 from support.sweeps import live, swept, table_lanes
 from support.tables import hashed
@@ -57,7 +57,7 @@ def test_changed_answers_are_counted_and_said_beside_the_verdict_in_every_output
     assert all(text("d", prompt) != text("none", prompt) for prompt in PROMPTS)
     results = swept(broken, PROMPTS, [2])
     write_sweep(tmp_path / "s.specviz", results)
-    write_report(tmp_path / "s.json", results, results.costs)
+    write_export(tmp_path / "s.json", results, results.costs)
     for each in (results, read_sweep(tmp_path / "s.specviz"), read_sweep(tmp_path / "s.json")):
         report = as_json(each, each.costs)
         for rows in (report["results"], [*records(each, each.costs)][:2]):

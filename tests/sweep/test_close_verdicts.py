@@ -2,9 +2,9 @@
 
 import pytest
 
-from specviz.sweep.document import read_sweep
-from specviz.sweep.report import as_json, write_report
-from specviz.sweep.verdict import verdict
+from specviz.sweep.files.saved import read_sweep
+from specviz.sweep.files.write_export import as_json, write_export
+from specviz.sweep.judging.verdict import verdict
 from support.measured import COSTS, measured
 
 
@@ -46,7 +46,7 @@ def test_a_lead_is_judged_prompt_by_prompt(tmp_path):
     # The prompts differ far more than the drafts do, but `steady` takes a tenth longer than `best` on each.
     times = {"best": [30, 35, 40, 45], "steady": [33, 38.6, 44, 49.4], "erratic": [36, 31, 45, 40]}
     results = measured(times)
-    write_report(tmp_path / "s.json", results, COSTS)
+    write_export(tmp_path / "s.json", results, COSTS)
     for each in (results, read_sweep(tmp_path / "s.json")):
         assert as_json(each, COSTS)["verdict"]["rivals"] == [{"draft": "erratic", "k": 2}]
         found = verdict(each, COSTS)

@@ -5,9 +5,9 @@ from functools import partial
 
 import pytest
 
-from specviz.sweep import pass_costs, runner, scorers
-from specviz.sweep.report import as_json
-from specviz.sweep.verdict import verdict
+from specviz.sweep.files.write_export import as_json
+from specviz.sweep.judging.verdict import verdict
+from specviz.sweep.running import pass_costs, runner, scorers
 from support.sweeps import swept, table_lanes
 from support.tables import constant, hashed
 

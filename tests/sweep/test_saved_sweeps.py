@@ -15,13 +15,13 @@ from specviz.errors import Cancelled
 from specviz.prompts.prompt import Prompt
 from specviz.prompts.sets import PromptSet
 from specviz.sweep.costs import typed_costs
-from specviz.sweep.document import SweepFile, read_sweep, write_sweep
+from specviz.sweep.files.saved import SweepFile, read_sweep, write_sweep
+from specviz.sweep.files.write_export import as_json, records
+from specviz.sweep.judging.verdict import verdict
 from specviz.sweep.misses import misses
-from specviz.sweep.report import as_json, records
 from specviz.sweep.results import Results
-from specviz.sweep.runner import REWRITTEN
+from specviz.sweep.running.runner import REWRITTEN
 from specviz.sweep.updates import Priced
-from specviz.sweep.verdict import verdict
 from specviz.sweeping import resumed
 from specviz.trace.claims import Claim
 from support.documents import holds
@@ -74,7 +74,7 @@ def test_cut_at_any_byte_it_opens_at_a_whole_prompt_and_resumes_to_the_same_coun
         results = read_sweep(path)
         seen.add(len(results.swept))
         with Claim(path) as claim:
-            file = SweepFile(path, claim, results, holds_them=True)
+            file = SweepFile(path, claim, results, up_to_date=True)
             carry_on(results, lanes)
             file.save()
         assert counts(read_sweep(path)) == counts(whole)

@@ -13,11 +13,10 @@ from specviz import Settings, read_trace
 from specviz.decoding.rules.match import Greedy
 from specviz.decoding.traits import Traits
 from specviz.engines.servers.program import command_for
-from specviz.sweep.document import read_sweep, write_sweep
-from specviz.sweep.engines import Recipe
-from specviz.sweep.facts import DraftFacts
-from specviz.sweep.older import facts_in
-from specviz.sweep.report import as_json
+from specviz.sweep.files.older import facts_in
+from specviz.sweep.files.saved import read_sweep, write_sweep
+from specviz.sweep.files.write_export import as_json
+from specviz.sweep.recipes import DraftFacts, Recipe
 from specviz.trace.launch import Launch
 from specviz_app.cli.main import main
 from specviz_resources import FIRST_SWEEP

@@ -11,9 +11,9 @@ import specviz
 from specviz import Settings, SpecvizError
 from specviz.errors import Cancelled
 from specviz.prompts.prompt import Prompt
-from specviz.sweep import runner
 from specviz.sweep.results import Results
-from specviz.sweep.runner import STRETCH
+from specviz.sweep.running import runner
+from specviz.sweep.running.runner import STRETCH
 from support.sweeps import assert_equals_live_runs, carry_on, live, plan, swept, table_lanes
 from support.tables import TableModel, constant, hashed, scripted
 

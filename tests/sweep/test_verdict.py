@@ -8,11 +8,11 @@ from scipy import stats
 
 from specviz import SpecvizError
 from specviz.prompts.prompt import Prompt
-from specviz.sweep import pass_costs, runner, scorers
 from specviz.sweep.costs import typed_costs
+from specviz.sweep.files.write_export import write_export
 from specviz.sweep.intervals import ratio
-from specviz.sweep.report import write_report
-from specviz.sweep.verdict import verdict
+from specviz.sweep.judging.verdict import verdict
+from specviz.sweep.running import pass_costs, runner, scorers
 from support.sweeps import live, swept, table_lanes
 from support.tables import constant, hashed
 
@@ -102,7 +102,7 @@ def test_impossible_typed_costs_are_refused(times):
 @pytest.mark.parametrize("lead", ["\0", " ", "\t", "\r", "\ufeff", "\0\n"])
 def test_a_formula_behind_characters_that_spreadsheets_skip_stays_text(tmp_path, lead):
     results = swept(table_lanes({"lookup": None}), [Prompt("1", f"{lead}=1+1")], [2])
-    write_report(tmp_path / "a.csv", results, results.costs)
+    write_export(tmp_path / "a.csv", results, results.costs)
     assert f"'{lead}=1+1".encode() in (tmp_path / "a.csv").read_bytes()
 
 
@@ -110,14 +110,14 @@ def test_exported_cells_stay_text_and_a_lossy_rule_is_labelled(tmp_path):
     names = ["=1+1", "+x", "-x", "@x", 'é, "q"\nz']
     lanes = table_lanes({"=draft": partial(hashed, 1)}, rule="top-n")
     results = swept(lanes, [Prompt("+1", name) for name in names], [2])
-    write_report(tmp_path / "a.CSV", results, results.costs)
+    write_export(tmp_path / "a.CSV", results, results.costs)
     with (tmp_path / "a.CSV").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     assert [row["scope"] for row in rows] == ["all", *["category"] * 5, *["prompt"] * 5]
     assert [row["category"] for row in rows[1:6]] == ["'=1+1", "'+x", "'-x", "'@x", names[-1]]
     assert (rows[-1]["draft"], rows[-1]["prompt"], rows[-1]["lossless"]) == ("'=draft", "'+1", "False")
 
-    write_report(tmp_path / "a.json", results, results.costs)
+    write_export(tmp_path / "a.json", results, results.costs)
     saved = json.loads((tmp_path / "a.json").read_bytes())
     assert (saved["format"], saved["version"], list(saved["categories"])) == ("specviz-sweep", 1, names)
     assert not saved["results"][0]["lossless"]

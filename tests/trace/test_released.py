@@ -10,8 +10,8 @@ from specviz import read_trace
 from specviz.exporting.report import report
 from specviz.replay.frame import frame_at
 from specviz.replay.replay import Replay
-from specviz.sweep.document import read_sweep, write_sweep
-from specviz.sweep.report import as_json
+from specviz.sweep.files.saved import read_sweep, write_sweep
+from specviz.sweep.files.write_export import as_json
 from specviz.trace.comparisons import read_any
 from support.documents import holds
 from support.tables import hashed, result

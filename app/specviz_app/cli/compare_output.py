@@ -6,20 +6,19 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 
 from specviz.replay.prose.wording import counted
-from specviz.sweep import report
-from specviz.sweep.columns import INTERVALS, figure_cells, headings
-from specviz.sweep.engines import QUOTING
+from specviz.sweep.files import write_export
+from specviz.sweep.judging.verdict import short_names, verdict
 from specviz.sweep.misses import miss_text, misses
+from specviz.sweep.recipes import QUOTING
 from specviz.sweep.results import Results
-from specviz.sweep.rows import Row
-from specviz.sweep.verdict import short_names, verdict
+from specviz.sweep.rows import INTERVALS, Row, figure_cells, headings
 from specviz.trace.settings import NO_DRAFT
 from specviz_app.cli.output import inert
 
 
 def print_sweep(results: Results, *, as_json: bool) -> None:
     if as_json:
-        print(json.dumps(report.as_json(results, results.price)))
+        print(json.dumps(write_export.as_json(results, results.price)))
     else:
         print(inert("\n".join(_lines(results) if results.rows() else results.notes())))
 

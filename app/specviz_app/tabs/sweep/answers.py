@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QComboBox, QFrame, QHBoxLayout, QTextBrowser, QWid
 
 from specviz.replay.prose.wording import undirected, visible
 from specviz.scene.sweeps import Subject
+from specviz.sweep.files.read_export import ExportedResults
 from specviz.sweep.misses import miss_text, trails
-from specviz.sweep.reported import Reported
 from specviz.sweep.trail import Mark, Miss, Trail, marks
 from specviz.sweep.updates import Swept
 from specviz_app.tabs.sweep.charts import Chart
@@ -121,7 +121,7 @@ class AnswersView(QWidget):
             title = "ANSWERS · one way that rejection sampling could have written each"
         self._title.show_text(title, theme)
         self._legend.show_entries(_LEGEND, theme)
-        exported = isinstance(results, Reported)
+        exported = isinstance(results, ExportedResults)
         self.text.setPlaceholderText("An export does not say where a draft was right." * exported)
         self.text.show_answers(shown, miss, theme)
 

@@ -25,12 +25,12 @@ from specviz.replay.noise import TOO_CLOSE
 from specviz.roofline.checks import error_sentence
 from specviz.roofline.hardware import HARDWARE, hardware_named
 from specviz.roofline.passes import PRECISIONS
-from specviz.sweep.calculated import calculated_costs, mean_context
 from specviz.sweep.costs import MAX_BATCH, Costs, needs_a_pass, typed_costs
-from specviz.sweep.engines import QUOTING, Recipe
+from specviz.sweep.judging.calculated import calculated_costs, mean_context
+from specviz.sweep.judging.standing import standing
+from specviz.sweep.judging.verdict import short_names
+from specviz.sweep.recipes import QUOTING, Recipe
 from specviz.sweep.results import Results
-from specviz.sweep.standing import standing
-from specviz.sweep.verdict import short_names
 from specviz.trace.settings import MAX_K, NO_DRAFT
 from specviz_app.tabs.sweep.form import add_field, button
 from specviz_app.ui.views.theme import Theme

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from specviz.scene.sweeps import Subject
-from specviz.sweep.columns import HEADINGS, Cell, figure_cells
-from specviz.sweep.rows import Row
+from specviz.sweep.rows import HEADINGS, Cell, Row, figure_cells
 from specviz_app.tabs.sweep.table import Entry, Listing
 
 

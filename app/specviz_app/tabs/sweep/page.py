@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QLabel, QVBoxLayout
 from specviz.errors import SpecvizError
 from specviz.replay.replay import Replay
 from specviz.scene.sweeps import CHARTS
-from specviz.sweep.report import write_report
-from specviz.sweep.reported import Reported
+from specviz.sweep.files.read_export import ExportedResults
+from specviz.sweep.files.write_export import write_export
+from specviz.sweep.judging.verdict import Recommendation, verdict
 from specviz.sweep.results import LIVE_RUN_NOTES, Results
-from specviz.sweep.verdict import Recommendation, verdict
 from specviz.sweeping import planned, with_permissions
 from specviz.trace.events import Committed, Judged
 from specviz.trace.settings import LOOKUP, NO_DRAFT
@@ -99,7 +99,7 @@ class SweepPage(Page):
 
     @property
     def noun(self) -> str:  # type: ignore[override]
-        return "" if not self.results or isinstance(self.results, Reported) else "sweep"
+        return "" if not self.results or isinstance(self.results, ExportedResults) else "sweep"
 
     @property
     def form_fields(self) -> frozenset[str]:
@@ -207,7 +207,7 @@ class SweepPage(Page):
         assert self.results
         if not chart:
             if path := self.host.ask_to_save("Export the sweep", "sweep.csv", "CSV (*.csv);;JSON (*.json)"):
-                write_report(path, self.results, self.results.price)
+                write_export(path, self.results, self.results.price)
         elif path := self.host.ask_to_save(
             "Export the chart", f"{chart}.svg", "SVG, PDF or PNG (*.svg *.pdf *.png)"
         ):

@@ -13,10 +13,9 @@ from PySide6.QtWidgets import (
 )
 
 from specviz.scene.sweeps import Subject
-from specviz.sweep.columns import HEADINGS, INTERVALS, headings
-from specviz.sweep.reported import Reported
+from specviz.sweep.files.read_export import ExportedResults
 from specviz.sweep.results import Results
-from specviz.sweep.rows import Row
+from specviz.sweep.rows import HEADINGS, INTERVALS, Row, headings
 from specviz_app.tabs.sweep.answers import AnswersView
 from specviz_app.tabs.sweep.charts import Chart, Key
 from specviz_app.tabs.sweep.form import add_field
@@ -163,7 +162,7 @@ class ResultsView(QWidget):
             chart.show_subject(subject, marked, theme)
         self.tabs.setTabText(1, f"Categories at k = {k}")
         self.tabs.setTabText(2, f"Prompts at k = {k}")
-        self.tabs.setTabEnabled(2, not isinstance(results, Reported))
+        self.tabs.setTabEnabled(2, not isinstance(results, ExportedResults))
         table, listing = ((self.by_k, by_k), (self.by_category, by_category), (self.by_prompt, by_prompt))[
             self.tabs.currentIndex()
         ]

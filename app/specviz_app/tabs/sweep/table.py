@@ -17,7 +17,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QHeaderView, QTableView
 
-from specviz.sweep.columns import MEANINGS, Cell
+from specviz.sweep.rows import MEANINGS, Cell
 from specviz_app.ui.views.ink import literal
 from specviz_app.ui.views.theme import Theme
 

@@ -5,8 +5,8 @@ from html import escape
 from PySide6.QtWidgets import QComboBox, QMenu
 
 from specviz.replay.prose.wording import counted, short_name
+from specviz.sweep.judging.verdict import Recommendation
 from specviz.sweep.results import Results
-from specviz.sweep.verdict import Recommendation
 from specviz_app.tabs.sweep.form import add_field, button
 from specviz_app.ui.views.theme import Theme
 from specviz_app.ui.views.widgets import Line, Panel, Paragraph

@@ -12,10 +12,10 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from specviz.errors import SpecvizError
 from specviz.progress import Progress, Report
-from specviz.sweep.agenda import Agenda
 from specviz.sweep.costs import Costs
-from specviz.sweep.document import SweepFile, is_saved_sweep, read_sweep, write_sweep
+from specviz.sweep.files.saved import SweepFile, is_saved_sweep, read_sweep, write_sweep
 from specviz.sweep.results import Results
+from specviz.sweep.running.agenda import Agenda
 from specviz.sweep.updates import Failed, Planned, Priced, Skipped, Swept, Update
 from specviz.sweeping import lanes_to_run, resumed, to_load, work
 from specviz_app.ui.page import Host, Work
@@ -79,13 +79,13 @@ class SweepWork(QObject):
 
     def start(self, plan: Planned) -> None:
         results = Results(plan)
-        self._run(results, SweepFile(*self._storage.new_sweep(), results, holds_them=False))
+        self._run(results, SweepFile(*self._storage.new_sweep(), results, up_to_date=False))
 
     def resume(self, drafts: Sequence[str] = ()) -> None:
         assert self.results
         plan = resumed(self.results, drafts)
         self._host.settings()
-        file = self._take_file() or SweepFile(*self._storage.new_sweep(), self.results, holds_them=False)
+        file = self._take_file() or SweepFile(*self._storage.new_sweep(), self.results, up_to_date=False)
         self.results.add(plan)
         self._run(self.results, file)
 
@@ -105,7 +105,7 @@ class SweepWork(QObject):
         if self._file and self.running is self.results:
             old, self._file = (
                 self._file,
-                SweepFile(self.path, self._storage.claim(path), self.results, holds_them=True),
+                SweepFile(self.path, self._storage.claim(path), self.results, up_to_date=True),
             )
             old.close()
         self.changed.emit()
@@ -121,8 +121,8 @@ class SweepWork(QObject):
         )
         if len(results.swept) < len(self.results.swept):
             # It could not be written to.
-            return SweepFile(self.path, claim, self.results, holds_them=False)
-        file = SweepFile(self.path, claim, results, holds_them=True)
+            return SweepFile(self.path, claim, self.results, up_to_date=False)
+        file = SweepFile(self.path, claim, results, up_to_date=True)
         if costs != results.other_costs and results.lanes.keys() == self.results.lanes.keys():
             results.add(Priced(costs))
         self._show(results, self.path)

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from specviz.decoding.drafters import kind_named
 from specviz.decoding.traits import Traits
-from specviz.sweep.engines import LOADER, Recipe
-from specviz.sweep.facts import DraftFacts, Family, family_named, family_of
+from specviz.sweep.recipes import LOADER, DraftFacts, Family, Recipe, family_named, family_of
 from specviz.trace.launch import Launch
 from specviz.trace.settings import Settings
 

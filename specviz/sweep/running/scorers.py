@@ -18,8 +18,8 @@ from specviz.decoding.rules.match import Coupled, Greedy, Match
 from specviz.decoding.rules.rejection import Rejection
 from specviz.decoding.sampling import ROOT, Prediction, Sampler, excess, normalised
 from specviz.decoding.steps import TargetPass
+from specviz.sweep.running.timing import Timing
 from specviz.sweep.tally import Offer, counted_rounds, derive
-from specviz.sweep.timing import Timing
 from specviz.sweep.trail import Miss, Trail, walked
 from specviz.sweep.updates import Method, Score
 from specviz.trace.events import Committed

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from specviz.decoding.interfaces import CachedModel
 from specviz.replay.noise import student
 from specviz.sweep.costs import Costs, DraftCost
-from specviz.sweep.pass_costs import time_pass
+from specviz.sweep.running.pass_costs import time_pass
 from specviz.sweep.updates import Timed
 from specviz.trace.settings import MAX_K
 

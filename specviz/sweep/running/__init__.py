@@ -1,0 +1,1 @@
+"""Does the work of a sweep, and yields it as updates. Start with `agenda.py`, then `runner.py`."""
