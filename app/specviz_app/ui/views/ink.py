@@ -1,6 +1,5 @@
 """Drawing in the theme's terms. Text that goes through here is never read as markup."""
 
-import html
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -8,15 +7,11 @@ from functools import lru_cache
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPaintDevice, QPainter, QPen, QStaticText, QTextOption
 
+from specviz_app.ui.views.markup import literal as literal
 from specviz_app.ui.views.theme import Theme, pixel_font
 
 LEFT, CENTRE, RIGHT = 0.0, 0.5, 1.0
 _NO_PEN, _NO_BRUSH = Qt.PenStyle.NoPen, Qt.BrushStyle.NoBrush
-
-
-def literal(text: str) -> str:
-    """Rich text that shows exactly `text`, for the places where Qt guesses whether text is HTML."""
-    return f'<qt><span style="white-space: pre-wrap">{html.escape(text)}</span></qt>'
 
 
 def inset(rect: QRectF, x: float, y: float = 0) -> QRectF:

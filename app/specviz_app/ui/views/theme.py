@@ -77,7 +77,7 @@ class Theme:
 
 
 @cache
-def pixel_font(pixels: int, bold: bool, mono: bool) -> QFont:
+def pixel_font(pixels: int, bold: bool, mono: bool = False) -> QFont:
     font = QFontDatabase.systemFont(QFontDatabase.SystemFont.GeneralFont)
     if mono:
         fixed = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
