@@ -21,6 +21,7 @@ _WAYS = ("guess", "guess_tree", "next_logits")
 
 
 class PluginKind(Kind):
+    family = "plugin"
     plugin: ClassVar[type[Drafter]]
     guard: ClassVar[Guard]
 
@@ -92,7 +93,7 @@ class PluginKind(Kind):
     def info(self, setup: Setup) -> ModelInfo:
         base = self._base.info(setup) if self._base else None
         if base is None:
-            return ModelInfo(name=self.settings.draft, kind="plugin")
+            return ModelInfo(name=self.settings.draft, kind=self.family, declared=self.drafting)
         return replace(
             base, name=self.settings.draft, varies=True, words=f"{self.settings.draft}, on {base.name}"
         )

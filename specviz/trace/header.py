@@ -4,15 +4,18 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from specviz.trace.drafting import Drafting, undeclared_drafting
 from specviz.trace.events import Count, Event, Model
+from specviz.trace.reports import Reports
 from specviz.trace.settings import Settings
 
-FORMAT, COMPARISON = "specviz-trace", "specviz-comparison"
+FORMAT = "specviz-trace"
+COMPARISON = "specviz-comparison"
 SUFFIX = ".specviz"
 VERSION = 3
-"""The newest that can be read. A file gets the oldest version whose readers would not misread it."""
-RETOKENIZED = "retokenized"
+"""The newest version that can be read. A file gets the oldest version whose readers would not misread it."""
 NOT_REPORTED = "not reported"
+_EVERYTHING = Reports()
 
 
 class ModelInfo(Struct, frozen=True, kw_only=True):
@@ -28,7 +31,7 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     path: str = ""
     """How its passes ran, and why not on a faster path, in words."""
     kind: str = "model"
-    """For a draft, also "layers", "retokenized", "lookup", "plugin", "server" or a head's family."""
+    """For a draft, the `family` of its kind. Views read `drafting` instead."""
     weight_bytes: Annotated[int, Meta(ge=0, le=2**60)] | None = None
     """The memory that its own weights take: 0 if they are the target's."""
     host_bound: bool = False
@@ -38,13 +41,19 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     reads: tuple[int, ...] = ()
     """For a head: which of the target's hidden states."""
     words: str = ""
-    """What a draft is, to follow "the draft," in a sentence."""
+    """What this draft is, to follow "The draft," in a sentence. It wins over the words of its kind."""
     varies: bool = False
     """Whether it chooses how much to draft in each round."""
+    declared: Drafting | None = None
+    """What a draft's kind said of itself. Read it through `drafting`."""
+
+    @property
+    def drafting(self) -> Drafting:
+        return self.declared or undeclared_drafting(self.kind, self.name)
 
 
 class RuleInfo(Struct, frozen=True, kw_only=True):
-    """Stored so that a trace can be shown by a program that lacks its rule."""
+    """A rule's name and promise. A trace stores them, so that a program that lacks the rule can show it."""
 
     title: str
     promise: str
@@ -57,11 +66,31 @@ class ServerInfo(Struct, frozen=True, kw_only=True):
     engine: str
     version: str = ""
     command: str = ""
-    """If specviz started it: with file names in place of paths."""
+    """The command, if specviz started the server. It has file names in place of paths."""
     k: Annotated[int, Meta(ge=1, le=1024)] | None = None
-    """None if it does not say. The k in the settings then means nothing."""
+    """None if the server does not say. The k in the settings then means nothing."""
     own_clock: bool = True
     """False if it times no rounds, so that the times are those at which its tokens arrived."""
+
+    @property
+    def reports(self) -> Reports:
+        started_by_specviz = bool(self.command)
+        return Reports(
+            probabilities=False,
+            rule=False,
+            cache_lengths=False,
+            copy_sources=False,
+            device=False,
+            exact_k=False,
+            plain_passes=False,
+            draft_times=started_by_specviz,
+            own_clock=self.own_clock,
+            exact_rounds=False,
+            first_token_with_prefill=True,
+            accepts_past_the_end=True,
+            can_fork=False,
+            can_run_plain=started_by_specviz,
+        )
 
 
 class Header(Struct, frozen=True, kw_only=True):
@@ -81,16 +110,26 @@ class Header(Struct, frozen=True, kw_only=True):
     server: ServerInfo | None = None
 
     @property
+    def reports(self) -> Reports:
+        return self.server.reports if self.server else _EVERYTHING
+
+    @property
+    def engine_name(self) -> str:
+        """The name of what ran, for use in a sentence."""
+        return self.server.engine if self.server else "specviz"
+
+    @property
     def caches(self) -> tuple[Model, ...]:
-        """Those whose lengths are known."""
-        if self.server:
+        """The models whose caches' lengths are known."""
+        if not self.reports.cache_lengths:
             return ()
-        return (
-            ("target", "draft") if self.draft and self.draft.kind not in ("lookup", "plugin") else ("target",)
-        )
+        if self.draft and self.draft.drafting.has_cache:
+            return ("target", "draft")
+        return ("target",)
 
     @property
     def k(self) -> int | None:
+        """The most tokens that a round guesses ahead, or None if that is not reported."""
         return self.server.k if self.server else self.settings.k
 
     @property
@@ -100,12 +139,12 @@ class Header(Struct, frozen=True, kw_only=True):
     @property
     def in_blocks(self) -> bool:
         """Whether a round's guesses all come from one pass."""
-        return self.draft is not None and self.draft.kind == "dflash"
+        return self.draft is not None and self.draft.drafting.in_blocks
 
     @property
     def own_tokens(self) -> bool:
         """Whether the draft's cache counts tokens that are not the target's."""
-        return self.draft is not None and self.draft.kind == RETOKENIZED
+        return self.draft is not None and self.draft.drafting.own_tokens
 
 
 class RawTrace(Struct, frozen=True):

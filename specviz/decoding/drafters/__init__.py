@@ -9,7 +9,16 @@ from specviz.decoding.drafters.retokenized import OtherTokenizer
 from specviz.decoding.setup import Checkpoint
 from specviz.trace.settings import Settings
 
-__all__ = ["DRAFTERS", "KINDS", "Kind", "NoDraft", "kind_named", "kind_of", "listed_drafts"]
+__all__ = [
+    "DRAFTERS",
+    "KINDS",
+    "Kind",
+    "NoDraft",
+    "kind_named",
+    "kind_of",
+    "kinds_by_family",
+    "listed_drafts",
+]
 
 KINDS: tuple[type[Kind], ...] = (
     NoDraft,
@@ -21,9 +30,9 @@ KINDS: tuple[type[Kind], ...] = (
     OtherTokenizer,
     SmallModel,
 )
-"""The first that claims a draft has it. A folder called `lookup` is reached as `./lookup`."""
+"""A draft belongs to the first kind that claims it. A folder called `lookup` is reached as `./lookup`."""
 DRAFTERS: dict[str, type[Kind]] = {}
-"""Those of plugins, by name."""
+"""The kinds that plugins have registered, by name."""
 
 
 def kind_named(draft: str, checkpoint: Checkpoint | None = None) -> type[Kind]:
@@ -35,6 +44,11 @@ def kind_of(settings: Settings, checkpoint: Checkpoint | None = None) -> Kind:
     return kind_named(settings.draft, checkpoint)(settings, checkpoint)
 
 
+def kinds_by_family() -> dict[str, type[Kind]]:
+    """The built-in kinds, by their names in files. Plain decoding is not among them."""
+    return {kind.family: kind for kind in KINDS if kind.family}
+
+
 def listed_drafts() -> dict[str, type[Kind]]:
-    """The drafts that go by a word."""
+    """The kinds that a fixed word chooses, such as `lookup`, by that word."""
     return {kind.word: kind for kind in KINDS if kind.word} | DRAFTERS

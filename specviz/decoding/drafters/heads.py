@@ -16,13 +16,14 @@ from specviz.decoding.sampling import Proposal, Sampler
 from specviz.decoding.setup import Checkpoint, NamedModel, Setup
 from specviz.decoding.traits import Traits
 from specviz.errors import Cancelled
+from specviz.trace.drafting import Drafting
 from specviz.trace.header import ModelInfo
 from specviz.trace.settings import Settings
 
 
 class _Head(Kind):
-    family: ClassVar[str]
-    """As traces, vLLM and llama.cpp name it."""
+    """A head's `family` is also its name in vLLM and llama.cpp."""
+
     words: ClassVar[str]
 
     @classmethod
@@ -51,10 +52,9 @@ class _Head(Kind):
         return _Stepping(self.settings, setup)
 
     def info(self, setup: Setup) -> ModelInfo:
-        assert setup.draft
         last = setup.target.info.layers or -1
         reads = tuple(last if layer == BEFORE_FINAL_NORM else layer for layer in self.target_layers)
-        return replace(setup.draft.info, kind=self.family, words=self.words, reads=reads)
+        return replace(self._described(setup), words=self.words, reads=reads)
 
     def llama_cpp(self, traits: Traits) -> Flags[list[str]]:
         return flags.llama_cpp_draft(self.settings, f"draft-{self.family}", own_file=bool(self.source))
@@ -66,12 +66,18 @@ class _Head(Kind):
 
 
 class Eagle3(_Head):
-    family, words = "eagle3", "an EAGLE-3 head that reads the target's states"
+    family = "eagle3"
+    words = "an EAGLE-3 head that reads the target's states"
+    drafting = Drafting(has_cache=True, runs_layers=True, cost_follows_size=True)
 
 
 class Mtp(_Head):
-    word = family = "mtp"
-    title, words = "the target's own extra layer", "the target's own multi-token-prediction layer"
+    family = "mtp"
+    words = "the target's own multi-token-prediction layer"
+    # It borrows the target's output layer, so its own size does not give its cost.
+    drafting = Drafting(has_cache=True, runs_layers=True)
+    word = "mtp"
+    title = "the target's own extra layer"
     description = "For a checkpoint that was trained to predict further tokens, such as Qwen3.5 or GLM-4.5."
 
     @classmethod
@@ -88,7 +94,9 @@ class Mtp(_Head):
 
 
 class DFlash(_Head):
-    family, words = "dflash", "a DFlash head that fills in a whole block at once"
+    family = "dflash"
+    words = "a DFlash head that fills in a whole block at once"
+    drafting = Drafting(has_cache=True, runs_layers=True, in_blocks=True)
 
     @property
     def why_no_tree(self) -> str:

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Protocol
 
+from msgspec.structs import replace
+
 from specviz.decoding.drafters.base import Proposer
 from specviz.decoding.drafters.flags import Flags
 from specviz.decoding.setup import Checkpoint, NamedModel, Setup
 from specviz.decoding.traits import Traits
+from specviz.trace.drafting import Drafting
 from specviz.trace.header import ModelInfo
 from specviz.trace.settings import NO_DRAFT, Settings
 
@@ -50,6 +53,10 @@ class Weights(Protocol):
 
 
 class Kind:
+    family: ClassVar[str] = ""
+    """Its name in traces and saved sweeps."""
+    drafting: Drafting = Drafting()
+    """What the views need in order to describe and draw it. Each trace stores this."""
     word: ClassVar[str] = ""
     """The name that chooses it, if it has just one."""
     title: ClassVar[str] = ""
@@ -104,8 +111,12 @@ class Kind:
         raise NotImplementedError
 
     def info(self, setup: Setup) -> ModelInfo | None:
-        """How a trace names and describes it."""
-        return setup.draft.info if setup.draft else None
+        """The draft's entry in a trace's header."""
+        return self._described(setup)
+
+    def _described(self, setup: Setup) -> ModelInfo:
+        model = setup.draft.info if setup.draft else ModelInfo(name=self.settings.draft, weight_bytes=0)
+        return replace(model, kind=self.family, declared=self.drafting)
 
     # Each gives an engine's settings for this draft, or its reason to refuse. None if it has no such draft.
 
@@ -124,9 +135,11 @@ class Kind:
 
 
 class NoDraft(Kind):
-    word, title = NO_DRAFT, "plain decoding"
+    word = NO_DRAFT
+    title = "plain decoding"
     description = "The target alone writes one token a pass."
-    scoring, needs_a_pass = "plain", False
+    scoring = "plain"
+    needs_a_pass = False
 
     @property
     def branches(self) -> bool:

@@ -10,10 +10,12 @@ from specviz.decoding.drafters.kind import Kind, Need, Outline, Weights
 from specviz.decoding.setup import Checkpoint, NamedModel, Setup
 from specviz.decoding.traits import Traits
 from specviz.errors import SpecvizError
+from specviz.trace.drafting import first_layers_drafting
 from specviz.trace.settings import LAYERS, Settings
 
 
 class FirstLayers(Kind):
+    family = "layers"
     scoring = "in one pass"
 
     def __init__(self, settings: Settings, checkpoint: Checkpoint | None = None) -> None:
@@ -24,6 +26,7 @@ class FirstLayers(Kind):
                 f"The draft “{settings.draft}” needs a number of layers, 1 or more, as in {LAYERS}8."
             )
         self._count = int(count)
+        self.drafting = first_layers_drafting(f"{LAYERS}{self._count}")
 
     @classmethod
     def claims(cls, draft: str, checkpoint: Checkpoint | None) -> bool:

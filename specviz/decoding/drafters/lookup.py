@@ -14,6 +14,7 @@ from specviz.decoding.sampling import ROOT, Prediction, Proposal
 from specviz.decoding.setup import Setup
 from specviz.decoding.traits import Traits
 from specviz.decoding.tree import Tree, by_depth
+from specviz.trace.drafting import Drafting
 from specviz.trace.events import Copy
 from specviz.trace.header import ModelInfo
 from specviz.trace.settings import LOOKUP, Settings
@@ -24,15 +25,19 @@ _Ints = NDArray[np.int_]
 
 
 class Lookup(Kind):
-    word, title = LOOKUP, "copy from the text"
+    family = "lookup"
+    drafting = Drafting(words="a lookup with no model", label="no model", copies=True)
+    word = LOOKUP
+    title = "copy from the text"
     description = "Finds the last few tokens earlier in the text, and guesses that the same ones follow."
-    scoring, needs_a_pass = "at each token", False
+    scoring = "at each token"
+    needs_a_pass = False
 
     def proposer(self, setup: Setup) -> Proposer:
         return _Copier(self.settings, setup.target.model.width)
 
     def info(self, setup: Setup) -> ModelInfo:
-        return ModelInfo(name=LOOKUP, kind="lookup", weight_bytes=0)
+        return ModelInfo(name=LOOKUP, kind=self.family, weight_bytes=0, declared=self.drafting)
 
     def llama_cpp(self, traits: Traits) -> Flags[list[str]]:
         k = self.settings.k

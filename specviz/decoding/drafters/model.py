@@ -7,6 +7,7 @@ from specviz.decoding.drafters.growing import Growing
 from specviz.decoding.drafters.kind import Kind
 from specviz.decoding.setup import Checkpoint, Setup
 from specviz.decoding.traits import Traits
+from specviz.trace.drafting import Drafting
 from specviz.trace.launch import as_argument
 
 _LLAMA_CPP_SLACK = 128
@@ -14,6 +15,8 @@ _LLAMA_CPP_SLACK = 128
 
 
 class SmallModel(Kind):
+    family = "model"
+    drafting = Drafting(has_cache=True, runs_layers=True, small_model=True, cost_follows_size=True)
     scoring = "in one pass"
 
     @classmethod

@@ -15,7 +15,8 @@ from specviz.decoding.sampling import Prediction, Proposal, Sampler
 from specviz.decoding.setup import Checkpoint, Setup
 from specviz.decoding.text import UNFINISHED
 from specviz.decoding.traits import Traits
-from specviz.trace.header import RETOKENIZED, ModelInfo
+from specviz.trace.drafting import Drafting
+from specviz.trace.header import ModelInfo
 from specviz.trace.settings import MAX_K, Settings
 
 _LONGEST_CHARACTER = 4
@@ -24,6 +25,9 @@ _UNKNOWN = "has no settings here for a draft with another tokenizer."
 
 
 class OtherTokenizer(Kind):
+    family = "retokenized"
+    drafting = Drafting(has_cache=True, runs_layers=True, own_tokens=True, cost_follows_size=True)
+
     @classmethod
     def claims(cls, draft: str, checkpoint: Checkpoint | None) -> bool:
         return checkpoint is not None and not checkpoint.same_tokens
@@ -52,10 +56,7 @@ class OtherTokenizer(Kind):
         return _Retokenizer(self.settings, setup)
 
     def info(self, setup: Setup) -> ModelInfo:
-        assert setup.draft
-        return replace(
-            setup.draft.info, kind=RETOKENIZED, varies=True, words="a small model with its own tokens"
-        )
+        return replace(self._described(setup), varies=True, words="a small model with its own tokens")
 
     def llama_cpp(self, traits: Traits) -> str:
         return _UNKNOWN
