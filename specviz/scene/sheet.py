@@ -1,164 +1,181 @@
-"""What an export shows of one step: the chosen views under the run's caption, at one size for all steps."""
+"""What an export shows of one step: the chosen panels under the run's caption, at one size for all steps."""
 
-from math import ceil, floor, log10
+from math import ceil
 
-from specviz.exporting.request import Request, description, warnings
 from specviz.replay.frame import Frame, frame_at
+from specviz.replay.prose.caption import description, warnings
 from specviz.replay.prose.evidence import reasoning
 from specviz.replay.prose.sentences import Phrase
 from specviz.replay.prose.wording import visible
 from specviz.replay.replay import Replay
-from specviz.scene.aside import EVIDENCE_HEIGHT, answer_scene, evidence_scene
-from specviz.scene.bars import bars_scene
-from specviz.scene.core.canvas import LEFT, Canvas, Measure, Rect, Scene
-from specviz.scene.core.colours import FATE_NAMES, MARKS
+from specviz.scene.aside import EVIDENCE_HEIGHT, FIGURE_LINE, evidence_scene
+from specviz.scene.core.canvas import RIGHT, Canvas, Measure, Rect, Scene
 from specviz.scene.core.text import paragraph
+from specviz.scene.panels import ALL, PANELS, PanelOptions, Slot, in_slot, lay_out, panels_shown, stack
 from specviz.scene.stage.grid import NARROW
-from specviz.scene.stage.layout import StageOptions, stage_heights, stage_scene
+from specviz.scene.stage.layout import StageOptions, stage_heights
 from specviz.scene.stage.mask import mask_scene
-from specviz.scene.text import lines_needed, text_scene, written
-from specviz.scene.timeline import GUTTER, following, natural_width, speed_text, timeline_scene
+from specviz.scene.text import MARKED_LINE, MARKED_SIZE, lines_needed, written
+from specviz.scene.timeline import NARROW_SHARE, following, natural_width
 
-WIDTHS = {"all": 1280, "text": 1000, "round": 880, "probabilities": 480, "timeline": 1280}
 PHONE = 400
-_MARGIN, _GAP, _PADDING, _ASIDE = 8, 6, 12, 370
-_TEXT_SIZE, _TEXT_LINE = 17, 34
+"""The width of a web page's second layout."""
+_PROJECTOR = 1280
+_MARGIN = 8
+_FOOT = 2
+_GAP = 6
+"""The space between two panels."""
+_PADDING_X, _PADDING_Y = 12, 8
+"""The space between a panel's border and its scene."""
+
+_CAPTION_SIZE = 14
+_CAPTION_TOP = 6
+_CAPTION_INDENT = 4
+_CAPTION_GAP = 4
+_ONE_LINE, _TWO_LINES, _THREE_LINES = 20, 38, 54
+"""The heights of the caption."""
+_CAPTION_SPARE = 380
+"""A caption gets one line if it leaves this much of the width for the warnings and the step's number."""
+_STEP_WIDTH, _STEP_HEIGHT = 120, 18
+
+_BESIDE_WIDTH = 370
+_BESIDE_HEIGHT = 260
+"""The least that each panel beside the stage gets."""
+_MOST_LINES, _MOST_LINES_ALONE = 7, 35
+_TEXT_CHROME = 40
+"""The height of the text's key and of its panel's padding."""
+_SECOND_KEY_LINE = 18
+_DETAILED_TIMELINE = 136
+_CHART_ALONE = 340
+_MASK = 240
 
 
 class Sheet:
     def __init__(
-        self, replay: Replay, request: Request, measure: Measure, width: float | None = None
+        self,
+        replay: Replay,
+        steps: range,
+        measure: Measure,
+        *,
+        view: str = ALL,
+        detail: bool = False,
+        logits: bool = False,
+        width: float | None = None,
     ) -> None:
-        self._replay, self._request, self._measure = replay, request, measure
-        self.width = width or WIDTHS[request.view]
+        self._replay = replay
+        self._steps = steps
+        self._measure = measure
+        self._view = view
+        # The chart alone has room for its details.
+        self._detail = detail or view == "probabilities"
+        self._logits = logits
+        self._stage = StageOptions(detail, text=view == ALL and not detail, clickable=False)
+        self.width = width or (_PROJECTOR if view == ALL else PANELS[view].width)
         self._narrow = self.width < NARROW
-        self._options = StageOptions(
-            request.detail, request.view == "all" and not request.detail, clickable=False
-        )
-        self._seconds = natural_width(replay) * (0.45 if self._narrow else 1)
-        self._span = following(replay.clock[request.steps[0]], 0, self._seconds)
-        self.panels: dict[str, Rect] = {}
-        self._caption = Rect(_MARGIN + 4, 6, self.width - 2 * _MARGIN - 8, 54 if self._narrow else 20)
-        if measure(description(replay.header), 14, True) + 380 > self.width and not self._narrow:
-            self._caption = self._caption._replace(h=38)
-        self.height = self._lay_out(self._caption.bottom + 4) + 2
 
-    def _lay_out(self, y: float) -> float:
-        request, replay, view = self._request, self._replay, self._request.view
-        wide, whole = self.width - 2 * _MARGIN, view == "all"
+        self._seconds = natural_width(replay)
+        if self._narrow:
+            self._seconds *= NARROW_SHARE
+        self._span = following(replay.clock[steps[0]], 0, self._seconds)
 
-        def add(name: str, height: float, width: float = wide) -> None:
-            nonlocal y
-            self.panels[name] = Rect(_MARGIN, y, width, ceil(height))
-            y += ceil(height) + _GAP
-
-        last = frame_at(replay, request.steps[-1])
-        if view == "text" or (whole and request.detail):
-            lines = lines_needed(
-                replay, written(last), wide - 2 * _PADDING, _TEXT_SIZE, 7 if whole else 35, self._measure
-            )
-            add("text", 40 + lines * _TEXT_LINE + 18 * self._narrow)
-        if view in ("all", "round"):
-            beside = whole and not self._narrow
-            width, rounds = (
-                wide - (_ASIDE + _GAP) * beside,
-                replay.rounds[replay.round_of[request.steps[0]] or 0 : (last.round.index or 0) + 1],
-            )
-            # Nobody can scroll a picture, so it has room for the largest round.
-            largest = max(rounds, key=lambda span: len(span.drafted), default=None)
-            frame = frame_at(replay, largest.end) if largest else last
-            height = stage_heights(frame, width - 2 * _PADDING, self._options)[1] + 16
-            add("stage", max(height, 520) if beside else height, width)
-            if beside:
-                stage = self.panels["stage"]
-                chart = self.panels["chart"] = Rect(stage.right + _GAP, stage.y, _ASIDE, round(stage.h * 0.5))
-                self.panels["answer"] = Rect(chart.x, chart.bottom + _GAP, _ASIDE, stage.h - chart.h - _GAP)
-            elif self._narrow and frame.round.branches:
-                add("mask", 240)
-        if whole and self._narrow:
-            add("answer", 240)
-            add("chart", 250)
-        if view == "probabilities":
-            add("chart", 340)
-            add("evidence", EVIDENCE_HEIGHT + 16)
-        if view in ("all", "timeline"):
-            add("timeline", 136 if request.detail else 108)
-        if whole and request.detail:
-            add("figures", 76 if self._narrow else 36)
-        return y
+        page = Rect(_MARGIN, 0, self.width - 2 * _MARGIN, 0)
+        self._caption = page.inset(_CAPTION_INDENT).row(_CAPTION_TOP, self._caption_height())
+        self._panels = self._lay_out(page._replace(y=self._caption.bottom + _CAPTION_GAP))
+        self.height = max(panel.bottom for panel in self._panels.values()) + _GAP + _FOOT
 
     def scene(self, frame: Frame) -> Scene:
         """Ask for the steps in order: the timeline follows them."""
-        canvas, request, header = Canvas(self._measure), self._request, frame.replay.header
-        alarms = (part for warning in warnings(header) for part in (Phrase(warning, "rejected"), " · "))
-        said = (*alarms, visible(description(header), spaces=False))
-        paragraph(canvas, "caption", self._caption._replace(w=self._caption.w - 120), said, 14)
-        count = f"step {frame.cursor} of {len(frame.replay.events)}"
-        canvas.text("caption/step", self._caption.row(0, 18), count, "muted", 14, 1, when=(0, 0.01))
-        for name, panel in self.panels.items():
+        self._span = following(frame.replay.clock[frame.cursor], self._span[0], self._seconds)
+        options = PanelOptions(self._detail, self._logits, self._narrow, self._stage, self._span)
+        canvas = Canvas(self._measure)
+        self._draw_caption(canvas, frame)
+        for name, panel in self._panels.items():
             canvas.box(f"panel/{name}", panel, "panel", "line", radius=8)
-        for name, panel in self.panels.items():
-            rect = panel.inset(_PADDING, 8)
-            match name:
-                case "text":
-                    self._text(canvas, rect, frame)
-                case "stage":
-                    stage_scene(canvas, rect, frame, self._options)
-                case "mask" if frame.round.branches:
-                    mask_scene(canvas, rect, frame)
-                case "chart":
-                    detail = request.detail or request.logits or request.view == "probabilities"
-                    bars_scene(canvas, rect, frame, detail=detail, logits=request.logits)
-                case "answer":
-                    answer_scene(canvas, rect, frame, request.detail)
-                case "evidence":
-                    evidence_scene(canvas, rect, reasoning(frame.replay, frame.column))
-                case "timeline":
-                    self._timeline(canvas, rect, frame)
-                case "figures":
-                    self._figures(canvas, rect, frame)
+        for name, panel in self._panels.items():
+            rect = panel.inset(_PADDING_X, _PADDING_Y)
+            if name in PANELS:
+                PANELS[name].draw(canvas, rect, frame, options)
+            elif name == "evidence":
+                evidence_scene(canvas, rect, reasoning(frame.replay, frame.column))
+            elif name == "mask" and frame.round.branches:
+                mask_scene(canvas, rect, frame)
         return canvas.scene
 
-    def _text(self, canvas: Canvas, rect: Rect, frame: Frame) -> None:
-        fates = ("accepted", "correction", "bonus", "plain") if frame.replay.header.draft else ()
-        key = tuple(part for f in fates for part in (Phrase(f"{MARKS[f]} {FATE_NAMES[f]}", f), "   "))  # type: ignore[arg-type]
-        top = paragraph(canvas, "text/key", rect.row(0, 36), key, 13, bold=True)
-        text_scene(canvas, rect.below(max(top, rect.y + 20)), frame, _TEXT_SIZE, _TEXT_LINE, marked=True)
+    def _caption_height(self) -> float:
+        if self._narrow:
+            return _THREE_LINES
+        length = self._measure(description(self._replay.header), _CAPTION_SIZE, True)
+        return _TWO_LINES if length + _CAPTION_SPARE > self.width else _ONE_LINE
 
-    def _timeline(self, canvas: Canvas, rect: Rect, frame: Frame) -> None:
-        detail = self._request.detail
-        headline, more = speed_text(frame, detail)
-        canvas.text(
-            "timeline/speed",
-            rect.row(0, 18),
-            headline,
-            "text",
-            13,
-            LEFT,
-            bold=True,
-            smallest=11,
-            when=(0, 0.2),
-        )
-        if not self._narrow:
-            x = rect.x + self._measure(headline, 13, True) + 12
-            canvas.text(
-                "timeline/more", Rect(x, rect.y, rect.right - x, 18), more, "muted", 12, LEFT, when=(0, 0.2)
-            )
-        start, end = self._span = following(frame.replay.clock[frame.cursor], self._span[0], self._seconds)
-        area = Rect(rect.x + GUTTER, rect.y + 22, rect.w - GUTTER, rect.h - 36)
-        timeline_scene(canvas, area, frame, self._span, detail)
-        tick = 10.0 ** floor(log10(end - start))
-        tick /= 2 if (end - start) / tick < 3 else 1
-        for number in range(ceil(start / tick), floor(end / tick) + 1):
-            label = Rect(area.x + area.w * (number * tick - start) / (end - start) - 30, area.bottom, 60, 14)
-            canvas.text(f"timeline/tick/{number}", label, f"{number * tick:g} s", "muted", 11)
+    def _draw_caption(self, canvas: Canvas, frame: Frame) -> None:
+        header = frame.replay.header
+        sentence: list[str | Phrase] = []
+        for warning in warnings(header):
+            sentence += [Phrase(warning, "rejected"), " · "]
+        sentence.append(visible(description(header), spaces=False))
+        room = self._caption._replace(w=self._caption.w - _STEP_WIDTH)
+        paragraph(canvas, "caption", room, tuple(sentence), _CAPTION_SIZE)
 
-    def _figures(self, canvas: Canvas, rect: Rect, frame: Frame) -> None:
-        for number, figure in enumerate(frame.metrics.figures()):
-            box = (
-                rect.row(20 * number, 20)
-                if self._narrow
-                else Rect(rect.x + number * rect.w / 3, rect.y, rect.w / 3, rect.h)
-            )
-            text = f"{figure.name} {figure.value}" + f" ({figure.fraction})" * bool(frame.metrics.rounds)
-            canvas.text(f"figures/{number}", box, text, "text", 14, LEFT)
+        step = f"step {frame.cursor} of {len(frame.replay.events)}"
+        line = self._caption.row(0, _STEP_HEIGHT)
+        canvas.text("caption/step", line, step, "muted", _CAPTION_SIZE, RIGHT, when=(0, 0.01))
+
+    def _lay_out(self, page: Rect) -> dict[str, Rect]:
+        """`page` gives the top and the width. The panels take what height they need."""
+        if self._view == "probabilities":
+            evidence = EVIDENCE_HEIGHT + 2 * _PADDING_Y
+            return stack(page, {"probabilities": _CHART_ALONE, "evidence": evidence}, _GAP)
+        if self._view != ALL:
+            return self._stacked(page, [self._view])
+        names = panels_shown(PANELS, detail=self._detail)
+        if self._narrow:
+            # On a phone, the words about the step come straight after the stage.
+            names.remove("answer")
+            names.insert(names.index("round") + 1, "answer")
+            return self._stacked(page, names)
+
+        heights = {name: self._height(name, page.w) for name in names}
+        stage = self._height("round", page.w - _BESIDE_WIDTH - _GAP)
+        middle = max(stage, _BESIDE_HEIGHT * len(in_slot(Slot.BESIDE, names)))
+        bands = in_slot(Slot.ABOVE, names) + in_slot(Slot.BELOW, names)
+        height = middle + sum(heights[name] + _GAP for name in bands)
+        return lay_out(page._replace(h=height), heights, _GAP, _BESIDE_WIDTH)
+
+    def _stacked(self, page: Rect, names: list[str]) -> dict[str, Rect]:
+        heights = {}
+        for name in names:
+            heights[name] = self._height(name, page.w)
+            # A narrow stage has no room for a tree's mask.
+            if name == "round" and self._narrow and self._largest_round().round.branches:
+                heights["mask"] = _MASK
+        return stack(page, heights, _GAP)
+
+    def _height(self, name: str, width: float) -> float:
+        inner_width = width - 2 * _PADDING_X
+        if name == "text":
+            return self._text_height(inner_width)
+        if name == "round":
+            _, most = stage_heights(self._largest_round(), inner_width, self._stage)
+            return ceil(most + 2 * _PADDING_Y)
+        if name == "timeline" and self._detail:
+            return _DETAILED_TIMELINE
+        if name == "figures" and self._narrow:
+            return FIGURE_LINE * len(self._replay.metrics.figures()) + 2 * _PADDING_Y
+        return PANELS[name].height
+
+    def _text_height(self, width: float) -> float:
+        tokens = written(frame_at(self._replay, self._steps[-1]))
+        most = _MOST_LINES if self._view == ALL else _MOST_LINES_ALONE
+        lines = lines_needed(self._replay, tokens, width, MARKED_SIZE, most, self._measure)
+        height = _TEXT_CHROME + lines * MARKED_LINE
+        if self._narrow:
+            height += _SECOND_KEY_LINE
+        return height
+
+    def _largest_round(self) -> Frame:
+        """Nobody can scroll a picture, so it has room for the largest round among its steps."""
+        replay = self._replay
+        first = replay.round_of[self._steps[0]] or 0
+        last = replay.round_of[self._steps[-1]] or 0
+        largest = max(replay.rounds[first : last + 1], key=lambda span: len(span.drafted), default=None)
+        return frame_at(replay, largest.end if largest else self._steps[-1])

@@ -6,11 +6,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from specviz.replay.frame import Frame, token_texts
+from specviz.replay.prose.sentences import Phrase
 from specviz.replay.prose.wording import isolated, undirected, visible
 from specviz.replay.replay import Replay, Token
 from specviz.scene.core.canvas import LEFT, Canvas, Measure, Rect
-from specviz.scene.core.colours import MARKS
+from specviz.scene.core.colours import FATE_NAMES, MARKS
+from specviz.scene.core.text import paragraph
 
+MARKED_SIZE, MARKED_LINE = 17, 34
 _BLOCK, _PROMPT_CHARACTERS = 64, 600
 _TOKENS_A_LINE = 32
 """More than a line holds. Wrapping starts that far back, so a long text costs no more than a short one."""
@@ -170,3 +173,12 @@ def _chip(
     if marked:
         mark = Rect(box.middle - 10, box.y - 11, 20, 11)
         canvas.text(f"{key}/mark", mark, MARKS[token.fate], f"{token.fate}/ink", 11, bold=True)
+
+
+def keyed_text_scene(canvas: Canvas, rect: Rect, frame: Frame) -> None:
+    key: list[str | Phrase] = []
+    if frame.replay.header.draft:
+        for fate in ("accepted", "correction", "bonus", "plain"):
+            key += [Phrase(f"{MARKS[fate]} {FATE_NAMES[fate]}", fate), "   "]
+    top = paragraph(canvas, "text/key", rect.row(0, 36), tuple(key), 13, bold=True)
+    text_scene(canvas, rect.below(max(top, rect.y + 20)), frame, MARKED_SIZE, MARKED_LINE, marked=True)

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, floor, log10
 
 from specviz.replay.frame import Frame
 from specviz.replay.passes import Pass, events_between, passes, typical_seconds
@@ -14,6 +14,7 @@ from specviz.scene.core.canvas import LEFT, Canvas, Rect
 from specviz.scene.core.colours import MARKS
 
 GUTTER = 104
+NARROW_SHARE = 0.45
 _ROUND_NAMES, _DETAILED_EVENTS = 14, 600
 Span = tuple[float, float]
 
@@ -205,3 +206,25 @@ def _round_names(canvas: Canvas, axis: _Axis, replay: Replay, indices: Sequence[
         if start >= axis.span[0] and free <= box.x and box.right <= axis.area.right:
             canvas.text(f"timeline/round/{number}", box, name, "muted", 11, LEFT)
             free = box.right + 10
+
+
+def titled_timeline_scene(
+    canvas: Canvas, rect: Rect, frame: Frame, span: Span, *, detail: bool, narrow: bool
+) -> None:
+    headline, more = speed_text(frame, detail)
+    canvas.text(
+        "timeline/speed", rect.row(0, 18), headline, "text", 13, LEFT, bold=True, smallest=11, when=(0, 0.2)
+    )
+    if not narrow:
+        x = rect.x + canvas.measure(headline, 13, True) + 12
+        canvas.text(
+            "timeline/more", Rect(x, rect.y, rect.right - x, 18), more, "muted", 12, LEFT, when=(0, 0.2)
+        )
+    start, end = span
+    area = Rect(rect.x + GUTTER, rect.y + 22, rect.w - GUTTER, rect.h - 36)
+    timeline_scene(canvas, area, frame, span, detail)
+    tick = 10.0 ** floor(log10(end - start))
+    tick /= 2 if (end - start) / tick < 3 else 1
+    for number in range(ceil(start / tick), floor(end / tick) + 1):
+        label = Rect(area.x + area.w * (number * tick - start) / (end - start) - 30, area.bottom, 60, 14)
+        canvas.text(f"timeline/tick/{number}", label, f"{number * tick:g} s", "muted", 11)

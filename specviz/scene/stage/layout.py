@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from specviz.exporting.request import warnings
 from specviz.replay.frame import Frame
+from specviz.replay.prose.caption import warnings
 from specviz.replay.prose.wording import visible
 from specviz.replay.replay import prefix_after
 from specviz.replay.rounds import PHASES
