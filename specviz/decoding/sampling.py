@@ -1,14 +1,16 @@
 """Turns raw logits into the distribution that is sampled, judged and charted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
 from specviz.decoding.interfaces import Floats, Processors
 from specviz.decoding.randomness import Noise, contenders, highest
 from specviz.errors import SpecvizError
+from specviz.options import FILTERS, PENALTIES, Option
 from specviz.trace.events import Copy, Model
 from specviz.trace.settings import Settings
 
@@ -28,7 +30,7 @@ def softmax(scores: Floats, temperature: float = 1.0) -> Floats:
 
 
 def excess(target_probs: Floats, draft_probs: Floats) -> Floats:
-    """max(0, p − q): the residual before it is normalised."""
+    """Return max(0, p − q), which is the residual before it is normalised."""
     return np.maximum(target_probs - draft_probs, 0.0)
 
 
@@ -36,7 +38,16 @@ def normalised(weights: Floats) -> Floats:
     return weights / float(weights.sum())
 
 
+def _repetition_penalty(logits: Floats, prefix: Sequence[int], penalty: float) -> Floats:
+    seen = np.unique(prefix)
+    scores = logits.copy()
+    scores[seen] = np.where(scores[seen] < 0, scores[seen] * penalty, scores[seen] / penalty)
+    return scores
+
+
 def _top_k(probs: Floats, count: int) -> Floats:
+    if not 0 < count < len(probs):
+        return probs
     floor = np.partition(probs, -count)[-count]
     return normalised(np.where(probs >= floor, probs, 0.0))
 
@@ -51,15 +62,45 @@ def _top_p(probs: Floats, mass: float) -> Floats:
     return normalised(kept)
 
 
+def _min_p(probs: Floats, share: float) -> Floats:
+    return normalised(np.where(probs >= share * probs.max(), probs, 0.0))
+
+
+# The arithmetic of each sampling option, by its name in `specviz/options.py`.
+_PENALTIES: dict[str, Callable[[Floats, Sequence[int], Any], Floats]] = {
+    "repetition_penalty": _repetition_penalty,
+}
+_FILTERS: dict[str, Callable[[Floats, Any], Floats]] = {
+    "top_k": _top_k,
+    "top_p": _top_p,
+    "min_p": _min_p,
+}
+_Function = TypeVar("_Function")
+
+
+def _in_force(
+    options: Sequence[Option], functions: Mapping[str, _Function], settings: Settings
+) -> list[tuple[_Function, Any]]:
+    """Pair the function of each option that is set with its value."""
+    chosen = [option for option in options if option.is_set(settings)]
+    for option in chosen:
+        if option.name not in functions:
+            raise SpecvizError(f"specviz's own engine has no {option.dashed}. Leave it at {option.default}.")
+    return [(functions[option.name], option.value(settings)) for option in chosen]
+
+
 class Sampler:
     """One model's sampling options, applied in the order that transformers uses."""
 
     def __init__(self, settings: Settings, model: Model, processors: Processors | None = None) -> None:
-        own = settings.draft_temperature if model == "draft" else None
-        self.temperature = settings.temperature if own is None else own
-        self._settings = settings
-        self._model = model
+        self.temperature = settings.temperature
+        if model == "draft" and settings.draft_temperature is not None:
+            self.temperature = settings.draft_temperature
         self.processors = processors
+        self._model = model
+        self._top_k = settings.top_k
+        self._penalties = _in_force(PENALTIES, _PENALTIES, settings)
+        self._filters = _in_force(FILTERS, _FILTERS, settings)
 
     def predict(self, logits: Floats, prefix: Sequence[int]) -> "Prediction":
         scores = self.processors.scores(logits, prefix) if self.processors else logits
@@ -73,11 +114,10 @@ class Sampler:
                 f"The {self._model} model gave NaN or infinite logits. Try the dtype float32 or bfloat16; "
                 "if that fails too, its weights are damaged."
             )
-        penalty = self._settings.repetition_penalty
-        if penalty != 1 and not self.processors:
-            seen = np.unique(prefix)
-            scores = logits.copy()
-            scores[seen] = np.where(scores[seen] < 0, scores[seen] * penalty, scores[seen] / penalty)
+        # A checkpoint's processors have applied the penalties already.
+        if not self.processors:
+            for penalise, value in self._penalties:
+                scores = penalise(scores, prefix, value)
         return Prediction(self, logits, scores)
 
     def probs(self, scores: Floats) -> Floats:
@@ -87,21 +127,18 @@ class Sampler:
             return one_hot
         if self.processors and (kept := self.processors.filtered(scores, self.temperature)) is not None:
             return softmax(kept)
-        if not 0 < self._settings.top_k < len(scores):
+        if not 0 < self._top_k < len(scores):
             return self._filtered(scores)
-        among, probs = contenders(scores, self._settings.top_k), np.zeros(len(scores))
+        # Top-k is the first filter, so only the tokens that can pass it need a softmax.
+        among = contenders(scores, self._top_k)
+        probs = np.zeros(len(scores))
         probs[among] = self._filtered(scores[among])
         return probs
 
     def _filtered(self, scores: Floats) -> Floats:
-        settings = self._settings
         probs = softmax(scores, self.temperature)
-        if 0 < settings.top_k < len(probs):
-            probs = _top_k(probs, settings.top_k)
-        if settings.top_p < 1:
-            probs = _top_p(probs, settings.top_p)
-        if settings.min_p > 0:
-            probs = normalised(np.where(probs >= settings.min_p * probs.max(), probs, 0.0))
+        for keep, value in self._filters:
+            probs = keep(probs, value)
         return probs
 
 
@@ -123,7 +160,7 @@ class Prediction:
 
     @staticmethod
     def certain(token: int, width: int) -> "Prediction":
-        """All the mass on one token, at any temperature: the q of a drafter that has no distribution."""
+        """Put all the mass on one token, at any temperature. This is q for a drafter with no odds."""
         logits = np.full(width, -np.inf, dtype=np.float32)
         logits[token] = 0
         return Prediction(_GREEDY, logits, logits)
@@ -161,7 +198,9 @@ class Prediction:
         return softmax(self.scores) if self.greedy else self.probs
 
     def likeliest(self, count: int) -> list[int]:
-        return highest(self.scores if self.greedy else np.where(self.probs > 0, self.scores, -np.inf), count)
+        if self.greedy:
+            return highest(self.scores, count)
+        return highest(np.where(self.probs > 0, self.scores, -np.inf), count)
 
     def picking(self, token: int) -> "Prediction":
         return Prediction(self.sampler, self.logits, self.scores, pick=token)

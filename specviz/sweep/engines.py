@@ -10,15 +10,15 @@ from specviz.decoding.drafters import Kind
 from specviz.decoding.drafters.flags import Flags, gguf_name, note_if
 from specviz.decoding.rules.match import Greedy
 from specviz.decoding.traits import Traits
+from specviz.options import Dialect, Option, has_penalty, llama_samplers, named_in, unnamed_in
 from specviz.trace.header import RuleInfo
 from specviz.trace.launch import as_argument
-from specviz.trace.settings import SAMPLING, Settings
+from specviz.trace.settings import Settings
 
 QUOTING = "Commands are quoted for a POSIX shell, such as bash or zsh."
 LOADER = "AutoModelFor[A-Za-z0-9]+"
 """The names of the classes that load a model in transformers."""
 _DEFAULTS_ONLY = "The sampling options are the server's defaults, which a request can override."
-_FILTERS = {"top_k": "--top-k", "top_p": "--top-p", "min_p": "--min-p"}
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,7 @@ def measured_recipe(command: str, settings: Settings, *, unset: Sequence[str] = 
         "These are the options that were measured, but for the address and the log. Each request set the "
         f"sampling; to make that the server's default, add: {shlex.join(_llama_cpp_sampling(settings))}"
     ]
+    notes += _left_out(unnamed_in(Dialect.LLAMA_FLAG, settings), settings)
     if variables := _identifiers(unset):
         notes.append(f"Set these variables as they were for the sweep: {', '.join(variables)}.")
     return Recipe("llama.cpp", command, tuple(notes))
@@ -88,21 +89,37 @@ _Written = Flags[str] | str | None
 """The whole command; or, if the engine has such a drafter, why it cannot run this one."""
 
 
-def _sampling(s: Settings) -> dict[str, float]:
-    """Every option in force, off or not, since each engine has defaults of its own."""
-    return {name: getattr(s, name) for name in SAMPLING if s.temperature or name not in _FILTERS}
+def _sampling(dialect: Dialect, settings: Settings) -> dict[str, float]:
+    """Name every option that applies, off or not, because each engine has defaults of its own."""
+    return {
+        name: option.value(settings)
+        for name, option in named_in(dialect).items()
+        if settings.temperature > 0 or option.group != "filter"
+    }
 
 
-def _flags(s: Settings, **names: str) -> list[str]:
-    options = _sampling(s).items()
-    return [word for name, value in options if name in names for word in (names[name], f"{value:.10g}")]
+def _flags(dialect: Dialect, settings: Settings) -> list[str]:
+    words = []
+    for flag, value in _sampling(dialect, settings).items():
+        words += [flag, f"{value:.10g}"]
+    return words
 
 
-def _llama_cpp_sampling(s: Settings) -> list[str]:
-    sampling = _flags(s, temperature="--temp", repetition_penalty="--repeat-penalty", **_FILTERS)
+def _left_out(options: Sequence[Option], settings: Settings) -> list[str]:
+    return [
+        f"It has no equivalent of {option.dashed} {option.value(settings)}, so acceptance will differ."
+        for option in options
+    ]
+
+
+def _llama_cpp_sampling(settings: Settings) -> list[str]:
+    words = _flags(Dialect.LLAMA_FLAG, settings)
     # Left alone, it penalises only the last 64 tokens, and applies the temperature after the filters.
-    sampling += ["--repeat-last-n", "-1"] * (s.repetition_penalty != 1)
-    return sampling + ["--samplers", "penalties;temperature;top_k;top_p;min_p"] * (s.temperature > 0)
+    if has_penalty(settings):
+        words += ["--repeat-last-n", "-1"]
+    if settings.temperature > 0:
+        words += ["--samplers", ";".join(llama_samplers())]
+    return words
 
 
 def _llama_cpp(kind: Kind, traits: Traits) -> _Written:
@@ -115,14 +132,20 @@ def _llama_cpp(kind: Kind, traits: Traits) -> _Written:
         *draft.value,
         *_llama_cpp_sampling(kind.settings),
     ]
-    return Flags(shlex.join(words), "Replace each .gguf name with your own converted file.", *draft.notes)
+    return Flags(
+        shlex.join(words),
+        "Replace each .gguf name with your own converted file.",
+        *draft.notes,
+        *_left_out(unnamed_in(Dialect.LLAMA_FLAG, kind.settings), kind.settings),
+    )
 
 
 def _vllm(kind: Kind, traits: Traits) -> _Written:
     if not isinstance(draft := kind.vllm(traits), Flags):
         return draft
     s = kind.settings
-    sampling = ["--generation-config", "vllm", "--override-generation-config", json.dumps(_sampling(s))]
+    overrides = json.dumps(_sampling(Dialect.VLLM, s))
+    sampling = ["--generation-config", "vllm", "--override-generation-config", overrides]
     words = [
         "vllm",
         "serve",
@@ -131,14 +154,15 @@ def _vllm(kind: Kind, traits: Traits) -> _Written:
         "--speculative-config",
         json.dumps(draft.value),
     ]
-    return Flags(shlex.join(words), *draft.notes)
+    return Flags(shlex.join(words), *draft.notes, *_left_out(unnamed_in(Dialect.VLLM, s), s))
 
 
 def _transformers(kind: Kind, traits: Traits) -> _Written:
     if not isinstance(draft := kind.transformers(traits), Flags):
         return draft
     s, (lines, option) = kind.settings, draft.value
-    sampling = {"do_sample": s.temperature > 0, **_sampling(s), **dict.fromkeys(traits.ignored)}
+    sampling: dict[str, object] = {"do_sample": s.temperature > 0, **_sampling(Dialect.TRANSFORMERS, s)}
+    sampling |= dict.fromkeys(traits.ignored)
     if not s.temperature:
         del sampling["temperature"]
     arguments = ", ".join(f"{name}={value!r}" for name, value in sampling.items())
@@ -149,6 +173,7 @@ def _transformers(kind: Kind, traits: Traits) -> _Written:
         "It speculates for one sequence at a time.",
         note_if("stop_strings" in traits.applied, "Pass tokenizer= too, for the checkpoint's stop strings."),
         *draft.notes,
+        *_left_out(unnamed_in(Dialect.TRANSFORMERS, s), s),
     )
 
 
@@ -156,13 +181,17 @@ def _mlx(kind: Kind, traits: Traits) -> _Written:
     if not isinstance(draft := kind.mlx(traits), Flags):
         return draft
     s = kind.settings
-    sampling, penalty = _flags(s, temperature="--temp", **_FILTERS), s.repetition_penalty
+    sampling = _flags(Dialect.MLX_FLAG, s)
+    notes = []
+    for option in unnamed_in(Dialect.MLX_FLAG, s):
+        if name := option.names.get(Dialect.MLX_REQUEST):
+            field = f"{name} {option.value(s):g}"
+            notes.append(f"It has no flag for the {option.group}: send {field} with each request.")
+        else:
+            notes += _left_out([option], s)
     return Flags(
         shlex.join(["mlx_lm.server", "--model", as_argument(s.target), *draft.value, *sampling]),
-        note_if(
-            penalty != 1,
-            f"It has no flag for the penalty: send repetition_penalty {penalty:g} with each request.",
-        ),
+        *notes,
         *draft.notes,
         note_if(
             s.temperature and s.rule == "rejection", "It judges by exact match: sweep with the rule match."

@@ -63,7 +63,7 @@ def test_a_newcomer_picks_models_types_a_prompt_and_steps_through(
         monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_, folder=folder: folder)
         pick(box, FOLDER_ITEM)
     form.temperature.setValue(0)
-    form.options.max_new_tokens.setValue(30)
+    form.options.numbers["max_new_tokens"].setValue(30)
     form.options.dtype.setCurrentText("float32")
     press(Key.Key_L, Qt.KeyboardModifier.ControlModifier)
     assert form.prompt.hasFocus()

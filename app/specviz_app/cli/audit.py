@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from specviz import auditing
+from specviz.options import DEFAULTS
 from specviz.plugins.parameters import parse_assignments
 from specviz.plugins.registry import check_parameters
 from specviz.trace.settings import draft_shape
@@ -20,13 +21,13 @@ def audit(
     ],
     p: Annotated[str, Option("--p", help="The target's probabilities, such as 0.5,0.3,0.2 or 1/3,2/3.")],
     q: Annotated[str, Option("--q", help="The draft's probabilities, for the same tokens.")],
-    k: Annotated[int, Option("-k", help="Tokens drafted in a round.")] = 2,
-    tree: options.Tree = "",
-    accept_top: options.AcceptTop = 2,
-    accept_threshold: options.AcceptThreshold = 0.3,
+    k: Annotated[int, options.flag("k")] = 2,
+    tree: Annotated[str, options.flag("tree")] = DEFAULTS["tree"],
+    accept_top: Annotated[int, options.flag("accept_top")] = DEFAULTS["accept_top"],
+    accept_threshold: Annotated[float, options.flag("accept_threshold")] = DEFAULTS["accept_threshold"],
     seed: Annotated[int, Option(help="For a rule that has to be sampled.")] = 0,
     plugin: options.Plugins = None,
-    parameters: options.Parameters = None,
+    parameters: Annotated[list[str] | None, options.flag("parameters")] = None,
     json: options.Json = False,
 ) -> None:
     """Measure whether a rule keeps the target's distribution. Loads no model."""

@@ -7,6 +7,7 @@ import shutil
 import sys
 from importlib import metadata
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 import psutil
@@ -17,7 +18,7 @@ from specviz.engines.torch.running.memory import free_memory
 from specviz.errors import SpecvizError, first_line
 from specviz.installation import import_advice, missing_engine, reinstall_advice, route
 from specviz.progress import size_text
-from specviz_app.cli.options import Json, LlamaServer
+from specviz_app.cli.options import Json, flag
 from specviz_app.ui.display import check_desktop
 
 _LIBRARIES = ("torch", "transformers", "huggingface_hub", "PySide6_Essentials", "pyqtgraph", "numpy")
@@ -26,7 +27,7 @@ _ROUTES = {"launcher": "set up by launch.py", "pip": "installed with pip", "clas
 _LOW_MEMORY, _LOW_DISK = 3e9, 2e9
 
 
-def doctor(llama_server: LlamaServer = "", json: Json = False) -> None:
+def doctor(llama_server: Annotated[str, flag("llama_server")] = "", json: Json = False) -> None:
     """Check this machine and this installation, and say how to fix what is wrong."""
     versions = {"specviz": __version__, "python": platform.python_version()}
     versions |= {name: version for name in _LIBRARIES if (version := _version(name))}

@@ -24,7 +24,7 @@ def inspect(
     json: options.Json = False,
 ) -> None:
     """Print a saved run round by round, a comparison, or a sweep, which can be repriced. Loads no model."""
-    from specviz.sweep.document import is_sweep
+    from specviz.sweep.files.saved import is_sweep
 
     if is_sweep(trace):
         _print_sweep(context, trace, json)
@@ -41,7 +41,7 @@ def inspect(
 
 
 def _print_sweep(context: typer.Context, path: Path, json: bool) -> None:
-    from specviz.sweep.document import read_sweep
+    from specviz.sweep.files.saved import read_sweep
     from specviz.sweep.updates import Priced
     from specviz_app.cli.compare_output import print_sweep
 

@@ -1,13 +1,14 @@
 """The options that price a sweep's counts with other costs than the measured ones."""
 
 from collections.abc import Callable, Sequence
+from inspect import signature
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
 from specviz.errors import SpecvizError
-from specviz_app.cli.extending import with_options
+from specviz_app.cli.options import with_options
 
 if TYPE_CHECKING:
     from specviz.sweep.costs import Costs
@@ -37,7 +38,7 @@ def _pricing_options(
 ) -> None: ...
 
 
-with_pricing_options = with_options(_pricing_options, before="json")
+with_pricing_options = with_options(list(signature(_pricing_options).parameters.values()), before="json")
 
 
 def pricing_from(context: typer.Context, drafts: Sequence[str], ks: Sequence[int]) -> Pricing | None:
@@ -62,7 +63,7 @@ def _calculated(name: str, bits: float, batch: int, length: int | None) -> Prici
     from specviz.roofline.hardware import hardware_named
     from specviz.roofline.passes import Workload
     from specviz.roofline.sizes import typed_size
-    from specviz.sweep.calculated import calculated_costs
+    from specviz.sweep.judging.calculated import calculated_costs
 
     hardware = hardware_named(name)
     Workload(hardware, typed_size(1e9), bits, length or 0, batch)

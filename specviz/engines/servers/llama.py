@@ -26,6 +26,7 @@ from specviz.engines.servers.server import (
 from specviz.engines.servers.stops import ends_inside_a_stop
 from specviz.engines.servers.thinking import thinks_by_default
 from specviz.errors import Cancelled, SpecvizError
+from specviz.options import Dialect, llama_samplers, refuse_unnamed
 from specviz.trace.events import Count, StopReason
 from specviz.trace.header import ModelInfo, ServerInfo
 from specviz.trace.labels import bytes_label
@@ -35,7 +36,10 @@ ENGINE = "llama.cpp"
 UPDATE = "Update llama.cpp to build 7880 (January 2026) or later."
 _REASONS: dict[str, StopReason] = {"eos": "eos", "word": "stop"}
 _SEEDS = 2**32 - 1
-"""It takes this one to mean a random seed."""
+"""llama-server takes this number to mean a random seed, so ours are kept below it."""
+_MOST_TOKENS = 2**31 - 1
+_ASSUMED_CONTEXT = 2**16
+"""How far back the penalties look, if the server does not report its context."""
 
 
 class _Meta(Struct):
@@ -83,12 +87,13 @@ class Llama(Server):
 
     def __init__(self, connection: Connection, card: Card, cancel: threading.Event) -> None:
         self._connection = connection
-        props, slot = connection.ask("/props", _Props, cancel), _Slot()
+        props = connection.ask("/props", _Props, cancel)
         if props.role == "router":
             raise SpecvizError(
                 f"{connection.name} is a router for several models. Start llama-server with one, using -m."
             )
-        # The operator may have turned this off.
+        slot = _Slot()
+        # The operator may have turned /slots off.
         with suppress(Refused, TooLong, Unreadable, IndexError):
             slot = connection.ask("/slots", list[_Slot], cancel)[0]
         self._template = props.chat_template
@@ -103,7 +108,10 @@ class Llama(Server):
         self.description = Description(ServerInfo(engine=ENGINE, version=props.build_info), target, draft)
 
     def prompt(self, settings: Settings, cancel: threading.Event) -> EncodedPrompt:
-        chat, text, target = self.has_template and not settings.raw, settings.prompt, self.description.target
+        refuse_unnamed(Dialect.LLAMA_REQUEST, settings)
+        refuse_unnamed(Dialect.LLAMA_SAMPLER, settings)
+        target = self.description.target
+        chat = self.has_template and not settings.raw
         if not chat and (settings.system is not None or settings.messages):
             raise SpecvizError(
                 f"“{target.name}” has no chat template, so it takes no system prompt or messages."
@@ -111,15 +119,13 @@ class Llama(Server):
         if chat and settings.thinking is None:
             settings = structs.replace(settings, thinking=self._default_thinking())
         try:
-            if chat:
-                written = self._connection.ask(
-                    "/apply-template", dict[str, str], cancel, chat_request(settings)
-                )
-                text = written.get("prompt", "")
+            text = self._in_template(settings, cancel) if chat else settings.prompt
             body = {"content": text, "add_special": True, "with_pieces": True}
             pieces = self._connection.ask("/tokenize", _Pieces, cancel, body).tokens
         except Refused as error:
-            raise (self._too_old("has no /apply-template") if error.status == 404 else error) from None
+            if error.status == 404:
+                raise self._too_old("has no /apply-template") from None
+            raise
         if not pieces:
             raise SpecvizError(f"{self._connection.name} made no tokens of the prompt.")
         check_fits(len(pieces), target.context)
@@ -129,8 +135,12 @@ class Llama(Server):
         }
         return EncodedPrompt(tuple(each.id for each in pieces), labels, chat)
 
+    def _in_template(self, settings: Settings, cancel: threading.Event) -> str:
+        answer = self._connection.ask("/apply-template", dict[str, str], cancel, chat_request(settings))
+        return answer.get("prompt", "")
+
     def _default_thinking(self) -> bool | None:
-        """Left to itself, the server turns thinking on wherever it recognises the switch."""
+        """Return the template's own default. The server would turn thinking on wherever it can."""
         return thinks_by_default(self._template)
 
     def spell(self, token: int, cancel: threading.Event) -> str:
@@ -153,7 +163,8 @@ class Llama(Server):
                 for _, chunk in chunks:
                     if chunk.is_ping:
                         continue
-                    if not (totals := chunk.timings) or chunk.tokens is None:
+                    totals = chunk.timings
+                    if not totals or chunk.tokens is None:
                         raise self._too_old("does not send each token's id and timings")
                     if not begun:
                         begun = True
@@ -181,22 +192,21 @@ class Llama(Server):
             written += [token for each in last for token in each.tokens]
             last[-1] = _with_more_text(last[-1], self._held_back(written, settings, prompt, cancel))
         yield from last
-        reason = _REASONS.get(chunk.stop_type, "context" if chunk.truncated else "length")
+        limit: StopReason = "context" if chunk.truncated else "length"
+        reason = _REASONS.get(chunk.stop_type, limit)
         counts = Totals(totals.predicted_n, totals.draft_n, totals.draft_n_accepted)
         yield Ending(reason, counts, totals.predicted_ms / 1000)
 
     def _chunks(
         self, settings: Settings, prompt: EncodedPrompt, cancel: threading.Event
     ) -> Generator[tuple[float, Chunk], None, None]:
-        body = sampling_request(settings) | {
+        body = sampling_request(Dialect.LLAMA_REQUEST, settings) | {
             "prompt": prompt.ids,
-            "n_predict": min(settings.max_new_tokens, 2**31 - 1),
+            "n_predict": min(settings.max_new_tokens, _MOST_TOKENS),
             "seed": settings.seed % _SEEDS,
-            # In specviz's order; its own has the temperature last.
-            "samplers": ["penalties", "temperature", "top_k", "top_p", "min_p"],
+            "samplers": llama_samplers(),
             "mirostat": 0,
-            "repeat_penalty": settings.repetition_penalty,
-            "repeat_last_n": self.description.target.context or 2**16,
+            "repeat_last_n": self.description.target.context or _ASSUMED_CONTEXT,
             "cache_prompt": False,
             "timings_per_token": True,
             "return_tokens": True,
@@ -211,7 +221,10 @@ class Llama(Server):
         prompt: EncodedPrompt,
         cancel: threading.Event,
     ) -> str:
-        """The server holds back text that may begin a stop string, and forgets it at the length limit."""
+        """Recover text that the server held back because it might begin a stop string.
+
+        The server forgets that text when it reaches the length limit.
+        """
         silent = list(takewhile(lambda token: not token.text, reversed(written)))[::-1]
         ids = [token.id for token in silent if token.id is not None]
         if not ids:
@@ -236,6 +249,9 @@ def _with_more_text(last: Round, text: str) -> Round:
 
 
 def _up_to_the_end(last: Round) -> Round:
-    """Older builds also count the tokens that would have followed the end token or the stop string."""
-    written = max((n for n, token in enumerate(last.tokens, 1) if token != ServedToken(None, "")), default=1)
-    return replace(last, tokens=last.tokens[:written])
+    """Drop the blank tokens that older builds count after the end token or the stop string."""
+    blank = ServedToken(None, "")
+    tokens = last.tokens
+    while len(tokens) > 1 and tokens[-1] == blank:
+        tokens = tokens[:-1]
+    return replace(last, tokens=tokens)

@@ -1,4 +1,4 @@
-"""What every server can do."""
+"""The interface of a server, and the parts of a request that all servers share."""
 
 import threading
 from collections.abc import Generator
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from specviz.decoding.text import UNFINISHED
 from specviz.engines.servers.replies import Completion, EncodedPrompt, Ending, Prefill, Reply, Round
 from specviz.errors import SpecvizError
+from specviz.options import Dialect, values_for
 from specviz.trace.header import ModelInfo, ServerInfo
 from specviz.trace.labels import PART
 from specviz.trace.settings import Settings, conversation
@@ -17,12 +18,12 @@ _LARGEST = 2**60
 
 @dataclass(frozen=True)
 class Description:
-    """For a trace's header."""
+    """What a trace's header says of a server and its models."""
 
     server: ServerInfo
     target: ModelInfo
     draft: ModelInfo | None
-    """None only if it is known not to speculate."""
+    """This is None only if the server is known not to speculate."""
 
 
 class Server:
@@ -31,13 +32,13 @@ class Server:
     description: Description
 
     def prompt(self, settings: Settings, cancel: threading.Event) -> EncodedPrompt:
-        """In the server's own chat template and tokens."""
+        """Encode the prompt with the server's own chat template and tokenizer."""
         raise NotImplementedError
 
     def stream(
         self, settings: Settings, prompt: EncodedPrompt, cancel: threading.Event
     ) -> Generator[Reply, None, None]:
-        """A `Prefill`, each `Round`, and an `Ending`. No earlier prompt's cache is used."""
+        """Yield a `Prefill`, each `Round`, and an `Ending`. No earlier prompt's cache is used."""
         raise NotImplementedError
 
     def spell(self, token: int, cancel: threading.Event) -> str:
@@ -47,7 +48,7 @@ class Server:
         return self.spell(token, cancel).replace(UNFINISHED, PART)
 
     def complete(self, settings: Settings, cancel: threading.Event | None = None) -> Completion:
-        """Of the settings, this reads the conversation, sampling, seed, stop strings and length."""
+        """Write one whole answer, by the settings' conversation, sampling, seed, stop strings and length."""
         cancel = cancel or threading.Event()
         prompt = self.prompt(settings, cancel)
         prefill, *replies, ending = self.stream(settings, prompt, cancel)
@@ -66,14 +67,14 @@ def chat_request(settings: Settings) -> dict[str, object]:
     return request
 
 
-def sampling_request(settings: Settings) -> dict[str, object]:
-    """Everything is stated, since a server's defaults are seldom off."""
-    stated = {name: getattr(settings, name) for name in ("temperature", "top_k", "top_p", "min_p", "stop")}
-    return stated | {"presence_penalty": 0, "frequency_penalty": 0, "stream": True}
+def sampling_request(dialect: Dialect, settings: Settings) -> dict[str, object]:
+    """State every sampling option, because a server's defaults are seldom off."""
+    request: dict[str, object] = {"presence_penalty": 0, "frequency_penalty": 0, "stream": True}
+    return request | values_for(dialect, settings) | {"stop": settings.stop}
 
 
 def checked_size(server: str, what: str, size: int | None) -> int | None:
-    """A size that a server reports. Zero stands for one that it does not know."""
+    """Check a size that a server reports. It sends zero for one that it does not know."""
     if size is not None and not 0 <= size <= _LARGEST:
         raise SpecvizError(
             f"{server} gives its model's {what} as {size:,}, which cannot be. Check the address, and its log."
@@ -82,6 +83,8 @@ def checked_size(server: str, what: str, size: int | None) -> int | None:
 
 
 def last_part(name: str) -> str:
-    """A trace holds no paths, here or on a server."""
+    """Cut a path down to its file's name, because a trace holds no paths. A hub name stays whole."""
     is_path = name.startswith(("/", "~", ".")) or "\\" in name or name.count("/") > 1 or ":/" in name
-    return name.replace("\\", "/").rstrip("/").rpartition("/")[2] if is_path else name
+    if not is_path:
+        return name
+    return name.replace("\\", "/").rstrip("/").rpartition("/")[2]

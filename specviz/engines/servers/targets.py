@@ -1,10 +1,11 @@
-"""Which targets run in another engine, and which settings cannot."""
+"""Which targets run on a server, and which settings a server refuses or ignores."""
 
 from pathlib import Path
 
 from specviz.decoding.drafters.heads import Mtp
 from specviz.engines.servers.gguf import has_magic
 from specviz.errors import SpecvizError
+from specviz.options import OPTIONS, Dialect, refuse_unnamed
 from specviz.trace.addresses import is_url
 from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings
 
@@ -24,12 +25,13 @@ DRAFT_WORDS = (NO_DRAFT, LOOKUP, Mtp.word)
 
 
 def is_gguf(name: str) -> bool:
-    """By its ending or, as Ollama's files have none, by its content."""
+    """Recognise a GGUF file by its suffix, or by its content, since Ollama's files have no suffix."""
+    if is_url(name):
+        return False
     try:
         path = Path(name).expanduser()
-        return not is_url(name) and (
-            (path.suffix.lower() == ".gguf" and not path.is_dir()) or has_magic(path)
-        )
+        has_suffix = path.suffix.lower() == ".gguf" and not path.is_dir()
+        return has_suffix or has_magic(path)
     except (OSError, RuntimeError, ValueError):
         return False
 
@@ -39,7 +41,7 @@ def is_served(settings: Settings) -> bool:
 
 
 def can_draft(draft: str) -> bool:
-    """For a GGUF target."""
+    """Tell whether llama.cpp can use this draft for a GGUF target."""
     return draft in DRAFT_WORDS or is_gguf(draft)
 
 
@@ -51,37 +53,37 @@ def needs_own_engine(work: str) -> SpecvizError:
 
 
 def check_served(settings: Settings) -> None:
-    """Raise if the settings ask for what a server cannot do."""
-    s, remote = settings, is_url(settings.target)
-    if remote and s.draft != NO_DRAFT:
+    """Raise an error if the settings ask for what a server cannot do."""
+    remote = is_url(settings.target)
+    if remote and settings.draft != NO_DRAFT:
         raise SpecvizError("A running server has its own draft, chosen when it started. Leave the draft out.")
-    if not can_draft(s.draft):
+    if not can_draft(settings.draft):
         raise SpecvizError(
-            f"A GGUF target runs in llama.cpp, which cannot use the draft “{s.draft}”. Choose a GGUF file "
-            f"(a small model or a head), or one of {', '.join(DRAFT_WORDS)}."
+            f"A GGUF target runs in llama.cpp, which cannot use the draft “{settings.draft}”. Choose a GGUF "
+            f"file (a small model or a head), or one of {', '.join(DRAFT_WORDS)}."
         )
     for work, wanted in (
-        ("A tree of guesses", s.tree),
-        (f"The rule “{s.rule}”", s.rule not in ("rejection", "match")),
-        ("A plugin's parameter", s.parameters),
-        ("A draft temperature above 0", s.draft_temperature),
-        ("Sampling by the checkpoint's defaults", s.checkpoint_defaults),
+        ("A tree of guesses", settings.tree),
+        (f"The rule “{settings.rule}”", settings.rule not in ("rejection", "match")),
+        ("A plugin's parameter", settings.parameters),
+        ("A draft temperature above 0", settings.draft_temperature),
+        ("Sampling by the checkpoint's defaults", settings.checkpoint_defaults),
     ):
         if wanted:
             raise needs_own_engine(work)
-    if s.min_confidence and (remote or s.draft == LOOKUP):
-        why = (
-            "A running server chooses its own draft lengths" if remote else "N-grams have no confidence here"
-        )
-        raise SpecvizError(f"{why}. Leave min-confidence at 0.")
+    if settings.min_confidence and remote:
+        raise SpecvizError("A running server chooses its own draft lengths. Leave min-confidence at 0.")
+    if settings.min_confidence and settings.draft == LOOKUP:
+        raise SpecvizError("N-grams have no confidence here. Leave min-confidence at 0.")
+    # Which engine is behind a URL is not known yet. Its client makes this check.
+    if not remote:
+        refuse_unnamed(Dialect.LLAMA_REQUEST, settings)
 
 
 def unused(settings: Settings) -> list[str]:
-    """A warning of the settings that make no difference to a server."""
-    chosen = {
-        "device": is_url(settings.target) and settings.device != "auto",
-        "dtype": settings.dtype != "auto",
-        "stock": settings.stock,
-    }
-    names = [name for name, given in chosen.items() if given]
-    return [f"These settings do not apply to a server, and are ignored: {', '.join(names)}."] * bool(names)
+    """Return a warning about any settings that were chosen, and make no difference to a server."""
+    ignored = ("device", "dtype", "stock") if is_url(settings.target) else ("dtype", "stock")
+    chosen = [name for name in ignored if OPTIONS[name].is_set(settings)]
+    if not chosen:
+        return []
+    return [f"These settings do not apply to a server, and are ignored: {', '.join(chosen)}."]

@@ -38,13 +38,16 @@ from specviz.engines.servers.server import (
 from specviz.engines.servers.stops import up_to_a_stop
 from specviz.engines.servers.vllm_rounds import Speculation, rounds_of
 from specviz.errors import Cancelled, SpecvizError
+from specviz.options import Dialect, refuse_unnamed
 from specviz.trace.events import Count, StopReason
 from specviz.trace.header import ModelInfo, ServerInfo
 from specviz.trace.settings import Settings
 
 _LABELLED = 8
-"""Of the prompt's last tokens, which are all that the stage shows. Each takes a request."""
-_Told = tuple[Prefill, list[Round], StopReason | None]
+"""How many of the prompt's last tokens get a label. The stage shows no more, and each takes a request."""
+_PROBE_TOKENS = 4
+_NO_LIMIT = 2**31
+_Outcome = tuple[Prefill, list[Round], StopReason | None]
 _NO_GUESSES = Speculation(0, 0, 0, 0)
 
 
@@ -100,8 +103,10 @@ class _Tokens(Struct):
 
 class Vllm(Server):
     def __init__(self, connection: Connection, card: Card, cancel: threading.Event) -> None:
-        self._connection, self._model, version = connection, card.id, ""
+        self._connection = connection
+        self._model = card.id
         self._spellings: dict[int, str] = {}
+        version = ""
         with suppress(Refused):
             version = connection.ask("/version", dict[str, str], cancel).get("version", "")
         self._anchor = self._tokens({"prompt": "a", "add_special_tokens": False}, cancel)
@@ -109,9 +114,9 @@ class Vllm(Server):
         context = checked_size(connection.name, "context", card.max_model_len)
         # Only an answer tells how it was started, and it is better to learn that before a long one.
         probe = _Answer()
-        self._fill(probe, {"prompt": self._anchor, "ignore_eos": True}, 4, cancel)
+        self._fill(probe, {"prompt": self._anchor, "ignore_eos": True}, _PROBE_TOKENS, cancel)
         self._has_draft = True if probe.counts else self._counts_guesses(cancel)
-        """None if nothing tells."""
+        """This is None if neither the probe nor the server's counters show whether it has a draft."""
         k = self._counts_of(probe).num_spec_tokens
         self.description = Description(
             ServerInfo(engine="vLLM", version=version, k=min(k, MOST_GUESSES) or None, own_clock=False),
@@ -120,12 +125,12 @@ class Vllm(Server):
         )
 
     def prompt(self, settings: Settings, cancel: threading.Event) -> EncodedPrompt:
+        refuse_unnamed(Dialect.VLLM, settings)
+        body: dict[str, object] = {"prompt": settings.prompt} if settings.raw else chat_request(settings)
         try:
-            ids = self._tokens(
-                {"prompt": settings.prompt} if settings.raw else chat_request(settings), cancel
-            )
+            ids = self._tokens(body, cancel)
         except Refused as error:
-            advice = " If its model has no chat template, use a raw prompt." * (not settings.raw)
+            advice = "" if settings.raw else " If its model has no chat template, use a raw prompt."
             raise SpecvizError(f"{error}{advice}") from None
         check_fits(len(ids), self.description.target.context)
         labels = {token: self.label(token, cancel) for token in ids[-_LABELLED:]}
@@ -142,14 +147,15 @@ class Vllm(Server):
         self, settings: Settings, prompt: EncodedPrompt, cancel: threading.Event
     ) -> Generator[Reply, None, None]:
         context = self.description.target.context
-        limit = min(settings.max_new_tokens, context - len(prompt.ids) if context else 2**31)
+        room = context - len(prompt.ids) if context else _NO_LIMIT
+        limit = min(settings.max_new_tokens, room)
         answer = _Answer()
         try:
             self._fill(answer, _request(settings, prompt), limit, cancel)
             if self._has_draft and not answer.counts and isinstance(answer.last.stop_reason, str):
                 prefill, rounds, reason = self._written_again(answer, settings, prompt, limit, cancel)
             else:
-                prefill, rounds, reason = self._told(answer, cancel)
+                prefill, rounds, reason = self._outcome(answer, cancel)
         except SpecvizError as error:
             why = " vLLM tells its rounds only at the end, so just the text is kept." if answer.text else ""
             raise Unfinished(f"{error}{why}", answer.text, cancelled=isinstance(error, Cancelled)) from None
@@ -168,8 +174,8 @@ class Vllm(Server):
 
     def _written_again(
         self, first: _Answer, settings: Settings, prompt: EncodedPrompt, limit: int, cancel: threading.Event
-    ) -> _Told:
-        """For an answer that ended on a stop string, and so came without its counts.
+    ) -> _Outcome:
+        """Recover the rounds of an answer that ended on a stop string, and so came without its counts.
 
         vLLM's engine gives the counts only when it ends a text itself, and it knows nothing of stop strings.
         So the text is asked for again without them, one round further, and is cut here.
@@ -181,7 +187,7 @@ class Vllm(Server):
         for most in sorted({enough, limit}):
             answer = _Answer()
             self._fill(answer, request, most, cancel)
-            prefill, rounds, reason = self._told(answer, cancel)
+            prefill, rounds, reason = self._outcome(answer, cancel)
             if cut := up_to_a_stop(rounds, settings.stop):
                 return prefill, cut, "stop"
             if reason != "length":
@@ -189,7 +195,7 @@ class Vllm(Server):
         return prefill, rounds, reason
 
     def _fill(self, answer: _Answer, request: dict[str, object], most: int, cancel: threading.Event) -> None:
-        """Ask for at most so many tokens. After a failure, `answer` holds those that came."""
+        """Ask for at most `most` tokens. After a failure, `answer` holds those that came."""
         body = request | {
             "model": self._model,
             "max_tokens": most,
@@ -210,7 +216,7 @@ class Vllm(Server):
         if not (answer.usage and answer.arrivals and answer.last.finish_reason):
             raise Lost(f"{self._connection.name} broke off before the text's end. See its log for the cause.")
 
-    def _told(self, answer: _Answer, cancel: threading.Event) -> _Told:
+    def _outcome(self, answer: _Answer, cancel: threading.Event) -> _Outcome:
         counts = self._counts_of(answer)
         tokens = [token for _, choice in answer.arrivals for token in self._pieces(choice, cancel)]
         if not (answer.usage and 0 < len(tokens) == answer.usage.completion_tokens):
@@ -219,7 +225,7 @@ class Vllm(Server):
         return Prefill(answer.arrivals[0][0]), rounds, _reason(answer.last)
 
     def _counts_guesses(self, cancel: threading.Event) -> bool | None:
-        """Whether it has a draft, by its counters for Prometheus. None if those are off or out of reach."""
+        """Tell from its Prometheus counters whether it has a draft. Return None if they cannot be read."""
         with suppress(Lost, Refused, Stalled, TooLong):
             counters = self._connection.page("/metrics", cancel)
             if b"vllm:generation_tokens" in counters:
@@ -227,7 +233,7 @@ class Vllm(Server):
         return None
 
     def _counts_of(self, answer: _Answer) -> Speculation:
-        """A server with no draft has no counts, since vLLM refuses their flag without one."""
+        """Return each round's counts. A server with no draft has none: vLLM then refuses their flag."""
         counts = answer.counts
         if counts and (counts.per_step_drafted is not None or not counts.num_spec_steps):
             return counts
@@ -244,7 +250,9 @@ class Vllm(Server):
 
     def _pieces(self, choice: _Choice, cancel: threading.Event) -> list[ServedToken]:
         """A chunk's text is shared out among its tokens, as far as their spellings explain it."""
-        ids, left, tokens = choice.token_ids or [], choice.text, []
+        ids = choice.token_ids or []
+        left = choice.text
+        tokens = []
         for token in ids[:-1]:
             spelt = self.spell(token, cancel)
             piece = spelt if left.startswith(spelt) and UNFINISHED not in spelt else ""
@@ -263,17 +271,16 @@ class Vllm(Server):
 
 
 def _request(settings: Settings, prompt: EncodedPrompt) -> dict[str, object]:
-    return sampling_request(settings) | {
+    return sampling_request(Dialect.VLLM, settings) | {
         "prompt": prompt.ids,
         "seed": settings.seed,
-        "repetition_penalty": settings.repetition_penalty,
         # A salt of its own finds nothing in the prefix cache.
         "cache_salt": secrets.token_hex(16),
     }
 
 
 def _reason(last: _Choice) -> StopReason | None:
-    """None if the server gave up."""
+    """Return why the text ended, or None if the server gave up."""
     if last.finish_reason == "stop":
         return "stop" if isinstance(last.stop_reason, str) else "eos"
     return "length" if last.finish_reason == "length" else None

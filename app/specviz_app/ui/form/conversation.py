@@ -24,40 +24,46 @@ from specviz.errors import SpecvizError
 from specviz.trace.settings import Message, Settings
 
 _THINKING = {None: "As the model's template has it", True: "On", False: "Off"}
+_DIALOG_SIZE = (680, 460)
+_SYSTEM_HEIGHT = 80
+_MESSAGE_HEIGHT = 60
 
 
 class _Turn(QWidget):
     def __init__(self, message: Message) -> None:
         super().__init__()
-        self.role, self.remove = QComboBox(), QPushButton("Remove", autoDefault=False)
+        self.remove = QPushButton("Remove", autoDefault=False)
+        self.role = QComboBox()
         self.role.addItems(list(dict.fromkeys(["user", "assistant", message.role])))
         self.role.setCurrentText(message.role)
         self.role.setAccessibleName("Who said it")
         self.content = QPlainTextEdit(message.content, tabChangesFocus=True)
         self.content.setAccessibleName("The message")
-        self.content.setFixedHeight(60)
+        self.content.setFixedHeight(_MESSAGE_HEIGHT)
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
-        for widget in (self.role, self.content, self.remove):
-            row.addWidget(widget, widget is self.content)
+        row.addWidget(self.role)
+        row.addWidget(self.content, stretch=1)
+        row.addWidget(self.remove)
 
 
 class ConversationDialog(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Before the prompt")
-        self.resize(680, 460)
+        self.resize(*_DIALOG_SIZE)
         self.turns: list[_Turn] = []
         self.system = QPlainTextEdit(
             tabChangesFocus=True, placeholderText="Empty: the model's own, if it has one"
         )
-        self.system.setMaximumHeight(80)
+        self.system.setMaximumHeight(_SYSTEM_HEIGHT)
         self.thinking = QComboBox()
         self.thinking.addItems(list(_THINKING.values()))
         self.problem = QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
-        messages, scroller = QWidget(), QScrollArea(widgetResizable=True)
+        messages = QWidget()
         self._column = QVBoxLayout(messages)
         self._column.addStretch()
+        scroller = QScrollArea(widgetResizable=True)
         scroller.setWidget(messages)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         for text, slot in (("&Add a message", self._add_next), ("&Open a file…", self._ask_for_file)):

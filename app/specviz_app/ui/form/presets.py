@@ -7,6 +7,12 @@ from specviz.replay.prose.wording import short_name
 from specviz.trace.settings import Settings
 from specviz_resources import PRESETS
 
+_HALF_PRECISION_BYTES = 2
+_FLOAT32_BYTES = 4
+# Loading and running a pair takes more memory than its weights.
+_OVERHEAD_FACTOR = 1.3
+_SPARE_BYTES = 1e9
+
 
 class Preset(msgspec.Struct, frozen=True):
     target: str
@@ -18,9 +24,11 @@ class Preset(msgspec.Struct, frozen=True):
 
     @property
     def title(self) -> str:
-        notes = [f"for a GPU, {self.billions * 2:.0f} GB of weights"] * self.gpu + ["untested"] * (
-            not self.tested
-        )
+        notes = []
+        if self.gpu:
+            notes.append(f"for a GPU, {self.billions * _HALF_PRECISION_BYTES:.0f} GB of weights")
+        if not self.tested:
+            notes.append("untested")
         pair = f"{short_name(self.target)} with {short_name(self.draft)}"
         return f"{pair}  ({', '.join(notes)})" if notes else pair
 
@@ -30,9 +38,11 @@ def presets() -> list[Preset]:
 
 
 def default_settings() -> Settings:
-    """The larger default pair if it fits in float32 with room to spare, else the smaller."""
+    """Choose the larger default pair if it fits in float32 with room to spare, or else the smaller."""
     large, small = presets()[:2]
-    pair = large if large.billions * 1e9 * 4 * 1.3 + 1e9 <= free_memory() else small
+    weight_bytes = large.billions * 1e9 * _FLOAT32_BYTES
+    fits = weight_bytes * _OVERHEAD_FACTOR + _SPARE_BYTES <= free_memory()
+    pair = large if fits else small
     return Settings(
         target=pair.target, draft=pair.draft, prompt="Explain why the sky is blue.", temperature=0.8
     )

@@ -1,10 +1,13 @@
-"""Chooses a rule, a plugin's included."""
+"""Chooses a rule, from the built-in ones and those of plugins."""
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox
 
 from specviz.decoding.rules import RULES
-from specviz_app.ui.views.ink import literal
+from specviz_app.ui.views.markup import literal
+
+_SHOWN_CHARACTERS = 14
+_POPUP_PADDING = 30
 
 
 class RuleBox(QComboBox):
@@ -12,7 +15,7 @@ class RuleBox(QComboBox):
         super().__init__()
         self.setAccessibleName("Rule")
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(14)
+        self.setMinimumContentsLength(_SHOWN_CHARACTERS)
         self.choose(next(iter(RULES)))
 
     @property
@@ -23,7 +26,8 @@ class RuleBox(QComboBox):
         """A rule whose plugin is not loaded stays on the list, so that no other takes its place unseen."""
         self.clear()
         for index, (key, rule) in enumerate(RULES.items()):
-            self.addItem(rule.info.title + " (lossy)" * (not rule.info.lossless), key)
+            title = rule.info.title if rule.info.lossless else f"{rule.info.title} (lossy)"
+            self.addItem(title, key)
             self.setItemData(index, literal(f"{key}: {rule.info.promise}"), Qt.ItemDataRole.ToolTipRole)
         if name not in RULES:
             self.addItem(f"{name} (not loaded)", name)
@@ -32,5 +36,5 @@ class RuleBox(QComboBox):
     def showPopup(self) -> None:
         with QSignalBlocker(self):
             self.choose(self.name)
-        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 30)
+        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + _POPUP_PADDING)
         super().showPopup()

@@ -12,24 +12,32 @@ from PySide6.QtWidgets import (
     QPlainTextEdit,
     QPushButton,
     QSizePolicy,
-    QSpinBox,
     QVBoxLayout,
     QWidget,
 )
 
 from specviz.errors import SpecvizError
+from specviz.options import DEFAULTS
 from specviz.trace.addresses import is_url
-from specviz.trace.settings import MAX_K, NO_DRAFT, Settings
+from specviz.trace.settings import NO_DRAFT, Settings
 from specviz_app.ui.form.conversation import ConversationDialog
 from specviz_app.ui.form.model_box import ModelBox
-from specviz_app.ui.form.options import OptionsDialog, decimal_box
+from specviz_app.ui.form.numbers import decimal_box, show_number, whole_box
+from specviz_app.ui.form.options import OptionsDialog
 from specviz_app.ui.form.presets import Preset, presets
 from specviz_app.ui.form.rule_box import RuleBox
 from specviz_app.ui.form.tree_box import TreeBox
 
+_MOST_PROMPT_LINES = 3
+_PROMPT_PADDING = 15
+_LABEL_INDENT = 4
+_ROW_SPACING = 5
+_SUMMARY_PREFIX_WIDTH = 120
+"""The room on the summary button for “New run”, its arrow and its padding."""
+
 
 class PromptEdit(QPlainTextEdit):
-    """One line high, until the prompt has more. Enter submits it; Shift+Enter adds a line."""
+    """The prompt's box, which grows with its text. Enter submits it; Shift+Enter adds a line."""
 
     submitted = Signal()
 
@@ -42,8 +50,8 @@ class PromptEdit(QPlainTextEdit):
         self._fit()
 
     def _fit(self) -> None:
-        lines = max(1, min(3, int(self.document().size().height())))
-        self.setFixedHeight(self.fontMetrics().lineSpacing() * lines + 15)
+        lines = max(1, min(_MOST_PROMPT_LINES, int(self.document().size().height())))
+        self.setFixedHeight(self.fontMetrics().lineSpacing() * lines + _PROMPT_PADDING)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
@@ -63,9 +71,10 @@ class SetupForm(QWidget):
         pairs = presets()
         self.target = ModelBox("target", [(pair.target, pair.tested) for pair in pairs])
         self.draft = ModelBox("draft", [(pair.draft, pair.tested) for pair in pairs])
-        self.k = QSpinBox(minimum=1, maximum=MAX_K)
-        self.tree, self.rule = TreeBox(self.k), RuleBox()
-        self.temperature = decimal_box(0, 100, 0.1)
+        self.k = whole_box("k")
+        self.tree = TreeBox(self.k)
+        self.rule = RuleBox()
+        self.temperature = decimal_box("temperature")
         self.options = OptionsDialog(self)
         self.prompt = PromptEdit()
         self.prompt.submitted.connect(self.submitted)
@@ -91,8 +100,14 @@ class SetupForm(QWidget):
         for button in (self.summary, self.detail):
             button.setCheckable(True)
             button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self._names, self._said = frozenset[str](), ""
+        self._shown_names = frozenset[str]()
+        self._summary_text = ""
         self.summary.installEventFilter(self)
+        self._add_tooltips()
+        self._lay_out()
+        self.target.chosen.connect(self._fit_to_target)
+
+    def _add_tooltips(self) -> None:
         for widget, tip in (
             (self.summary, "Choose your own prompt, models and settings (Ctrl+L)"),
             (self.detail, "Every position's odds, raw logits and the acceptance figures (D)"),
@@ -105,13 +120,13 @@ class SetupForm(QWidget):
             (self.start, "Load the models and begin (Ctrl+Enter)"),
         ):
             widget.setToolTip(tip)
-        self._lay_out()
-        self.target.chosen.connect(self._fit_to_target)
 
     def _lay_out(self) -> None:
-        top, bottom = QHBoxLayout(), QHBoxLayout()
+        top = QHBoxLayout()
+        bottom = QHBoxLayout()
         self._parts: dict[str, list[QWidget]] = {}
-        top.addSpacing(4)
+        """The widgets of each field that a tab can ask for. A label and its input come first."""
+        top.addSpacing(_LABEL_INDENT)
         top.addWidget(QLabel("<b>Next run</b>"))
         top.addWidget(self.presets)
         for row, name, field, stretch in (
@@ -125,27 +140,30 @@ class SetupForm(QWidget):
         ):
             label = QLabel(name)
             label.setBuddy(field)
-            label.setIndent(4)
+            label.setIndent(_LABEL_INDENT)
             field.setAccessibleName(field.accessibleName() or name)
             self._parts[name.lower()] = [label, field]
             row.addWidget(label)
             row.addWidget(field, stretch)
-        self._own_draft = QLabel("The server chooses the draft, k and the rule.", indent=4)
-        top.insertWidget(top.indexOf(self.draft), self._own_draft, 1)
-        self._own_draft.hide()
+        self._server_note = QLabel("The server chooses the draft, k and the rule.", indent=_LABEL_INDENT)
+        top.insertWidget(top.indexOf(self.draft), self._server_note, 1)
+        self._server_note.hide()
         top.addWidget(self.more)
         bottom.addWidget(self.talk)
         bottom.addWidget(self.start)
         self._parts["prompt"] += [self.talk, self.start]
         self._parts["draft"].append(self.presets)
         self._parts["detail"] = [self.detail]
-        self._line, self._fields = QHBoxLayout(), QWidget()
+
+        self._line = QHBoxLayout()
         self._line.addWidget(self.summary, 1)
         self._line.addWidget(self.detail)
-        rows, fields = QVBoxLayout(self), QVBoxLayout(self._fields)
+        self._fields = QWidget()
+        rows = QVBoxLayout(self)
+        fields = QVBoxLayout(self._fields)
         for column in (rows, fields):
             column.setContentsMargins(0, 0, 0, 0)
-            column.setSpacing(5)
+            column.setSpacing(_ROW_SPACING)
         fields.addLayout(top)
         fields.addLayout(bottom)
         rows.addLayout(self._line)
@@ -156,29 +174,30 @@ class SetupForm(QWidget):
         self._parts["transport"] = [self.summary, transport]
 
     def show_fields(self, names: frozenset[str]) -> None:
-        """Where a run is on show, the fields fold into the line that has its controls."""
-        self._names = names
+        """Show only these fields. With "transport" among them, they fold into its line."""
+        self._shown_names = names
         self.setVisible(bool(names))
         self._fields.setVisible(self.summary.isChecked() or "transport" not in names)
-        self._own_draft.hide()
+        self._server_note.hide()
         for name, widgets in self._parts.items():
             for widget in widgets:
                 widget.setVisible(name in names)
         self._fit_to_target()
 
     def _fit_to_target(self) -> None:
-        """A running server has its own draft and k."""
-        remote = is_url(self.target.model_name) and "draft" in self._names
+        """Hide the draft's fields if the target is a running server, which has its own."""
+        remote = is_url(self.target.model_name) and "draft" in self._shown_names
         # Were the note and the fields ever on show together, the window would grow to hold both.
-        self._own_draft.hide()
+        self._server_note.hide()
         for name in ("draft", "k", "tree", "rule"):
             for widget in self._parts[name][:2]:
-                widget.setVisible(name in self._names and not remote)
-        self._own_draft.setVisible(remote)
+                widget.setVisible(name in self._shown_names and not remote)
+        self._server_note.setVisible(remote)
 
     def show_summary(self, text: str) -> None:
-        self._said = text
-        fitted = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, self.summary.width() - 120)
+        self._summary_text = text
+        room = self.summary.width() - _SUMMARY_PREFIX_WIDTH
+        fitted = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room)
         arrow = "▴" if self.summary.isChecked() else "▾"
         self.summary.setText(f"New run {arrow}    {fitted}".replace("&", "&&"))
 
@@ -189,12 +208,12 @@ class SetupForm(QWidget):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
-            self.show_summary(self._said)
+            self.show_summary(self._summary_text)
         return False
 
     def _unfolded(self, on: bool) -> None:
-        self.show_fields(self._names)
-        self.show_summary(self._said)
+        self.show_fields(self._shown_names)
+        self.show_summary(self._summary_text)
         if on:
             self.prompt.setFocus()
         else:
@@ -207,7 +226,7 @@ class SetupForm(QWidget):
     def show_settings(self, settings: Settings) -> None:
         self.target.choose(settings.target)
         self.draft.choose(settings.draft)
-        self.k.setValue(max(1, min(settings.k, MAX_K)))
+        show_number(self.k, settings.k)
         self.tree.choose(settings.tree)
         self.rule.choose(settings.rule)
         self.temperature.setValue(settings.temperature)
@@ -217,12 +236,12 @@ class SetupForm(QWidget):
         self._name_conversation()
 
     def _name_conversation(self) -> None:
-        """It applies to every run, so it must not be forgotten."""
+        """Say on its button when a conversation is in use, because it applies to every run."""
         in_use = any(value not in (None, ()) for value in self.conversation.values().values())
         self.talk.setText("Conversation: on…" if in_use else "Conversation…")
 
     def settings(self, *, strict: bool = True) -> Settings:
-        """With `strict` off, a malformed field takes its default, so that the rest can be remembered."""
+        """Read the form. With `strict` off, a malformed field takes its default, and raises no error."""
         try:
             typed = self.options.typed_values()
         except SpecvizError:
@@ -241,6 +260,6 @@ class SetupForm(QWidget):
             **self.options.values(),
             **self.conversation.values(),
         )
-        if strict and not self._own_draft.isHidden():
-            return replace(settings, draft=NO_DRAFT, tree="", rule="rejection")
+        if strict and not self._server_note.isHidden():
+            return replace(settings, draft=NO_DRAFT, tree="", rule=DEFAULTS["rule"])
         return settings

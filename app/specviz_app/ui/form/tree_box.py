@@ -35,6 +35,8 @@ class TreeBox(QComboBox):
     def _set_depth(self) -> None:
         widths: tuple[int, ...] = ()
         with suppress(SpecvizError):
-            widths = shape.widths if (shape := parse_shape(self.shape)) else ()
+            if shape := parse_shape(self.shape):
+                widths = shape.widths
         self._k.setEnabled(not widths)
-        self._k.setValue(len(widths) or self._k.value())
+        if widths:
+            self._k.setValue(len(widths))

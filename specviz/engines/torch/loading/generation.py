@@ -10,13 +10,21 @@ from msgspec.structs import replace
 from transformers import GenerationConfig, LogitsProcessorList
 
 from specviz.decoding.interfaces import Floats
-from specviz.trace.settings import SAMPLING, Settings, checked_but_for_prompt, is_given
+from specviz.options import Dialect, Group, named_in, refuse_unnamed
+from specviz.trace.settings import Settings, checked_but_for_prompt, is_given
 
 FILE = "generation_config.json"
+_OPTIONS = named_in(Dialect.TRANSFORMERS)
+"""The entries that a setting stands for."""
+
+
+def _off_values(group: Group) -> dict[str, object]:
+    return {name: option.default for name, option in _OPTIONS.items() if option.group == group}
+
 
 # Each entry is listed with the value at which it does nothing.
 PROCESSED: dict[str, object] = {
-    "repetition_penalty": 1,
+    **_off_values("penalty"),
     "encoder_repetition_penalty": 1,
     "no_repeat_ngram_size": 0,
     "encoder_no_repeat_ngram_size": 0,
@@ -33,9 +41,8 @@ PROCESSED: dict[str, object] = {
     "stop_strings": [],
 }
 """These change even a greedy text."""
-_OUR_FILTERS: dict[str, object] = {"top_k": 0, "top_p": 1, "min_p": 0}
 _THEIR_FILTERS: dict[str, object] = {"top_h": None, "typical_p": 1, "epsilon_cutoff": 0, "eta_cutoff": 0}
-FILTERS = _OUR_FILTERS | _THEIR_FILTERS
+FILTERS = _off_values("filter") | _THEIR_FILTERS
 """These matter only when sampling."""
 UNSUPPORTED: dict[str, object] = {
     "num_beams": 1,
@@ -49,7 +56,7 @@ UNSUPPORTED: dict[str, object] = {
     "max_time": None,
     "assistant_ensemble_weight": None,
 }
-"""Other searches, and what needs a second pass, a memory or a clock."""
+"""These choose another search, or need a second pass, a memory or a clock."""
 # fmt: off
 HARMLESS = frozenset({
     # A run always has its own temperature and length, and its end tokens come from the checkpoint.
@@ -73,7 +80,7 @@ _TRANSFORMERS_TOP_K = 50
 
 
 def unclassified() -> list[str]:
-    """Entries that this transformers has, and that came after the lists above."""
+    """Return the entries that this version of transformers has, and that are in none of the lists above."""
     known = {*PROCESSED, *FILTERS, *UNSUPPORTED, *HARMLESS}
     return [name for name in vars(GenerationConfig()) if name not in known]  # type: ignore[no-untyped-call]
 
@@ -82,7 +89,8 @@ class Defaults:
     """What `generate` would read from a model's folder."""
 
     def __init__(self, name: str, folder: Path) -> None:
-        self._name, self._damaged = name, False
+        self._name = name
+        self._damaged = False
         try:
             self._config: Any = GenerationConfig.from_pretrained(folder)
         except OSError:
@@ -95,31 +103,38 @@ class Defaults:
         return frozenset([ids] if isinstance(ids, int) else ids or ())
 
     def resolved(self, settings: Settings) -> Settings:
-        """With the checkpoint's sampling in place of what the user left open, if the user asked for that."""
+        """Take the sampling options that the user left open from the checkpoint, if the user asked to."""
         if not settings.checkpoint_defaults:
             return settings
         config = self._config
-        stated = {name: getattr(config, name) for name in SAMPLING}
+        stated = {name: getattr(config, name) for name in _OPTIONS}
         if config.do_sample:
             stated["temperature"] = 1.0 if config.temperature is None else config.temperature
             stated["top_k"] = _TRANSFORMERS_TOP_K if config.top_k is None else max(0, config.top_k)
         else:
             stated["temperature"] = None
-        taken = {name: v for name, v in stated.items() if v is not None and not is_given(settings, name)}
+        taken = {
+            option.name: stated[name]
+            for name, option in _OPTIONS.items()
+            if stated[name] is not None and not is_given(settings, option)
+        }
         if (stops := config.stop_strings) and not settings.stop:
             taken["stop"] = (stops,) if isinstance(stops, str) else tuple(stops)
         return checked_but_for_prompt(replace(settings, **taken))
 
     def warnings(self, settings: Settings) -> list[str]:
-        """Why the text under these resolved settings may not be the one that `generate` writes."""
-        found = [f"The {FILE} of {self._name} is damaged, so it is ignored."] if self._damaged else []
+        """Say why the text under these resolved settings may not be the one that `generate` writes."""
+        found = []
+        if self._damaged:
+            found.append(f"The {FILE} of {self._name} is damaged, so it is ignored.")
         if not settings.checkpoint_defaults and (unused := self._applicable(settings)):
             found.append(
                 f"{self._name} sets {self._listed(unused)}, which transformers applies and this run does "
                 "not, so their texts can differ. To opt in, use --checkpoint-defaults (in the window: More)."
             )
         beyond = self._stated(UNSUPPORTED | dict.fromkeys(unclassified()))
-        beyond += ["cache_implementation"] * (self._config.cache_implementation == "quantized")
+        if self._config.cache_implementation == "quantized":
+            beyond.append("cache_implementation")
         if beyond:
             found.append(
                 f"{self._name} sets {self._listed(beyond)}, which specviz cannot apply, so the text can "
@@ -128,56 +143,79 @@ class Defaults:
         return found
 
     def beyond_settings(self, settings: Settings) -> list[str]:
-        """The entries that could be applied, and that no setting stands for."""
-        return [name for name in self._applicable(settings) if name not in SAMPLING]
+        """Return the entries that could be applied, and that no setting stands for."""
+        return [name for name in self._applicable(settings) if name not in _OPTIONS]
 
     def processors(
         self, module: Any, settings: Settings, prompt_ids: Sequence[int]
     ) -> "CheckpointProcessors | None":
         if not (settings.checkpoint_defaults and self._applicable(settings)):
             return None
-        config = copy.deepcopy(self._config)
-        vars(config).update(dict.fromkeys(UNSUPPORTED), renormalize_logits=False)
-        vars(config).update({name: getattr(settings, name) for name in SAMPLING})
-        vars(config).update({name: None for name, off in PROCESSED.items() if getattr(config, name) == off})
-        config.min_p = settings.min_p or None
-        config.max_length = len(prompt_ids) + settings.max_new_tokens
-        if config.min_new_tokens is not None:
-            config.min_length = len(prompt_ids) + config.min_new_tokens
+        # transformers' processors then stand in for ours, so they must know every option that is set.
+        refuse_unnamed(Dialect.TRANSFORMERS, settings)
+        config = self._config_for(settings, len(prompt_ids))
         module._prepare_special_tokens(config, device="cpu", batch_size=1)
 
         def built(*, sampling: bool) -> Any:
-            config.do_sample, config.temperature = sampling, 1.0
+            config.do_sample = sampling
             prompt = torch.tensor([prompt_ids])
             return module._get_logits_processor(config, len(prompt_ids), prompt, device="cpu")
 
         greedy = built(sampling=False)
-        filters = built(sampling=True)[len(greedy) :] if self._stated(_THEIR_FILTERS) else None
-        return CheckpointProcessors(greedy, None if filters is None else LogitsProcessorList(filters))
+        if not self._stated(_THEIR_FILTERS):
+            return CheckpointProcessors(greedy, None)
+        # When it samples, transformers puts the filters after the same processors.
+        filters = built(sampling=True)[len(greedy) :]
+        return CheckpointProcessors(greedy, LogitsProcessorList(filters))
+
+    def _config_for(self, settings: Settings, prompt_length: int) -> Any:
+        """Copy the config with the run's settings in it, and None for each entry that must do nothing."""
+        config = copy.deepcopy(self._config)
+        entries = vars(config)
+        entries.update(dict.fromkeys(UNSUPPORTED))
+        for name, option in _OPTIONS.items():
+            entries[name] = option.value(settings) if option.is_set(settings) else None
+        for name, off in PROCESSED.items():
+            if getattr(config, name) == off:
+                entries[name] = None
+        config.renormalize_logits = False
+        # Each model's sampler applies its own temperature.
+        config.temperature = 1.0
+        config.max_length = prompt_length + settings.max_new_tokens
+        if config.min_new_tokens is not None:
+            config.min_length = prompt_length + config.min_new_tokens
+        return config
 
     def _applicable(self, settings: Settings) -> list[str]:
-        stated = self._stated(PROCESSED | (FILTERS if settings.temperature else {}))
+        """Return the entries that would change this run's text, leaving out any that the user overrode."""
+        stated = self._stated(PROCESSED)
+        if settings.temperature:
+            stated += self._stated(FILTERS)
         if settings.checkpoint_defaults:
             return stated
-        given = {*(name for name in SAMPLING if is_given(settings, name)), settings.stop and "stop_strings"}
+        given = {name for name, option in _OPTIONS.items() if is_given(settings, option)}
+        if settings.stop:
+            given.add("stop_strings")
         return [name for name in stated if name not in given]
 
     def _stated(self, entries: dict[str, object]) -> list[str]:
         return [name for name, off in entries.items() if getattr(self._config, name, None) not in (None, off)]
 
     def _listed(self, names: Sequence[str]) -> str:
-        values = (getattr(self._config, name) for name in names)
-        return ", ".join(
-            f"{name} = {value:g}" if type(value) in (int, float) else name
-            for name, value in zip(names, values, strict=True)
-        )
+        parts = []
+        for name in names:
+            value = getattr(self._config, name)
+            is_number = type(value) in (int, float)
+            parts.append(f"{name} = {value:g}" if is_number else name)
+        return ", ".join(parts)
 
 
 class CheckpointProcessors:
-    """Implements decoding's `CheckpointProcessors` with transformers' own."""
+    """Implements decoding's `Processors` with transformers' own logits processors."""
 
     def __init__(self, scoring: Any, filters: Any) -> None:
-        self._scoring, self._filters = scoring, filters
+        self._scoring = scoring
+        self._filters = filters
 
     def scores(self, logits: Floats, prefix: Sequence[int]) -> Floats:
         scores: Floats = self._scoring(torch.tensor([prefix]), torch.tensor(logits)[None])[0].numpy()
