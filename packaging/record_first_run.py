@@ -1,11 +1,11 @@
 """Records `race`, `sampled`, `tree`, `comparison` or `head FOLDER`. Use an idle machine: times show."""
 
 import sys
-import threading
 
 from msgspec.structs import replace
 
-from specviz.engine import Engine, succeeded
+from specviz.engines.base import succeeded
+from specviz.engines.registry import Engines
 from specviz.replay.replay import Replay
 from specviz.trace.comparisons import write_comparison
 from specviz.trace.files import write_trace
@@ -38,7 +38,7 @@ DRAFTS = ((RUN.draft, 2), ("HuggingFaceTB/SmolLM2-360M-Instruct", 4), ("lookup",
 
 def record(lanes: list[Settings]) -> list[RawTrace]:
     """The lanes take turns, as they do in the window."""
-    loaded = succeeded(Engine(quiet=True).lanes(lanes, lambda _: None, threading.Event()))
+    loaded = succeeded(Engines(quiet=True).lanes(lanes))
     runs = [lane.start() for lane in loaded]
     pairs = [(run, Replay(run.header)) for run in runs]
     while going := [pair for pair in pairs if not pair[1].stopped]:

@@ -11,8 +11,11 @@ import msgspec
 import psutil
 from msgspec.structs import replace
 
-from specviz.engine import Engine, succeeded
+from specviz.engines.base import succeeded
+from specviz.engines.registry import Engines
+from specviz.engines.torch.lanes import in_torch
 from specviz.lessons.measurements import Measurements
+from specviz.progress import silent
 from specviz.trace.events import Drafted
 from specviz.trace.files import SUFFIX, write_atomically, write_trace
 from specviz.trace.settings import LAYERS, LOOKUP, NO_DRAFT, Settings
@@ -55,10 +58,9 @@ def machine() -> str:
 
 
 def main() -> None:
-    cancel, quiet = threading.Event(), lambda _: None
-    loaded = Engine(quiet=True).lanes(list(RUNS.values()), quiet, cancel)
+    loaded = Engines(quiet=True).lanes(list(RUNS.values()))
     draft_passes: list[float] = []
-    for name, lane in zip(RUNS, succeeded(loaded), strict=True):
+    for name, lane in zip(RUNS, map(in_torch, succeeded(loaded)), strict=True):
         run = lane.start()
         events = list(run.events)
         write_trace(RECORDINGS / f"{name}{SUFFIX}", run.header, events)
@@ -77,7 +79,7 @@ def main() -> None:
         # A key and a value of float32 numbers, for each head of each layer.
         cache_bytes=2 * 4 * config["num_hidden_layers"] * config["num_key_value_heads"] * head_size,
         draft_seconds=median(draft_passes),
-        costs=lane.measure_pass_costs(quiet, cancel),
+        costs=lane.measure_pass_costs(silent, threading.Event()),
     )
     write_atomically(MEASUREMENTS, [msgspec.json.format(msgspec.json.encode(measurements)), b"\n"])
     print(measurements)

@@ -15,7 +15,8 @@ import torch
 from record_lessons import machine
 
 from specviz.decoding.interfaces import feed
-from specviz.engine import Engine
+from specviz.engines.registry import Engines
+from specviz.engines.torch.lanes import in_torch
 from specviz.engines.torch.running.reference import MemoryReader
 from specviz.roofline.checks import MEASURED, Check, TimedPass, bundled_checks, error_sentence
 from specviz.roofline.hardware import Hardware
@@ -44,11 +45,13 @@ def peaks() -> Hardware:
     return Hardware(machine(), round(size / min(reads), -8), round(2 * side**3 / min(products), -8))
 
 
-def timed_passes(engine: Engine, size: str) -> Iterator[TimedPass]:
+def timed_passes(engines: Engines, size: str) -> Iterator[TimedPass]:
     """Each is the best of three, taken in separate turns so that a busy moment spoils only one."""
     target, key = f"HuggingFaceTB/SmolLM2-{size}-Instruct", f"smollm2-{size.lower()}"
-    lane = engine.lane(Settings(target=target, draft=NO_DRAFT, prompt="-", device="cpu", dtype="float32"))
-    bits, cache = round(8 * lane.models[0].read_bytes / MODELS[key].parameters), lane.models[0].new_cache()
+    settings = Settings(target=target, draft=NO_DRAFT, prompt="-", device="cpu", dtype="float32")
+    model = in_torch(engines.lane(settings)).models[0]
+    bits = round(8 * model.read_bytes / MODELS[key].parameters)
+    cache = model.new_cache()
     for context in CONTEXTS:
         feed(cache, range(context), 1, threading.Event())
         cache.rewind(context)
@@ -59,8 +62,9 @@ def timed_passes(engine: Engine, size: str) -> Iterator[TimedPass]:
 
 
 def record() -> None:
-    hardware, engine = peaks(), Engine(quiet=True)
-    passes = tuple(timed for size in SIZES for timed in timed_passes(engine, size))
+    hardware = peaks()
+    engines = Engines(quiet=True)
+    passes = tuple(timed for size in SIZES for timed in timed_passes(engines, size))
     check = Check(f"specviz on {hardware.name}", "packaging/record_roofline.py", hardware, passes, 32)
     write_atomically(MEASURED, [msgspec.json.format(msgspec.json.encode([check])), b"\n"])
     print(hardware)

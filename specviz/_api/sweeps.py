@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 from specviz.errors import SpecvizError
 from specviz.replay.prose.wording import counted
-from specviz.sweep.columns import figure_cells, headings
-from specviz.sweep.document import write_sweep
-from specviz.sweep.report import as_json, records, write_report
+from specviz.sweep.files.saved import write_sweep
+from specviz.sweep.files.write_export import as_json, records, write_export
+from specviz.sweep.judging.verdict import short_names, verdict
 from specviz.sweep.results import Results
-from specviz.sweep.verdict import short_names, verdict
+from specviz.sweep.rows import figure_cells, headings
 from specviz.trace.files import SUFFIX
 
 
@@ -36,7 +36,7 @@ class Sweep:
         if Path(path).suffix.lower() == SUFFIX:
             write_sweep(Path(path), self._results)
         else:
-            write_report(Path(path), self._results, self._results.costs)
+            write_export(Path(path), self._results, self._results.costs)
 
     def __repr__(self) -> str:
         return f"<specviz.Sweep: {self._summary()}>"

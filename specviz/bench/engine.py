@@ -4,7 +4,7 @@ import json
 import platform
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from dataclasses import replace as changed
 from pathlib import Path
@@ -16,13 +16,14 @@ import psutil
 from msgspec.structs import replace
 
 from specviz.bench.figures import Figure, Goal
-from specviz.engine import Engine, LoadedLane
+from specviz.engines.registry import Engines
+from specviz.engines.torch.lanes import TorchLane, in_torch
 from specviz.errors import SpecvizError
 from specviz.progress import Progress, Report, size_text
 from specviz.replay.prose.wording import duration_text
 from specviz.replay.replay import Replay
 from specviz.replay.speed import predicted_speedup
-from specviz.sweep.pass_costs import time_pass
+from specviz.sweep.running.pass_costs import time_pass
 from specviz.trace.events import Verified
 from specviz.trace.settings import NO_DRAFT, Settings
 from specviz.trace.writer import recorded
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from specviz.engines.torch.running.reference import Reference
 
 METHODS = ("specviz", "specviz_plain", "transformers_assisted", "transformers_plain")
+_PASS_TURNS = 25
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,12 @@ def _peak_memory() -> int:
         return int(psutil.Process().memory_info().peak_wset)
     import resource
 
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    # macOS counts bytes, and Linux counts kibibytes.
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
-def _ours(lane: LoadedLane) -> _Timed:
+def _ours(lane: TorchLane) -> _Timed:
     with tempfile.TemporaryDirectory() as folder:
         started = perf_counter()
         run = lane.start()
@@ -84,13 +88,15 @@ def _pass_figures(
 ) -> list[Figure]:
     from specviz.engines.torch.running.reference import MemoryReader
 
-    large, small, stock = target.new_cache(), draft.new_cache(), reference.draft_cache()
+    large = target.new_cache()
+    small = draft.new_cache()
+    stock = reference.draft_cache()
     for model in (large, small, stock):
         model.extend(plan.prompt_ids, 1)
     read = MemoryReader(draft.read_bytes, plan.device)
     turns = [
         (time_pass(large, 1), time_pass(small, 1), time_pass(large, 5), read(), time_pass(stock, 1))
-        for _ in range(25)
+        for _ in range(_PASS_TURNS)
     ]
     one, guess, five, reading, untuned = map(median, zip(*turns, strict=True))
     return [
@@ -147,53 +153,76 @@ def _run_figures(runs: list[dict[str, _Timed]], float32: bool) -> list[Figure]:
     ]
 
 
-def bench_engine(settings: Settings, repeats: int, report: Report) -> EngineBench:
-    prompts: dict[str, str] = json.loads(BENCH_PROMPTS.read_bytes())
-    engine = Engine(quiet=True)
-    lanes = {kind: engine.lane(replace(settings, prompt=prompt), report) for kind, prompt in prompts.items()}
-    *_, last = lanes.values()
-    sample, (target, draft) = last.plan, last.models
-    _ours(last)
-    weights = sum(blueprint.parameters for blueprint in set(sample.blueprints)) * sample.dtype.itemsize
-    detail = f"{size_text(weights)} of weights, stored in {size_text(sum(m.size for m in {target, draft}))}"
+def _memory_figure(lane: TorchLane) -> Figure:
+    plan = lane.plan
+    weights = sum(blueprint.parameters for blueprint in set(plan.blueprints)) * plan.dtype.itemsize
+    stored = sum(model.size for model in set(lane.models))
+    # The goal allows 30% over the weights, and 1 GB for the libraries.
     limit = round(1.3 * weights / 1e9 + 1, 1)
-    memory = Figure(
+    detail = f"{size_text(weights)} of weights, stored in {size_text(stored)}"
+    return Figure(
         "peak_memory", "Peak memory, loading included", _peak_memory() / 1e9, "GB", ("at most", limit), detail
     )
+
+
+def _time_method(method: str, lane: TorchLane, reference: "Reference") -> _Timed:
+    if method == "specviz":
+        return _ours(lane)
+    if method == "specviz_plain":
+        without_draft = changed(lane.plan, settings=replace(lane.settings, draft=NO_DRAFT))
+        return _ours(TorchLane(without_draft, lane.models))
+    assisted = method == "transformers_assisted"
+    started = perf_counter()
+    tokens = reference.generate(lane.plan.prompt_ids, lane.settings.max_new_tokens, assisted=assisted)
+    return _Timed(tokens, perf_counter() - started)
+
+
+def _time_methods(
+    lanes: Mapping[str, TorchLane], reference: "Reference", repeats: int, report: Report
+) -> list[dict[str, _Timed]]:
+    """Time every method on each prompt in turn, and go through the prompts `repeats` times."""
+    kinds = list(lanes) * repeats
+    total = len(kinds) * len(METHODS)
+    runs: list[dict[str, _Timed]] = []
+    for turn, kind in enumerate(kinds):
+        timed: dict[str, _Timed] = {}
+        # The order alternates, so that a machine that drifts favours no method.
+        order = METHODS[::-1] if turn % 2 else METHODS
+        for method in order:
+            done = turn * len(METHODS) + len(timed)
+            report(Progress(f"Timing {method} on the {kind} prompt…", done, total, log=True))
+            timed[method] = _time_method(method, lanes[kind], reference)
+        runs.append(timed)
+    return runs
+
+
+def bench_engine(settings: Settings, repeats: int, report: Report) -> EngineBench:
+    prompts: dict[str, str] = json.loads(BENCH_PROMPTS.read_bytes())
+    engines = Engines(quiet=True)
+    lanes = {
+        kind: in_torch(engines.lane(replace(settings, prompt=prompt), report))
+        for kind, prompt in prompts.items()
+    }
+    *_, sample = lanes.values()
+    target, draft = sample.models
+    # One run warms up, and shows the peak memory before transformers loads its own copy of the models.
+    _ours(sample)
+    memory = _memory_figure(sample)
 
     from specviz.engines.torch.running.reference import Reference
 
     report(Progress("Loading the same models for transformers…"))
-    reference = Reference(sample)
-    reference.generate(sample.prompt_ids, 4, assisted=True)
+    reference = Reference(sample.plan)
+    reference.generate(sample.plan.prompt_ids, 4, assisted=True)
     report(Progress("Timing single passes…"))
-    passes = _pass_figures(sample, target, draft, reference)
+    passes = _pass_figures(sample.plan, target, draft, reference)
+    runs = _time_methods(lanes, reference, repeats, report)
 
-    def alone(lane: LoadedLane) -> LoadedLane:
-        return LoadedLane(changed(lane.plan, settings=replace(lane.settings, draft=NO_DRAFT)), lane.models)
-
-    def theirs(lane: LoadedLane, assisted: bool) -> _Timed:
-        started = perf_counter()
-        tokens = reference.generate(lane.plan.prompt_ids, settings.max_new_tokens, assisted=assisted)
-        return _Timed(tokens, perf_counter() - started)
-
-    methods: dict[str, Callable[[LoadedLane], _Timed]] = {
-        "specviz": _ours,
-        "specviz_plain": lambda lane: _ours(alone(lane)),
-        "transformers_assisted": lambda lane: theirs(lane, True),
-        "transformers_plain": lambda lane: theirs(lane, False),
-    }
-    kinds = list(lanes) * repeats
-    runs: list[dict[str, _Timed]] = [{} for _ in kinds]
-    for turn, kind in enumerate(kinds):
-        # The order alternates, so that a machine that drifts favours no method.
-        for done, method in enumerate(METHODS[:: -1 if turn % 2 else 1], turn * len(METHODS)):
-            report(
-                Progress(f"Timing {method} on the {kind} prompt…", done, len(kinds) * len(METHODS), log=True)
-            )
-            runs[turn][method] = methods[method](lanes[kind])
-
-    described = last.setup()
+    rates = {}
+    for place, kind in enumerate(lanes):
+        repeated = runs[place :: len(lanes)]
+        rates[kind] = {method: geometric_mean(run[method].rate for run in repeated) for method in METHODS}
+    described = sample.setup(sample.settings)
     return EngineBench(
         setup={
             "target": target.info.name,
@@ -207,9 +236,6 @@ def bench_engine(settings: Settings, repeats: int, report: Report) -> EngineBenc
             "machine": f"{platform.system()} {platform.machine()}, {psutil.cpu_count(logical=False)} cores",
             **described.libraries,
         },
-        rates={
-            kind: {m: geometric_mean(run[m].rate for run in runs[i :: len(lanes)]) for m in METHODS}
-            for i, kind in enumerate(lanes)
-        },
+        rates=rates,
         figures=[*_run_figures(runs, described.dtype == "float32"), *passes, memory],
     )

@@ -20,7 +20,8 @@ class Figure(msgspec.Struct, frozen=True):
     def met(self) -> bool | None:
         if self.goal is None:
             return None
-        return self.value >= self.goal[1] if self.goal[0] == "at least" else self.value <= self.goal[1]
+        direction, limit = self.goal
+        return self.value >= limit if direction == "at least" else self.value <= limit
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -33,5 +34,5 @@ class Figure(msgspec.Struct, frozen=True):
 
 
 def print_for_parent(figures: list[Figure]) -> None:
-    """For a measurement that runs in a process of its own."""
+    """Hand the figures of a measurement that ran in a process of its own back to the benchmark."""
     print(json.dumps(msgspec.to_builtins(figures)), flush=True)

@@ -2,16 +2,21 @@
 
 import subprocess
 import sys
+import threading
 from statistics import median
 from time import perf_counter
 
 import msgspec
 
 from specviz.bench.figures import Figure
+from specviz.engines.base import Housekeeping, succeeded
+from specviz.engines.torch.engine import TorchEngine
 from specviz.errors import SpecvizError
 from specviz.progress import Progress, Report
 from specviz.trace.settings import Settings
 
+_TURNS = 3
+"""Each script runs this many times in each repeat."""
 _OURS = """
 import os, sys, msgspec, specviz
 for event in specviz.decode(msgspec.json.decode(sys.argv[1], type=specviz.Settings)):
@@ -34,28 +39,31 @@ os._exit(0)
 
 
 def bench_start(settings: Settings, repeats: int, report: Report) -> list[Figure]:
-    import threading
-
-    from specviz.engine import Engine, find_lanes, succeeded
-
     settings = msgspec.structs.replace(settings, prompt="Explain why the sky is blue.")
-    plan = succeeded(
-        Engine(quiet=True).plan(find_lanes([settings], threading.Event()), report, threading.Event())
-    )[0]
-    arguments = [
-        msgspec.json.encode(settings).decode(),
-        str(plan.device),
-        str(plan.dtype).removeprefix("torch."),
-    ]
-    arguments += [str(blueprint.source.folder) for blueprint in plan.blueprints]
+    arguments = _arguments(settings, report)
     times: dict[str, list[float]] = {_OURS: [], _THEIRS: []}
-    for done, script in enumerate(turns := [*times] * 3 * repeats):
+    turns = [_OURS, _THEIRS] * _TURNS * repeats
+    for done, script in enumerate(turns):
         report(Progress("Timing the start…", done, len(turns), log=True))
         started = perf_counter()
         ended = subprocess.run([sys.executable, "-P", "-c", script, *arguments], capture_output=True)
         if ended.returncode:
             raise SpecvizError(f"The start failed: {ended.stderr.decode(errors='replace').strip()[-240:]}")
         times[script].append(perf_counter() - started)
-    ours, theirs = map(median, times.values())
+    ours = median(times[_OURS])
+    theirs = median(times[_THEIRS])
     name = "To the first token / a transformers script to its second"
     return [Figure("first_token", name, ours / theirs, "×", ("at most", 1), f"{ours:.1f} s / {theirs:.1f} s")]
+
+
+def _arguments(settings: Settings, report: Report) -> list[str]:
+    """Download the models, and return what the scripts take: the settings, device, dtype and folders."""
+    lanes = TorchEngine(Housekeeping(quiet=True)).check([settings], threading.Event(), for_runs=True)
+    lanes.plan(report)
+    (plan,) = succeeded(lanes.plans)
+    return [
+        msgspec.json.encode(settings).decode(),
+        str(plan.device),
+        str(plan.dtype).removeprefix("torch."),
+        *(str(blueprint.source.folder) for blueprint in plan.blueprints),
+    ]

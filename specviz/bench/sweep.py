@@ -10,18 +10,20 @@ from msgspec.structs import replace
 
 from specviz.bench.figures import Figure
 from specviz.decoding.run import make_loop, start_run
-from specviz.engine import Engine, LoadedLane, succeeded
+from specviz.engines.base import needs_own_engine
+from specviz.engines.logits import LogitsLane
+from specviz.engines.registry import Engines
 from specviz.errors import SpecvizError
 from specviz.progress import Progress, Report, size_text
 from specviz.prompts.prompt import Prompt
 from specviz.prompts.sets import PromptSet, bundled_prompts
 from specviz.replay.metrics import Metrics
 from specviz.replay.replay import Replay
-from specviz.sweep.agenda import Agenda
+from specviz.sweep.judging.verdict import short_names, verdict
 from specviz.sweep.results import Results
-from specviz.sweep.runner import sweep
+from specviz.sweep.running.agenda import Agenda
+from specviz.sweep.running.runner import sweep
 from specviz.sweep.updates import Failed, Skipped, Swept
-from specviz.sweep.verdict import short_names, verdict
 from specviz.sweeping import planned
 from specviz.trace.lines import encoded
 from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings
@@ -29,40 +31,45 @@ from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings
 _KS = range(1, 9)
 
 
-def bench_sweep(settings: Settings, report: Report, second_draft: str = LOOKUP) -> list[Figure]:
-    """Sweeps half of the bundled prompts with the settings' draft and a second, then runs the other half."""
-    names = list(dict.fromkeys([NO_DRAFT, settings.draft, second_draft]))
-    loaded = Engine(quiet=True).lanes(
-        [replace(settings, draft=name) for name in names], report, threading.Event()
-    )
-    lanes = {name: succeeded([lane])[0] for name, lane in zip(names, loaded, strict=True)}
+def bench_sweep(settings: Settings, report: Report) -> list[Figure]:
+    """Sweep half of the bundled prompts with the settings' draft and lookup, and then run the other half."""
+    names = list(dict.fromkeys([NO_DRAFT, settings.draft, LOOKUP]))
+    loaded = Engines(quiet=True).lanes([replace(settings, draft=name) for name in names], report)
+    lanes: dict[str, LogitsLane] = {}
+    for name, lane in zip(names, loaded, strict=True):
+        if isinstance(lane, SpecvizError):
+            raise lane
+        if not isinstance(lane, LogitsLane):
+            raise needs_own_engine("This")
+        lanes[name] = lane
     plain = lanes.pop(NO_DRAFT)
     # The set goes round its categories, so each half has as many of each.
     prompts = bundled_prompts().prompts
-    seen, unseen = prompts[: len(prompts) // 2], prompts[len(prompts) // 2 :]
+    half = len(prompts) // 2
+    seen, unseen = prompts[:half], prompts[half:]
     results = Results(planned(settings, list(lanes), _KS, PromptSet(seen)))
     speed, memory = _sweep_figures(plain, lanes, seen, results, report)
     return [speed, _forecast_figure(plain, lanes, unseen, results, report), memory]
 
 
-def _plain_seconds(plain: LoadedLane, prompt: Prompt) -> float:
-    """The bare loop, prefill included, with nothing recorded."""
+def _plain_seconds(plain: LogitsLane, prompt: Prompt) -> float:
+    """Time the bare loop, with its prefill and with nothing recorded."""
     started = perf_counter()
-    for _ in make_loop(
-        plain.settings, plain.setup(prompt.asked_with(plain.settings)), threading.Event()
-    ).steps():
+    setup = plain.setup(prompt.asked_with(plain.settings))
+    for _ in make_loop(plain.settings, setup, threading.Event()).steps():
         pass
     return perf_counter() - started
 
 
 def _sweep_figures(
-    plain: LoadedLane,
-    lanes: Mapping[str, LoadedLane],
+    plain: LogitsLane,
+    lanes: Mapping[str, LogitsLane],
     prompts: Sequence[Prompt],
     results: Results,
     report: Report,
 ) -> tuple[Figure, Figure]:
-    process, peaks = psutil.Process(), [0] * len(prompts)
+    process = psutil.Process()
+    peaks = [0] * len(prompts)
 
     def advance(message: str, done: int, total: int) -> None:
         peaks[done] = max(peaks[done], process.memory_info().rss)
@@ -83,12 +90,16 @@ def _sweep_figures(
     sweeping = decoding = 0.0
     for turn, prompt in enumerate(prompts):
         # The order alternates, so that a machine that drifts favours neither.
-        decoding += _plain_seconds(plain, prompt) if turn % 2 else 0
-        sweeping += sweep_one()
-        decoding += 0 if turn % 2 else _plain_seconds(plain, prompt)
+        if turn % 2:
+            decoding += _plain_seconds(plain, prompt)
+            sweeping += sweep_one()
+        else:
+            sweeping += sweep_one()
+            decoding += _plain_seconds(plain, prompt)
 
     half = len(prompts) // 2
-    early, late = max(peaks[:half]), max(peaks)
+    early = max(peaks[:half])
+    late = max(peaks)
     kept = sum(len(encoded(swept)) for swept in results.swept)
     drafts = " and ".join(short_names(list(lanes)).values())
     return (
@@ -109,8 +120,8 @@ def _sweep_figures(
     )
 
 
-def _race(lanes: Sequence[tuple[LoadedLane, int]], prompt: Prompt) -> list[Metrics]:
-    """Live runs that take turns round by round, so that all meet the same machine."""
+def _race(lanes: Sequence[tuple[LogitsLane, int]], prompt: Prompt) -> list[Metrics]:
+    """Run each lane at its k. They take turns, so that all meet the same load on the machine."""
     runs = []
     for lane, k in lanes:
         setup = dataclasses.replace(lane.setup(prompt.asked_with(lane.settings)), time_plain_passes=False)
@@ -125,8 +136,8 @@ def _race(lanes: Sequence[tuple[LoadedLane, int]], prompt: Prompt) -> list[Metri
 
 
 def _forecast_figure(
-    plain: LoadedLane,
-    lanes: Mapping[str, LoadedLane],
+    plain: LogitsLane,
+    lanes: Mapping[str, LogitsLane],
     prompts: Sequence[Prompt],
     results: Results,
     report: Report,
@@ -134,7 +145,8 @@ def _forecast_figure(
     found = verdict(results, results.costs)
     if not (found and found.speedup.value):
         raise SpecvizError("The sweep gave no forecast to check. Choose a target with a longer context.")
-    best, races = found.best, []
+    best = found.best
+    races = []
     for done, prompt in enumerate(prompts):
         report(Progress("Checking the forecast on other prompts…", done, len(prompts), log=True))
         races.append(_race([(plain, 1), (lanes[best.draft], best.k)], prompt))
@@ -143,7 +155,8 @@ def _forecast_figure(
     def rate(runs: Sequence[Metrics]) -> float:
         return sum(run.tokens for run in runs) / sum(run.seconds for run in runs)
 
-    forecast, measured = found.speedup.value, rate(live) / rate(baseline)
+    forecast = found.speedup.value
+    measured = rate(live) / rate(baseline)
     gave = sum(run.tokens for run in live) / sum(run.rounds for run in live)
     return Figure(
         "forecast_error",

@@ -1,1 +1,1 @@
-"""Everything that can decode a prompt, behind one interface. Internal."""
+"""The engines that run models. `base.py` is their interface, and `registry.py` chooses one for a target."""

@@ -7,7 +7,7 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM
 
-from specviz.engine import Engine
+from specviz.engines.registry import Engines
 from specviz.engines.torch.loading import weights as loading
 from support.engine import GPUS, assert_agrees_with_transformers, run
 from support.tiny import WORDS, generated, save, tiny_model, word_tokenizer
@@ -18,7 +18,7 @@ from support.tiny import WORDS, generated, save, tiny_model, word_tokenizer
 @pytest.mark.parametrize(("kind", "extra"), [("llama", {}), ("mistral", {"sliding_window": 8})])
 def test_greedy_output_and_accepted_counts_equal_transformers(tmp_path, kind, extra, device, stock):
     target, draft = tiny_model(kind, **extra), tiny_model(kind, noise=0.03, **extra)
-    folders, engine = (save(tmp_path / "t", target), save(tmp_path / "d", draft)), Engine(quiet=True)
+    folders, engine = (save(tmp_path / "t", target), save(tmp_path / "d", draft)), Engines(quiet=True)
     for k, prompt in product([1, 4, 8], ["w5", "w5 w9 w7 w30"]):
         result = run(*folders, engine, k=k, prompt=prompt, max_new_tokens=40, device=device, stock=stock)
         assert_agrees_with_transformers(result, target, draft, k, 40)
@@ -35,7 +35,7 @@ def test_greedy_output_and_accepted_counts_equal_transformers(tmp_path, kind, ex
     ids=["gpt2", "SmolLM2"],
 )
 def test_pretrained_pairs_equal_transformers_and_keep_one_text_for_a_seed(names):
-    engine = Engine(quiet=True)
+    engine = Engines(quiet=True)
     prompts = ["Explain why the sky is blue.", "def fibonacci(n):"]
     results = [run(*names, engine, prompt=prompt) for prompt in prompts]
     target, draft = (AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32) for name in names)
@@ -48,7 +48,7 @@ def test_pretrained_pairs_equal_transformers_and_keep_one_text_for_a_seed(names)
 
 
 def test_one_seed_gives_one_text_for_every_draft_and_k(pair):
-    engine, options = Engine(quiet=True), {"temperature": 1, "top_k": 20, "seed": 2**40}
+    engine, options = Engines(quiet=True), {"temperature": 1, "top_k": 20, "seed": 2**40}
     plain = run(pair.target, "none", engine, **options)["token_ids"]
     for draft, rule, k in product([pair.target, pair.draft], ["match", "coupled"], [1, 4, 16]):
         assert run(pair.target, draft, engine, rule=rule, k=k, **options)["token_ids"] == plain
@@ -119,7 +119,7 @@ def test_half_precision_runs(pair, device, dtype):
 
 
 def test_running_out_of_memory_mid_run_keeps_the_text(pair, monkeypatch):
-    engine, calls = Engine(quiet=True), iter(range(100))
+    engine, calls = Engines(quiet=True), iter(range(100))
     whole = run(pair.target, "none", engine, stock=True)["token_ids"]
     forward = torch.nn.Embedding.forward
 
@@ -140,14 +140,14 @@ def test_models_are_reused_between_runs_and_released_when_they_change(pair, monk
         loaded.append(weakref.ref(self._module))
 
     monkeypatch.setattr(loading.LoadedModel, "__init__", spy)
-    engine = Engine(quiet=True, collect_garbage=gc.collect)
+    engine = Engines(quiet=True, collect_garbage=gc.collect)
     for draft in (pair.draft, pair.draft, "none"):
         run(pair.target, draft, engine)
     assert [module() is not None for module in loaded] == [True, False]
 
 
 def test_a_folder_that_was_saved_over_is_loaded_again(tmp_path):
-    engine = Engine(quiet=True)
+    engine = Engines(quiet=True)
     for seed in (1, 2):
         model = tiny_model(seed=seed)
         assert run(save(tmp_path, model), "none", engine)["token_ids"] == generated(model, [5, 9, 7], 24)

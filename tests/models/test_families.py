@@ -8,7 +8,7 @@ import torch
 
 from specviz import SpecvizError
 from specviz.decoding.drafters.kind import Need
-from specviz.engine import Engine
+from specviz.engines.registry import Engines
 from specviz.engines.torch.running.tuned import checks
 from support.engine import GPUS, assert_agrees_with_transformers, load, run
 from support.tiny import FAMILIES, family_model, first_layers, generated, letter_tokenizer, save
@@ -47,7 +47,7 @@ def assert_equal(logits, expected):
 
 
 def test_greedy_ids_and_accepted_counts_equal_transformers(family, stock):
-    engine, accepted = Engine(quiet=True), set()
+    engine, accepted = Engines(quiet=True), set()
     for k, prompt, count in [(2, "5", 10), (4, "ALongerOne", 30)]:
         result = run(*family.folders, engine, k=k, prompt=prompt, max_new_tokens=count, stock=stock)
         assert_agrees_with_transformers(result, family.target, family.draft, k, count)
@@ -62,7 +62,7 @@ def test_greedy_ids_and_accepted_counts_equal_transformers(family, stock):
 
 @pytest.mark.parametrize("device", GPUS)
 def test_on_a_gpu_float32_equals_transformers_and_half_precision_runs(family, device):
-    engine, options = Engine(quiet=True), {"prompt": "ALongerOne", "max_new_tokens": 30, "device": device}
+    engine, options = Engines(quiet=True), {"prompt": "ALongerOne", "max_new_tokens": 30, "device": device}
     result = run(*family.folders, engine, **options)
     assert_agrees_with_transformers(result, family.target, family.draft, 4, 30)
     for dtype in ("bfloat16", "float16"):
@@ -118,7 +118,7 @@ def test_a_tree_gives_transformers_text_or_is_refused_for_its_layers(family, sto
         with pytest.raises(SpecvizError, match=r"cannot take a tree: it has (convolution|recurrent)"):
             run(*family.folders, **options)
         return
-    engine = Engine(quiet=True)
+    engine = Engines(quiet=True)
     for draft in (family.folders[1], "layers:2", "lookup"):
         result = run(family.folders[0], draft, engine, **options)
         assert result["token_ids"] == generated(family.target, result["prompt_ids"], 30)

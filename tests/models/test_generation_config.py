@@ -12,7 +12,7 @@ from transformers import AutoModelForCausalLM
 import specviz
 from specviz import Settings, SpecvizError
 from specviz.decoding.sampling import Sampler
-from specviz.engine import Engine
+from specviz.engines.registry import Engines
 from specviz.engines.torch.loading import generation
 from specviz_app.cli.main import main
 from support.engine import run
@@ -55,7 +55,7 @@ def test_every_entry_of_this_transformers_is_applied_noted_or_harmless():
 
 @pytest.mark.parametrize("entry", ENTRIES)
 def test_an_entry_is_named_by_default_and_applied_on_request(entry, pair, tmp_path):
-    target, engine = checkpoint(tmp_path, **ENTRIES[entry]), Engine(quiet=True)
+    target, engine = checkpoint(tmp_path, **ENTRIES[entry]), Engines(quiet=True)
     ours = run(target, pair.draft, engine, stock=True)
     assert ours["token_ids"] == PLAIN[: len(ours["token_ids"])] != their_text(target)
     assert any(entry in note and "--checkpoint-defaults" in note for note in ours["notes"])
@@ -76,8 +76,8 @@ def test_the_distribution_is_the_one_that_generate_samples(entries, tmp_path):
     settings = Settings(
         target=target, draft="none", prompt="w5 w9 w7", device="cpu", stock=True, checkpoint_defaults=True
     )
-    (lane,) = Engine(quiet=True).lanes([settings], lambda _: None, Event())
-    setup = lane.setup()
+    (lane,) = Engines(quiet=True).lanes([settings], lambda _: None, Event())
+    setup = lane.setup(lane.settings)
     logits = setup.target.model.extend(PROMPT, 1)[0]
     ours = Sampler(lane.settings, "target", setup.processors).predict(logits, PROMPT).probs
     np.testing.assert_allclose(ours, theirs.scores[0][0].softmax(-1), atol=1e-5)

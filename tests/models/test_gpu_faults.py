@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from specviz import Settings, SpecvizError
-from specviz.engine import Engine
+from specviz.engines.registry import Engines
 from specviz.engines.torch.running import devices
 from specviz.replay.replay import Replay
 from specviz.sweep.files.saved import read_sweep
@@ -30,7 +30,7 @@ def failed_run(pair, gpu, engine):
 @pytest.mark.parametrize(("sticky", "advice"), [(True, "Start again on"), (False, "Try again on")])
 def test_the_run_keeps_its_text_and_names_the_plain_path(pair, failing_gpu, sticky, advice):
     failing_gpu.sticky = sticky
-    replay = failed_run(pair, failing_gpu, Engine(quiet=True))
+    replay = failed_run(pair, failing_gpu, Engines(quiet=True))
     assert replay.stopped.reason == "error"
     assert f"{advice} the plain path (--stock)" in replay.stopped.message
     tokens = [token.id for token in replay.tokens]
@@ -39,7 +39,7 @@ def test_the_run_keeps_its_text_and_names_the_plain_path(pair, failing_gpu, stic
 
 
 def test_a_lost_gpu_is_never_called_again_and_the_cpu_still_works(pair, failing_gpu, monkeypatch):
-    engine = Engine(quiet=True)
+    engine = Engines(quiet=True)
     failed_run(pair, failing_gpu, engine)
     monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
     monkeypatch.setattr(torch.cuda, "empty_cache", lambda: failing_gpu.probe(None))

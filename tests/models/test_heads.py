@@ -17,7 +17,7 @@ import specviz
 from specviz import Settings, SpecvizError
 from specviz.decoding.fork import Fork, start_fork
 from specviz.decoding.interfaces import BEFORE_FINAL_NORM
-from specviz.engine import Engine
+from specviz.engines.registry import Engines
 from specviz.engines.torch.running.fixed.general import GeneralNetwork
 from specviz.engines.torch.running.fixed.lean import LeanNetwork
 from specviz.engines.torch.running.fixed.model import FixedModel, FixedPass
@@ -382,7 +382,7 @@ def test_a_heads_tree_holds_on_each_branch_what_its_chain_would(headed):
         with pytest.raises(SpecvizError, match="cannot branch: it guesses a whole block"):
             session.run(replace(headed, tree="2,2"))
         return
-    lane = Engine(quiet=True).lane(replace(headed, tree="2,2,2"))
+    lane = Engines(quiet=True).lane(replace(headed, tree="2,2,2"))
     run = lane.start()
     replay = Replay(run.header, run.events)
     for span in replay.rounds[:4]:
@@ -391,7 +391,7 @@ def test_a_heads_tree_holds_on_each_branch_what_its_chain_would(headed):
         ]
         text, setup = (
             [*heads.PROMPT, *(token.id for token in replay.tokens[: span.tokens_before])],
-            lane.setup(),
+            lane.setup(lane.settings),
         )
         setup.target.model.extend(text[:-1], 1)
         setup.draft.model.give(setup.target.model.take_states())
@@ -402,11 +402,11 @@ def test_a_heads_tree_holds_on_each_branch_what_its_chain_would(headed):
 
 
 def test_a_what_if_that_changes_nothing_drafts_as_before(headed):
-    lane = Engine(quiet=True).lane(headed)
+    lane = Engines(quiet=True).lane(headed)
     run = lane.start()
     original = Replay(run.header, run.events)
     fork = Fork(run.header, original.events[: original.rounds[3].start])
-    again = start_fork(fork, lane.settings, lane.setup(), threading.Event())
+    again = start_fork(fork, lane.settings, lane.setup(lane.settings), threading.Event())
     assert [span.drafted for span in Replay(again.header, again.events).rounds] == [
         s.drafted for s in original.rounds
     ]

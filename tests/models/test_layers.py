@@ -1,11 +1,9 @@
-import threading
-
 import pytest
 import torch
 
 from specviz import Settings, SpecvizError
 from specviz.decoding.drafters.kind import Need
-from specviz.engine import Engine
+from specviz.engines.registry import Engines
 from specviz.engines.torch.loading import weights as loading
 from specviz.engines.torch.running.layers import truncated
 from specviz.engines.torch.running.tuned import checks
@@ -28,7 +26,8 @@ def test_the_cut_model_shares_every_weight_and_leaves_the_whole_one_alone():
 
 def test_the_draft_is_named_and_takes_no_memory_of_its_own(folder):
     settings = Settings(target=folder, draft="layers:2", prompt="w5", device="cpu", stock=True)
-    setup = Engine(quiet=True).lanes([settings], lambda _: None, threading.Event())[0].setup()
+    (lane,) = Engines(quiet=True).lanes([settings])
+    setup = lane.setup(lane.settings)
     info = setup.draft.info
     assert (info.name, info.kind, info.weight_bytes) == ("layers:2", "layers", 0)
     assert setup.target.info.weight_bytes == 4 * family_model("llama").num_parameters()

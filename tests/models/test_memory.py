@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from specviz import Settings, SpecvizError
-from specviz.engine import Engine
+from specviz.engines.registry import Engines
 from specviz.engines.torch.loading.footprint import Footprint
 from specviz.engines.torch.running import devices
 from specviz.engines.torch.running.fixed.lean import LeanNetwork
@@ -120,7 +120,7 @@ def test_auto_says_when_memory_forces_half_precision(tied, monkeypatch):
 
 
 def test_a_loaded_model_needs_no_room_to_be_loaded_again(tied, monkeypatch):
-    engine = Engine(quiet=True)
+    engine = Engines(quiet=True)
     run(tied, "none", engine, max_new_tokens=1)
     assert plan(tied, 1_000_000, monkeypatch, engine).dtype == torch.float32
 
@@ -129,7 +129,7 @@ def test_a_loaded_model_needs_no_room_to_be_loaded_again(tied, monkeypatch):
 def test_a_long_prompt_gets_logits_only_where_they_are_needed(tmp_path, monkeypatch, stock):
     monkeypatch.setattr(checks, "is_faster", lambda *_: True)
     folder, rows = save(tmp_path, tiny_model(width=152_000, context=4096)), []
-    engine, options = Engine(quiet=True), {"k": 4, "max_new_tokens": 6, "stock": stock}
+    engine, options = Engines(quiet=True), {"k": 4, "max_new_tokens": 6, "stock": stock}
     run(folder, folder, engine, **options)
 
     # The fixed-shape pass hands on all that its graph computed; the stock one is watched at its head.

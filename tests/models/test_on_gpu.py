@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from specviz.decoding.drafters.kind import Need
-from specviz.engine import Engine
+from specviz.engines.registry import Engines
 from specviz.engines.torch.running.tuned import checks
 from specviz.trace.settings import Settings
 from support.engine import GPUS, run
@@ -50,7 +50,7 @@ def test_the_tuned_path_writes_transformers_text(folders, device, tree):
 
 def test_one_models_cache_grows_while_the_other_goes_on(folders, device):
     settings = Settings(target=folders[0], draft=folders[1], prompt="w5", device=device, dtype="float32")
-    models = Engine(quiet=True).lane(settings).models
+    models = Engines(quiet=True).lane(settings).models
     target, draft = (model.cache(Need()).model for model in models)
     text = TOKENS * 4
     for step in range(9):
@@ -81,7 +81,7 @@ def test_other_families_write_transformers_text(tmp_path, device, kind):
 def test_memory_is_released_when_the_draft_goes(folders, device):
     if device != "cuda":
         pytest.skip("only CUDA counts its memory")
-    engine = Engine(quiet=True)
+    engine = Engines(quiet=True)
     run(*folders, engine, device=device)
     gc.collect()
     with_draft = torch.cuda.memory_allocated()

@@ -11,7 +11,7 @@ import torch
 from transformers import dynamic_module_utils
 
 from specviz import Settings, SpecvizError
-from specviz.engine import Engine
+from specviz.engines.registry import Engines
 from support.engine import run
 from support.tiny import generated, tiny_model
 
@@ -88,7 +88,7 @@ def test_own_code_is_neither_fetched_nor_run_until_allowed_nor_used_afterwards(
 ):
     classes = {"AutoConfig": "own.OwnConfig", "AutoModelForCausalLM": "own.OwnModel"}
     edit(folder / "config.json", model_type=add_code(folder, marker), auto_map=classes)
-    engine = Engine(quiet=True)
+    engine = Engines(quiet=True)
     with pytest.raises(SpecvizError, match=r"code of its own.*--trust-remote-code"):
         run(name, "none", engine, allow_pickle=True)
     assert not marker.exists()
@@ -96,7 +96,7 @@ def test_own_code_is_neither_fetched_nor_run_until_allowed_nor_used_afterwards(
 
     assert run(name, "layers:1", engine, trust_remote_code=True)["token_ids"] == expected
     marker.unlink()
-    for later in (engine, Engine(quiet=True)):
+    for later in (engine, Engines(quiet=True)):
         with pytest.raises(SpecvizError, match="--trust-remote-code"):
             run(name, "none", later)
     assert not marker.exists()
@@ -115,7 +115,7 @@ def test_a_known_model_that_also_brings_code_runs_it_only_when_allowed(
 ):
     add_code(folder, marker)
     edit(folder / file, auto_map=classes)
-    engine = Engine(quiet=True)
+    engine = Engines(quiet=True)
     for allowed in (False, True, False):
         marker.unlink(missing_ok=True)
         assert run(name, "none", engine, trust_remote_code=allowed, stock=True)["token_ids"] == expected
@@ -126,7 +126,7 @@ def test_a_pickle_is_neither_fetched_nor_opened_until_allowed_nor_used_afterward
     hub, name, folder, expected, monkeypatch
 ):
     pickle_weights(folder)
-    engine, opened, load = Engine(quiet=True), [], torch.load
+    engine, opened, load = Engines(quiet=True), [], torch.load
     monkeypatch.setattr(torch, "load", lambda *given, **options: opened.append(1) or load(*given, **options))
     with pytest.raises(SpecvizError, match=r"a pickle.*--allow-pickle"):
         run(name, "none", engine, trust_remote_code=True)
@@ -174,6 +174,6 @@ def test_a_config_cannot_point_to_a_pickle(folder, expected):
 def test_one_lanes_opt_in_is_not_anothers(folder):
     pickle_weights(folder)
     lanes = [Settings(target=str(folder), draft="none", prompt="w5", allow_pickle=on) for on in (True, False)]
-    allowed, refused = Engine(quiet=True).lanes(lanes, lambda _: None, threading.Event())
-    assert allowed.setup().prompt_ids == [5]
+    allowed, refused = Engines(quiet=True).lanes(lanes, lambda _: None, threading.Event())
+    assert allowed.setup(allowed.settings).prompt_ids == [5]
     assert "--allow-pickle" in str(refused)

@@ -74,7 +74,7 @@ def test_a_urls_run_says_what_is_unknown_and_what_is_estimated():
 
 def test_text_without_rounds_is_still_shown():
     with FakeVllm([(2, 1)] * 5, breaks_at=3) as server:
-        run = specviz.Session()._engine.start(specviz.Settings(target=server.url, prompt="a"))
+        run = specviz.Session()._engines.start(specviz.Settings(target=server.url, prompt="a"))
         trace = specviz.Trace(run.header, tuple(run.events))
     assert "w1 w2 w3" in words_on_screen(trace)
 

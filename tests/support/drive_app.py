@@ -56,9 +56,9 @@ def drive(desktop, paths):
 
 reached = []
 if state == "loading":
-    from specviz.engine import Engine
+    from specviz.engines.torch.lanes import CheckedTorchLanes
 
-    Engine.plan = stuck
+    CheckedTorchLanes.plan = stuck
 if os.environ.get("WITHOUT_STREAMS"):
     sys.stdout = sys.stderr = None
 startup.Desktop.open = drive

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from specviz import Settings
-from specviz.engine import Engine, find_lanes
+from specviz.engines.registry import Engines
 from specviz.engines.torch.finding.hub import locate
 from specviz.engines.torch.loading.blueprint import Blueprint
 from specviz.engines.torch.loading.weights import LoadedModel
@@ -29,13 +29,14 @@ def load(folder, dtype=torch.float32, tune=True, advance=lambda *_: None):
 
 
 def planned(settings, engine=None, report=lambda _: None):
-    cancel = threading.Event()
-    return (engine or Engine(quiet=True)).plan(find_lanes([checked(settings)], cancel), report, cancel)[0]
+    lanes = (engine or Engines(quiet=True)).check([checked(settings)], threading.Event(), for_runs=True)
+    lanes.plan(report)
+    return lanes.plans[0]
 
 
 def run(target, draft, engine=None, **options):
     options = {"prompt": "w5 w9 w7", "max_new_tokens": 24, "device": "cpu", "dtype": "float32", **options}
-    started = (engine or Engine(quiet=True)).lane(Settings(target=target, draft=draft, **options)).start()
+    started = (engine or Engines(quiet=True)).lane(Settings(target=target, draft=draft, **options)).start()
     return report(Replay(started.header, started.events))
 
 

@@ -72,12 +72,12 @@ def main(settings: Settings, repeats: int) -> None:
     for each in runs[:2]:
         _in_window(window, each, stalls)
 
-    from specviz.engine import Engine
+    from specviz.engines.registry import Engines
 
-    engine = Engine(quiet=True)
+    engines = Engines(quiet=True)
 
     def headless(each: Settings) -> float:
-        events = engine.lane(each).start().events
+        events = engines.lane(each).start().events
         started = perf_counter()
         list(events)
         return perf_counter() - started

@@ -1,6 +1,7 @@
 """Runs the benchmark's parts, and prints the result as tables or as JSON."""
 
 import json
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,9 +18,11 @@ def run_bench(settings: Settings, repeats: int, only: str | None, *, as_json: bo
     from specviz.bench.engine import bench_engine
     from specviz.bench.start import bench_start
     from specviz.bench.sweep import bench_sweep
+    from specviz.engines.registry import Engines, require_logits
     from specviz_app.bench import bench_window
 
-    output.announce_downloads([settings])
+    require_logits(settings, "This")
+    output.announce_downloads(Engines().check([settings], threading.Event(), for_runs=False))
     result: dict[str, Any] = {}
     figures: list[Figure] = []
     with output.progress_line() as report:

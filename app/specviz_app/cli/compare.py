@@ -22,7 +22,7 @@ from specviz_app.cli.prompt_file import read_prompt
 
 if TYPE_CHECKING:
     from specviz.prompts.sets import PromptSet
-    from specviz.sweep.document import SweepFile
+    from specviz.sweep.files.saved import SweepFile
     from specviz.sweep.results import Results
 
 
@@ -64,9 +64,9 @@ def compare(
     json: options.Json = False,
 ) -> None:
     """Try every draft at every k over a set of prompts, and say which to deploy."""
-    from specviz.engine import claim_output
-    from specviz.sweep.document import SweepFile, is_saved_sweep, read_sweep
-    from specviz.sweep.report import check_suffix, write_report
+    from specviz.outputs import claim_output
+    from specviz.sweep.files.saved import SweepFile, is_saved_sweep, read_sweep
+    from specviz.sweep.files.write_export import check_suffix, write_export
     from specviz.sweep.results import Results
     from specviz.sweep.updates import Priced
     from specviz.sweeping import planned, resumed
@@ -87,7 +87,7 @@ def compare(
     with ExitStack() as held:
         if document and resumes:
             claim, results = held.enter_context(Claim(document)), read_sweep(document)
-            file = SweepFile(document, claim, results, holds_them=True)
+            file = SweepFile(document, claim, results, up_to_date=True)
             given = _unchanged(context, results, ks)
             results.add(plan := resumed(results, draft or (), _prompts(context, default=False)))
         else:
@@ -100,7 +100,7 @@ def compare(
             if out:
                 inputs = prompts, prompt_file, messages
                 claim = held.enter_context(claim_output(out, [*plan.lanes.values()], *inputs))
-            file = SweepFile(document, claim, results, holds_them=False) if document else None
+            file = SweepFile(document, claim, results, up_to_date=False) if document else None
         pricing = pricing_from(context, results.going, results.ks)
         for note in (note for note in plan.remarks if note not in load_installed_plugins()):
             output.tell(note)
@@ -119,7 +119,7 @@ def compare(
             if file:
                 file.save()
             elif out and results.rows():
-                write_report(out, results, results.price)
+                write_export(out, results, results.price)
         finally:
             print_sweep(results, as_json=json)
     if isinstance(ending, Cancelled):
@@ -132,18 +132,21 @@ def compare(
 
 def _run(results: "Results", given: Settings, file: "SweepFile | None") -> SpecvizError | None:
     """Do what is left. Returns what cut that short, if anything did."""
-    from specviz.engine import Engine
-    from specviz.sweep.agenda import Agenda
+    from specviz.engines.registry import Engines
+    from specviz.sweep.running.agenda import Agenda
     from specviz.sweep.updates import Failed, Skipped, Warned
-    from specviz.sweeping import lanes_to_run, to_load, work
+    from specviz.sweeping import lanes_to_run, work
 
-    agenda, cancel = Agenda.of(results), threading.Event()
-    if not (lanes := lanes_to_run(results, agenda, given)):
+    agenda = Agenda.of(results)
+    lanes = lanes_to_run(results, agenda, given)
+    if not lanes:
         return None
-    if models := to_load(lanes):
-        output.announce_downloads(models)
+    cancel = threading.Event()
+    checked_lanes = Engines(quiet=True).check(list(lanes.values()), cancel, for_runs=False)
+    output.announce_downloads(checked_lanes)
     with output.progress_line() as report:
-        loaded = Engine(quiet=True).lanes(models, report, cancel)
+        checked_lanes.plan(report)
+        loaded = checked_lanes.load(report)
         try:
             with options.ctrl_c_sets(cancel), closing(work(lanes, agenda, loaded, report, cancel)) as updates:
                 for update in updates:

@@ -1,11 +1,10 @@
 """The list of commands, and `run` and `bench`."""
 
 import threading
-from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
@@ -16,7 +15,7 @@ from specviz.decoding.drafters.model import SmallModel
 from specviz.errors import SpecvizError
 from specviz.installation import require_engine
 from specviz.plugins.loading import load_installed_plugins
-from specviz.progress import Progress
+from specviz.progress import Progress, Report
 from specviz.replay.replay import Replay
 from specviz.trace.claims import Claim
 from specviz.trace.events import Committed, Event
@@ -32,6 +31,10 @@ from specviz_app.cli.inspect import inspect
 from specviz_app.cli.options import BAD_INPUT, INTERRUPTED, ctrl_c_sets, settings_from
 from specviz_app.cli.prompt_file import read_prompt
 from specviz_app.cli.repeats import StrictCommand
+
+if TYPE_CHECKING:
+    from specviz.decoding.run import Run
+    from specviz.engines.base import CheckedLanes
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -71,7 +74,7 @@ def run(
     json: options.Json = False,
 ) -> None:
     """Decode one prompt, and print the text and the acceptance figures."""
-    from specviz.engine import claim_output
+    from specviz.outputs import claim_output
 
     messages = options.messages_file(context)
     if (prompt is None) == (prompt_file is None) and (prompt_file or not messages):
@@ -124,43 +127,56 @@ def bench(
 
 
 def _decode(settings: Settings, out: Path | None, claim: Claim | None) -> tuple[Replay, SpecvizError | None]:
-    """The run, and why its trace could not be written. The run goes on without one."""
-    from specviz.engine import Engine, check_served_lanes, succeeded
-    from specviz.engines.servers.targets import is_served
+    """Return the run, and the reason if its trace could not be written. The run goes on without a trace."""
+    from specviz.engines.registry import Engines
 
-    cancel, unsaved, settings = threading.Event(), None, checked(settings)
-    found = [] if is_served(settings) else output.announce_downloads([settings])
+    settings = checked(settings)
+    cancel = threading.Event()
+    lanes = Engines(quiet=True).check([settings], cancel, for_runs=True)
+    output.announce_downloads(lanes)
     with output.progress_line() as report:
-        engine = Engine(quiet=True)
-        if found:
-            plans = engine.plan(found, report, cancel)
-            for warning in succeeded(plans)[0].warnings:
-                output.tell(warning)
-            started = succeeded(engine.load(plans, report, cancel))[0].start(cancel)
-        else:
-            started, warnings = engine.serve(
-                succeeded(check_served_lanes([settings]))[0], report, cancel, cancel
-            )
-            for warning in warnings:
-                output.tell(warning)
+        started = _start(lanes, report, cancel)
         replay = Replay(started.header)
 
         def followed() -> Iterator[Event]:
+            limit = settings.max_new_tokens
             for event in started.events:
                 replay.append(event)
                 if isinstance(event, Committed):
-                    done, limit = len(replay.tokens), settings.max_new_tokens
+                    done = len(replay.tokens)
                     report(Progress(f"Decoding: {done} of at most {limit} tokens", done, limit))
                 yield event
 
         events = followed()
+        unsaved = None
         with ctrl_c_sets(cancel):
-            try:
-                deque(recorded(out, started.header, events, claim) if out else (), 0)
-            except SpecvizError as error:
-                unsaved = error
-            deque(events, 0)
+            if out:
+                try:
+                    _exhaust(recorded(out, started.header, events, claim))
+                except SpecvizError as error:
+                    unsaved = error
+            _exhaust(events)
     return replay, unsaved
+
+
+def _start(lanes: "CheckedLanes", report: Report, cancel: threading.Event) -> "Run":
+    """Load the one lane and begin its run. Each warning is printed as soon as it is known."""
+    from specviz.engines.base import succeeded
+
+    early_warnings = lanes.plan(report)
+    for warning in early_warnings:
+        output.tell(warning)
+    (lane,) = succeeded(lanes.load(report))
+    started = lane.start(cancel)
+    for warning in lane.warnings:
+        if warning not in early_warnings:
+            output.tell(warning)
+    return started
+
+
+def _exhaust(events: Iterator[Event]) -> None:
+    for _ in events:
+        pass
 
 
 def main(arguments: Sequence[str]) -> int:

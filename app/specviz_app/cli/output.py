@@ -3,7 +3,6 @@
 import json
 import re
 import sys
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -17,12 +16,11 @@ from specviz.replay.prose.wording import counted, duration_text, ran_on, undirec
 from specviz.replay.replay import Replay
 from specviz.replay.rounds import round_state
 from specviz.replay.speed import HOST_BOUND, range_text, speed
-from specviz.trace.settings import Settings, draft_shape
+from specviz.trace.settings import draft_shape
 from specviz_app.cli.streams import abandon
 
 if TYPE_CHECKING:
-    from specviz.engine import Found
-    from specviz.errors import SpecvizError
+    from specviz.engines.base import CheckedLanes
 
 _MARKS = {"accepted": "✓", "rejected": "✕", "unjudged": "–", "correction": "↻", "bonus": "+", "plain": ""}
 
@@ -40,16 +38,10 @@ def tell(message: str) -> None:
         abandon(sys.stderr)
 
 
-def announce_downloads(lanes: Sequence[Settings]) -> list["Found | SpecvizError"]:
+def announce_downloads(lanes: "CheckedLanes") -> None:
     """Say how much there is to download before any of it is."""
-    from specviz.engine import find_lanes, missing_downloads
-
-    if not lanes:
-        return []
-    found = find_lanes(lanes, threading.Event())
-    for name, size in missing_downloads(found).items():
+    for name, size in lanes.downloads().items():
         tell(f"{name} is a download of {progress.size_text(size)}. Ctrl+C cancels.")
-    return found
 
 
 @contextmanager

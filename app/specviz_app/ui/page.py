@@ -17,7 +17,7 @@ from specviz_app.ui.preferences import LeftOff
 from specviz_app.ui.views.theme import Theme
 
 if TYPE_CHECKING:
-    from specviz.engine import LoadedLane
+    from specviz.engines.base import LoadedLane
     from specviz.lessons.lesson import Lesson
 
 Work = Callable[[Sequence["LoadedLane | SpecvizError"], Report, threading.Event], Iterator[Any]]

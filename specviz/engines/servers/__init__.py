@@ -1,8 +1,8 @@
-"""Other engines: starting llama-server, and watching it or vLLM over HTTP. Nothing here needs torch.
+"""Engines that are servers: llama-server, which specviz can start, and vLLM. Nothing here needs torch.
 
 | To | Use |
 |---|---|
-| Tell such a target | `targets.is_gguf`, `is_url` and `is_served`; `check_served` refuses what cannot work |
+| See how they meet the engine interface | `engine.py` |
 | Start llama-server | `with local.LlamaServer(settings, cancel) as server`; see its `command_line` |
 | Reach a running server | `remote.connect(settings, cancel)` |
 | Complete a prompt | `server.complete(settings, cancel)`, which gives a `replies.Completion` |

@@ -21,12 +21,10 @@ from specviz.engines.servers.server import Description
 from specviz.engines.servers.targets import unused
 from specviz.errors import Cancelled, SpecvizError
 from specviz.replay.prose.wording import short_name
-from specviz.sweep.agenda import Advance, Agenda, Task, repeats, this_machine, work_through
 from specviz.sweep.changes import GGUF
-from specviz.sweep.continuity import Halt
 from specviz.sweep.costs import Costs
-from specviz.sweep.engines import measured_recipe
-from specviz.sweep.facts import DraftFacts, family_named
+from specviz.sweep.recipes import DraftFacts, family_named, measured_recipe
+from specviz.sweep.running.agenda import Advance, Agenda, Halt, Task, repeats, this_machine, work_through
 from specviz.sweep.tally import counted_rounds
 from specviz.sweep.trail import Trail, round_fates
 from specviz.sweep.updates import Began, DraftInfo, Failed, Score, Swept, Timed, Update, Warned

@@ -13,8 +13,9 @@ from specviz.engines.servers.events import RoundWriter
 from specviz.engines.servers.readable import MOST_TEXT, EventCheck, check_header
 from specviz.engines.servers.replies import EncodedPrompt, Ending, Prefill, Round, Unfinished
 from specviz.engines.servers.server import Server
-from specviz.engines.servers.targets import is_url, unused
+from specviz.engines.servers.targets import unused
 from specviz.errors import Cancelled, SpecvizError, first_line, traceback_text
+from specviz.trace.addresses import is_url
 from specviz.trace.events import Committed, Event, Noted, Prefilled, Rewound, Stopped
 from specviz.trace.header import NOT_REPORTED, Header, RuleInfo
 from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings, untrusting

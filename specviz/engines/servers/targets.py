@@ -3,22 +3,12 @@
 from pathlib import Path
 
 from specviz.decoding.drafters.heads import Mtp
+from specviz.engines.base import needs_own_engine
 from specviz.engines.servers.gguf import has_magic
 from specviz.errors import SpecvizError
 from specviz.options import OPTIONS, Dialect, refuse_unnamed
 from specviz.trace.addresses import is_url
 from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings
-
-__all__ = [
-    "DRAFT_WORDS",
-    "can_draft",
-    "check_served",
-    "is_gguf",
-    "is_served",
-    "is_url",
-    "needs_own_engine",
-    "unused",
-]
 
 DRAFT_WORDS = (NO_DRAFT, LOOKUP, Mtp.word)
 """The drafts of a GGUF target that are not files."""
@@ -36,20 +26,9 @@ def is_gguf(name: str) -> bool:
         return False
 
 
-def is_served(settings: Settings) -> bool:
-    return is_url(settings.target) or is_gguf(settings.target)
-
-
 def can_draft(draft: str) -> bool:
     """Tell whether llama.cpp can use this draft for a GGUF target."""
     return draft in DRAFT_WORDS or is_gguf(draft)
-
-
-def needs_own_engine(work: str) -> SpecvizError:
-    return SpecvizError(
-        f"{work} needs specviz's own engine, so it cannot use a GGUF file or a server. Choose a transformers "
-        "model as the target."
-    )
 
 
 def check_served(settings: Settings) -> None:

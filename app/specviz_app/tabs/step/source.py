@@ -4,11 +4,12 @@ import threading
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from specviz.engines.servers.targets import is_served, needs_own_engine
+from specviz.engines.base import LoadedLane, succeeded
+from specviz.engines.registry import require_logits
+from specviz.errors import SpecvizError
 from specviz.progress import Report
 from specviz.replay.costs import PassCosts
 from specviz.replay.replay import Replay
@@ -24,9 +25,9 @@ from specviz_app.worker.messages import Start
 from specviz_resources import FIRST_RECORDING
 
 
-def _pass_costs(loaded: Sequence[Any], report: Report, cancel: threading.Event) -> Iterator[PassCosts]:
-    from specviz.engine import succeeded
-
+def _pass_costs(
+    loaded: Sequence[LoadedLane | SpecvizError], report: Report, cancel: threading.Event
+) -> Iterator[PassCosts]:
     yield succeeded(loaded)[0].measure_pass_costs(report, cancel)
 
 
@@ -87,8 +88,7 @@ class RunSource(QObject):
         self._start = self._dispatcher.start(lanes, begun, may_download=may_download)
 
     def measure(self, settings: Settings) -> None:
-        if is_served(settings):
-            raise needs_own_engine("Timing single passes")
+        require_logits(settings, "Timing single passes")
         self.playback.pause()
         self._dispatcher.perform([settings], _pass_costs, self.measured.emit, lambda: None)
 
