@@ -19,6 +19,8 @@ from time import monotonic
 ROOT = Path(__file__).resolve().parent.parent
 PARTS = str(ROOT / "packaging" / "bench_gpu_parts.py")
 TOTAL_SECONDS = 450
+_LONGEST_LINE = 300
+_LISTED_FAILURES = 3
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,11 @@ def without_paths(text: str, folder: str) -> str:
     """Only the last part of each path stays. The known folders go first, since they may hold spaces."""
     known = (folder, str(ROOT), sys.prefix, sys.base_prefix, str(Path.home()))
     for path in sorted(known, key=len, reverse=True):
+        if not Path(path).name:
+            continue
+        # A traceback may quote a Windows path with its backslashes doubled.
         for spelling in (path, repr(path)[1:-1]):
-            text = re.sub(re.escape(spelling) + r"(?![\w-])", "/…", text) if Path(path).name else text
+            text = re.sub(re.escape(spelling) + r"(?![\w-])", "/…", text)
     return re.sub(r"""(?<![\w.])(?:[A-Za-z]:)?[/\\](?:[^\s/\\'"]+[/\\]+)+""", "", text)
 
 
@@ -41,11 +46,12 @@ class Checkup:
     """Runs parts in processes of their own, so that a crash or a lost GPU ends only one."""
 
     def __init__(self, folder: str, seconds: float) -> None:
-        self.folder, self.failed = folder, False
+        self.folder = folder
+        self.failed = False
         self._deadline = monotonic() + seconds
 
     def tell(self, line: str) -> None:
-        print(without_paths(line, self.folder)[:300], flush=True)
+        print(without_paths(line, self.folder)[:_LONGEST_LINE], flush=True)
 
     def run(self, title: str, arguments: Sequence[str], seconds: float) -> Outcome:
         """Runs Python with the arguments, for at most so long, and reports how it ended."""
@@ -82,11 +88,13 @@ class Checkup:
             printed, complaints = (file.read().decode(errors="replace") for file in (output, errors))
         if status is None:
             return Outcome(printed, "it ran out of time")
-        return Outcome(printed, f"exit status {status}. {_last_error(complaints)}".strip() if status else "")
+        if status:
+            return Outcome(printed, f"exit status {status}. {_last_error(complaints)}".strip())
+        return Outcome(printed, "")
 
 
 def _last_error(complaints: str) -> str:
-    """A CUDA error is followed by lines of general advice, so the last line is not the one."""
+    """Find the last line that names an error. A CUDA error is followed by lines of general advice."""
     named = re.findall(r"(?m)^[\w.]*(?:Error|Failure|Exception)\b.*", complaints)
     lines: list[str] = named or complaints.strip().splitlines()
     return lines[-1] if lines else ""
@@ -102,9 +110,10 @@ def run_tests(checkup: Checkup, title: str, file: str, selection: str, seconds: 
     bad = [(name, verdict) for name, verdict in results if verdict not in ("PASSED", "SKIPPED")]
     passed = sum(verdict == "PASSED" for _, verdict in results)
     checkup.tell(f"  {passed} passed, {len(bad)} failed")
-    for name, verdict in bad[:3]:
+    for name, verdict in bad[:_LISTED_FAILURES]:
         checkup.tell(f"  {verdict or 'UNFINISHED'} {name}")
-    for reason in list(dict.fromkeys(re.findall(r"(?m)^E +(\S.*)", outcome.output)))[:3]:
+    reasons = list(dict.fromkeys(re.findall(r"(?m)^E +(\S.*)", outcome.output)))
+    for reason in reasons[:_LISTED_FAILURES]:
         checkup.tell(f"  {reason}")
 
 
@@ -112,12 +121,12 @@ def run_benchmarks(checkup: Checkup, target: str, draft: str, new_tokens: int) -
     if checkup.run("Making random models", [PARTS, "save", checkup.folder, target, draft], 120).problem:
         return
     # A random draft is never right, so a model as its own draft is what times rounds that accept.
-    for names, seconds in (((target, draft), 180), ((draft, draft), 90)):
-        folders = (str(Path(checkup.folder, name)) for name in names)
-        title = f"Benchmark of {names[0]} with {'itself' if names[0] == names[1] else names[1]} as the draft"
-        for line in checkup.run(
-            title, [PARTS, "bench", *folders, str(new_tokens)], seconds
-        ).output.splitlines():
+    for model, seconds in ((target, 180), (draft, 90)):
+        folders = (str(Path(checkup.folder, name)) for name in (model, draft))
+        drafter = "itself" if model == draft else draft
+        title = f"Benchmark of {model} with {drafter} as the draft"
+        outcome = checkup.run(title, [PARTS, "bench", *folders, str(new_tokens)], seconds)
+        for line in outcome.output.splitlines():
             checkup.tell(f"  {line}")
 
 
@@ -128,7 +137,8 @@ def check(checkup: Checkup, *, small: bool) -> None:
     machine = json.loads(found.output.splitlines()[-1])
     for line in machine["lines"]:
         checkup.tell(f"  {line}")
-    device, (target, draft) = machine["device"], machine["pair"]
+    device = machine["device"]
+    target, draft = machine["pair"]
     if device == "cpu" and not small:
         checkup.tell("torch can use no GPU here. To try this script on the CPU, add --small.")
         checkup.failed = True

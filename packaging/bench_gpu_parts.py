@@ -35,8 +35,13 @@ _REPORTED = ("same_text", "draft_over_stock", "forecast", "five_positions", "dra
 def describe(folder: str, size: str) -> None:
     """Prints the machine, the device and the largest pair that fits, as JSON."""
     device = devices.choose_device("auto")
-    memory, disk = devices.free_bytes(device) / 1e9, shutil.disk_usage(folder).free / 1e9
-    fitting = (pair[:2] for pair in PAIRS if pair[2] <= memory and pair[3] <= disk)
+    memory = devices.free_bytes(device) / 1e9
+    disk = shutil.disk_usage(folder).free / 1e9
+    fitting = (
+        (target, draft)
+        for target, draft, needed_memory, needed_disk in PAIRS
+        if needed_memory <= memory and needed_disk <= disk
+    )
     name = device.type
     if device.type == "cuda":
         major, minor = torch.cuda.get_device_capability()
@@ -45,8 +50,9 @@ def describe(folder: str, size: str) -> None:
         f"specviz {__version__}, torch {torch.__version__}, transformers {transformers.__version__}",
         f"Python {platform.python_version()} on {this_machine()}",
         f"Device: {name}, {memory:.0f} GB free",
-        *filter(None, [devices.unused_gpu_warning(device)]),
     ]
+    if warning := devices.unused_gpu_warning(device):
+        lines.append(warning)
     pair = ("tiny", "tinier") if size == "small" else next(fitting)
     print(json.dumps({"lines": lines, "device": device.type, "pair": pair}))
 
@@ -76,8 +82,8 @@ def bench(target: str, draft: str, new_tokens: str) -> None:
     setup = measured.setup
     print(f"Target: {setup['dtype']}, {setup['target_path']}")
     print(f"Draft: {setup['draft_path']}")
-    rates = (geometric_mean(row[method] for row in measured.rates.values()) for method in METHODS)
-    print("Tokens a second:", ", ".join(f"{m} {rate:.0f}" for m, rate in zip(METHODS, rates, strict=True)))
+    rates = {method: geometric_mean(row[method] for row in measured.rates.values()) for method in METHODS}
+    print("Tokens a second:", ", ".join(f"{method} {rate:.0f}" for method, rate in rates.items()))
     for figure in measured.figures:
         if figure.key in _REPORTED:
             detail = f" ({figure.detail})" if figure.detail else ""

@@ -40,21 +40,8 @@ def main(program: str, target: str, draft: str) -> None:
         return json.load(build_opener(ProxyHandler({})).open(request))["timings"]
 
     threads = str(torch.get_num_threads())
-    command = [
-        program,
-        "-m",
-        target,
-        "-md",
-        draft,
-        "--port",
-        str(port),
-        "-np",
-        "1",
-        "-c",
-        "1024",
-        "-t",
-        threads,
-    ]
+    command = [program, "-m", target, "-md", draft]
+    command += ["--port", str(port), "-np", "1", "-c", "1024", "-t", threads]
     command += ["--spec-type", "draft-simple", "--spec-draft-n-max", str(PAIR.k), "--spec-draft-p-min", "0"]
     server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     sessions = {"float32": Session(), "bfloat16": Session()}

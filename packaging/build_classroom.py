@@ -39,20 +39,12 @@ def run(*command: object) -> None:
 
 
 def prepare(environment: Path) -> Path:
-    """An environment without torch, so that nothing can draw it in. Returns its Python."""
+    """Make an environment without torch, so that nothing can pull it in, and return its Python."""
     project = tomllib.loads((HERE.parent / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     needed = [line for line in project["dependencies"] if re.split("[<>=]", line)[0] not in ENGINE]
     python = environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    pip = (
-        python,
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        "--no-compile",
-        "--constraint",
-        HERE / "constraints.txt",
-    )
+    constraints = HERE / "constraints.txt"
+    pip = (python, "-m", "pip", "install", "--quiet", "--no-compile", "--constraint", constraints)
     run(sys.executable, "-m", "venv", environment)
     run(*pip, *needed, *project["optional-dependencies"]["classroom-build"])
     run(*pip, "--no-deps", HERE.parent)
@@ -69,18 +61,19 @@ def strip_python(edition: Path) -> None:
 
 
 def add_notices(edition: Path, environment: Path, work: Path) -> None:
-    licences, sites = edition / "licenses", [str(path) for path in environment.glob("**/site-packages")]
+    licences = edition / "licenses"
     licences.mkdir()
     shutil.copy(HERE / "THIRD-PARTY-NOTICES.md", edition)
     versions = [f"Python {sys.version.split()[0]}"]
+    sites = [str(path) for path in environment.glob("**/site-packages")]
     for library in metadata.distributions(path=sites):
-        if library.name.lower().replace("_", "-") not in BUILD_TOOLS:
-            versions.append(f"{library.name} {library.version}")
-            for file in library.files or ():
-                if file.parts[0].endswith(".dist-info") and re.search(
-                    "(?i)licen[cs]e|copying|notice", str(file)
-                ):
-                    copy(Path(str(file.locate())), licences.joinpath(library.name, *file.parts[1:]))
+        if library.name.lower().replace("_", "-") in BUILD_TOOLS:
+            continue
+        versions.append(f"{library.name} {library.version}")
+        for file in library.files or ():
+            is_metadata = file.parts[0].endswith(".dist-info")
+            if is_metadata and re.search("(?i)licen[cs]e|copying|notice", str(file)):
+                copy(Path(str(file.locate())), licences.joinpath(library.name, *file.parts[1:]))
     for folder in (Path(os.__file__).parent, Path(sys.base_prefix)):
         copy(folder / "LICENSE.txt", licences / "Python" / "LICENSE.txt")
     # Qt's wheels name their licence, but do not hold its text.
@@ -100,7 +93,7 @@ def copy(source: Path, destination: Path) -> None:
 
 
 def system_packages(work: Path) -> set[str]:
-    """The Debian packages that the bundled system libraries came from."""
+    """Return the Debian packages that the bundled system libraries came from."""
     if not shutil.which("dpkg"):
         return set()
     (files,) = ast.literal_eval((work / "classroom" / "COLLECT-00.toc").read_text(encoding="utf-8"))
@@ -138,7 +131,8 @@ def expect(held: bool, claim: str, evidence: str) -> None:
 def main(destination: Path) -> None:
     edition = destination / "specviz-classroom"
     with tempfile.TemporaryDirectory() as name:
-        environment, work = Path(name, "environment"), Path(name, "work")
+        environment = Path(name, "environment")
+        work = Path(name, "work")
         options = ("--noconfirm", "--log-level", "WARN", "--distpath", destination, "--workpath", work)
         run(prepare(environment), "-P", "-m", "PyInstaller", *options, HERE / "classroom.spec")
         strip_python(edition)

@@ -55,8 +55,10 @@ os._exit(0)
 
 
 def declared(requirements: Iterable[str]) -> Iterable[metadata.Distribution]:
-    """The installed libraries that these requirements lead to."""
-    due, seen, found = [(line, "") for line in requirements], set(), {}
+    """Return the installed libraries that these requirements lead to."""
+    due = [(line, "") for line in requirements]
+    seen = set()
+    found = {}
     while due:
         line, extra = due.pop()
         needed = Requirement(line)
@@ -102,14 +104,18 @@ def main(scratch: Path, *, from_git: bool) -> None:
             raise SystemExit(f"This failed: {' '.join(words)[:200]}")
         return ended.stdout
 
-    environment, trace = scratch / "environment", scratch / "a run.specviz"
-    python, specviz = environment / "bin" / "python", environment / "bin" / "specviz"
+    environment = scratch / "environment"
+    trace = scratch / "a run.specviz"
+    python = environment / "bin" / "python"
+    specviz = environment / "bin" / "specviz"
     venv.create(environment, symlinks=True)
     borrow_libraries(environment)
     source: object = f"git+{ROOT.as_uri()}"
     if not from_git:
         run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", ROOT)
-        check_contents(source := next(scratch.glob("*.whl")))
+        wheel = next(scratch.glob("*.whl"))
+        check_contents(wheel)
+        source = wheel
     run(sys.executable, "-m", "pip", "--python", python, "install", "--quiet", source)
 
     options = ("--prompt", "What is the capital of France?", "--max-new-tokens", 12, "--out", trace, "--json")

@@ -29,6 +29,7 @@ _ROUTINE = re.compile("streamed chunk| D (que|res) |adapter|embeddings|re(quest|
 
 
 def record(settings: Settings, texts: list[str], vocabulary: int) -> dict[str, Any]:
+    """Record one server's pages and answers, and add to `texts` the text of each token that it lacks."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
 
@@ -47,10 +48,8 @@ def record(settings: Settings, texts: list[str], vocabulary: int) -> dict[str, A
                     ask("/health")
                     break
             pages = {path: json.loads(ask(path)) for path in ("/health", "/props", "/slots", "/v1/models")}
-            texts += [
-                json.loads(ask("/detokenize", {"tokens": [t]}))["content"]
-                for t in range(len(texts), vocabulary)
-            ]
+            for token in range(len(texts), vocabulary):
+                texts.append(json.loads(ask("/detokenize", {"tokens": [token]}))["content"])
             runs = {}
             for prompt in PROMPTS:
                 chat = json.loads(ask("/apply-template", {"messages": [{"role": "user", "content": prompt}]}))
@@ -62,7 +61,9 @@ def record(settings: Settings, texts: list[str], vocabulary: int) -> dict[str, A
                 time.sleep(0.1)
                 runs[prompt] = {
                     "tokenized": tokenized,
-                    "stream": [json.loads(line[5:]) for line in stream.splitlines() if line],
+                    "stream": [
+                        json.loads(line.removeprefix("data:")) for line in stream.splitlines() if line
+                    ],
                     "log": [line for line in log.read().splitlines() if line and not _ROUTINE.search(line)],
                 }
         finally:
@@ -71,7 +72,8 @@ def record(settings: Settings, texts: list[str], vocabulary: int) -> dict[str, A
 
 
 def main(program: str, build: str) -> None:
-    models, found = runpy.run_path(str(TESTS / "support" / "ggufs.py")), find_program(program)
+    models = runpy.run_path(str(TESTS / "support" / "ggufs.py"))
+    found = find_program(program)
     lanes = {"none": ("none", 1)}
     for k in range(1, 9):
         lanes |= {f"model {k}": ("small.gguf", k), f"lookup {k}": ("lookup", k)}

@@ -18,7 +18,13 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache, Llam
 from transformers.models.llama.modeling_llama import LlamaDecoderLayer
 
 TARGET = "HuggingFaceTB/SmolLM2-135M-Instruct"
-VOCABULARY, ANSWER, BATCH, STEPS_AHEAD = 4096, 80, 96, 2
+VOCABULARY = 4096
+ANSWER_TOKENS = 80
+PROMPTS_AT_ONCE = 96
+STEPS_AHEAD = 2
+EXAMPLES_IN_A_BATCH = 6
+PEAK_RATE = 1.5e-3
+WARM_UP_STEPS = 30
 # None of these is among the bundled prompts, on which the head is judged.
 TOPICS = """volcanoes, bread, chess, the moon, electric cars, sleep, bees, ancient Rome, jazz, rivers,
 vaccines, libraries, inflation, trains, coral reefs, memory, recycling, deserts, democracy, coffee, bridges,
@@ -48,13 +54,17 @@ def prompts() -> list[str]:
 @torch.no_grad()
 def written(model: Any, seconds: float) -> list[Example]:
     tokenizer: Any = AutoTokenizer.from_pretrained(TARGET, padding_side="left")
-    layers, examples, ends = model.config.num_hidden_layers, [], time.monotonic() + seconds
+    layers = model.config.num_hidden_layers
+    examples = []
+    ends = time.monotonic() + seconds
     while time.monotonic() < ends:
-        chats = [[{"role": "user", "content": prompt}] for prompt in random.sample(prompts(), BATCH)]
+        chats = [
+            [{"role": "user", "content": prompt}] for prompt in random.sample(prompts(), PROMPTS_AT_ONCE)
+        ]
         given = tokenizer.apply_chat_template(
             chats, add_generation_prompt=True, padding=True, return_tensors="pt"
         )
-        options = {"do_sample": True, "temperature": 0.6, "top_k": 20, "max_new_tokens": ANSWER}
+        options = {"do_sample": True, "temperature": 0.6, "top_k": 20, "max_new_tokens": ANSWER_TOKENS}
         output = model.generate(**given, **options, output_hidden_states=True, return_dict_in_generate=True)
         steps = [
             torch.stack([each[at] for at in (2, layers // 2, layers - 3, -1)], 2)
@@ -63,7 +73,8 @@ def written(model: Any, seconds: float) -> list[Example]:
         for ids, states, mask in zip(
             output.sequences, torch.cat(steps, 1), given["attention_mask"], strict=True
         ):
-            start, answer = int((mask == 0).sum()), ids[len(mask) :].tolist()
+            start = int((mask == 0).sum())
+            answer = ids[len(mask) :].tolist()
             end = len(mask) + [*answer[:-1], tokenizer.eos_token_id].index(tokenizer.eos_token_id)
             examples.append((ids[start : end + 1], states[start:end].clone()))
         print(f"Wrote {sum(len(states) for _, states in examples):,} tokens", flush=True)
@@ -73,14 +84,13 @@ def written(model: Any, seconds: float) -> list[Example]:
 class Head(nn.Module):
     def __init__(self, model: Any, kept: Tensor) -> None:
         super().__init__()
-        config, size = model.config, model.config.hidden_size
+        config = model.config
+        size = config.hidden_size
         norm = type(model.model.norm)
         self.fc = nn.Linear(3 * size, size, bias=False)
         self.midlayer: Any = LlamaDecoderLayer(config, 0)
-        self.midlayer.hidden_norm, self.norm = (
-            norm(size, config.rms_norm_eps),
-            norm(size, config.rms_norm_eps),
-        )
+        self.midlayer.hidden_norm = norm(size, config.rms_norm_eps)
+        self.norm = norm(size, config.rms_norm_eps)
         for name in ("q_proj", "k_proj", "v_proj"):
             outputs = getattr(self.midlayer.self_attn, name).out_features
             setattr(self.midlayer.self_attn, name, nn.Linear(2 * size, outputs, bias=False))
@@ -102,16 +112,18 @@ def loss(model: Any, head: Head, kept: Tensor, scale: Tensor, batch: list[Exampl
     )
     count = states.shape[1] - STEPS_AHEAD
     lengths = torch.tensor([len(each) for _, each in batch])[:, None]
-    state, cache = head.fc((states[:, :count, :3] * scale).flatten(2)), DynamicCache()
-    places, total = torch.arange(count), torch.zeros(())
+    state = head.fc((states[:, :count, :3] * scale).flatten(2))
+    cache = DynamicCache()
+    places = torch.arange(count)
+    total = torch.zeros(())
     seen = [places[:, None] >= places]
     for step in range(1, STEPS_AHEAD + 1):
         embedded = model.model.embed_tokens(ids[:, step : step + count])
-        turn = model.model.rotary_emb(embedded, (places + step)[None])
+        rotation = model.model.rotary_emb(embedded, (places + step)[None])
         state = head(
             embedded,
             state,
-            position_embeddings=turn,
+            position_embeddings=rotation,
             attention_mask=torch.cat(seen, 1)[None, None],
             cache=cache,
         )
@@ -128,7 +140,8 @@ def main(folder: Path, minutes: float) -> None:
     torch.manual_seed(0)
     dtype = torch.bfloat16 if torch.ops.mkldnn._is_mkldnn_bf16_supported() else torch.float32
     model: Any = AutoModelForCausalLM.from_pretrained(TARGET, dtype=dtype).requires_grad_(False)
-    examples = written(model, 30 * minutes)
+    seconds_for_each_half = 60 * minutes / 2
+    examples = written(model, seconds_for_each_half)
     counts = torch.bincount(torch.cat([ids for ids, _ in examples]), minlength=model.config.vocab_size)
     kept = counts.argsort(descending=True, stable=True)[:VOCABULARY].sort().values
     # Every prompt begins with the template's system message, which there is no need to learn.
@@ -141,11 +154,14 @@ def main(folder: Path, minutes: float) -> None:
     optimiser = torch.optim.AdamW(head.parameters(), betas=(0.9, 0.95), weight_decay=0.1, fused=True)
     began = time.monotonic()
     for number in itertools.count():
-        if (done := (time.monotonic() - began) / (30 * minutes)) >= 1:
+        done = (time.monotonic() - began) / seconds_for_each_half
+        if done >= 1:
             break
-        optimiser.param_groups[0]["lr"] = 1.5e-3 * min(number / 30, (1 + math.cos(math.pi * done)) / 2)
+        warm_up = number / WARM_UP_STEPS
+        decay = (1 + math.cos(math.pi * done)) / 2
+        optimiser.param_groups[0]["lr"] = PEAK_RATE * min(warm_up, decay)
         with torch.autocast("cpu", enabled=dtype == torch.bfloat16):
-            error = loss(model, head, kept, scale, random.sample(examples, 6), start)
+            error = loss(model, head, kept, scale, random.sample(examples, EXAMPLES_IN_A_BATCH), start)
         error.backward()  # type: ignore[no-untyped-call]
         nn.utils.clip_grad_norm_(head.parameters(), 1)
         optimiser.step()

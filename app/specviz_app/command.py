@@ -11,21 +11,27 @@ _COMMANDS = ("run", "inspect", "compare", "audit", "export", "bench", "doctor")
 
 
 def _window_arguments(arguments: list[str]) -> tuple[list[Path], list[Path]] | None:
-    """The files to open and the plugins to load, or None if the arguments are a command's."""
-    files, plugins, rest = [], [], iter(arguments)
+    """Return the files to open and the plugins to load, or None if the arguments are a command's."""
+    files = []
+    plugins = []
+    rest = iter(arguments)
     for argument in rest:
-        if argument.partition("=")[0] == "--plugin" and (
-            name := argument.partition("=")[2] or next(rest, "")
-        ):
+        flag, _, attached = argument.partition("=")
+        if flag == "--plugin" and (name := attached or next(rest, "")):
             plugins.append(Path(name))
         elif argument.startswith("-"):
             return None
         else:
             files.append(argument)
-    # A bare word that names no file is more likely a misspelt command than a missing trace.
-    if files and (files[0] in _COMMANDS or not (Path(files[0]).suffix or os.path.exists(files[0]))):  # noqa: PTH110
+    if files and _is_a_command(files[0]):
         return None
     return [Path(file) for file in files], plugins
+
+
+def _is_a_command(word: str) -> bool:
+    """A bare word that names no file is more likely a misspelt command than a missing trace."""
+    looks_like_a_file = Path(word).suffix or os.path.exists(word)  # noqa: PTH110
+    return word in _COMMANDS or not looks_like_a_file
 
 
 def main() -> int:

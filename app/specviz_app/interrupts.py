@@ -1,4 +1,4 @@
-"""Ctrl+C, from the first import on. This imports nothing slow."""
+"""Handles Ctrl+C without a traceback, from the first import on. This module imports nothing slow."""
 
 import os
 import signal

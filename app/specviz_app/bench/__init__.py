@@ -42,41 +42,53 @@ def bench_window(settings: Settings, repeats: int, report: Report) -> list[Figur
         if display_problem():
             environment["QT_QPA_PLATFORM"] = "offscreen"
 
-        def python(*arguments: str) -> bytes:
-            ended = subprocess.run([sys.executable, "-P", *arguments], env=environment, capture_output=True)
-            if ended.returncode:
-                reason = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-                raise SpecvizError(f"The window's benchmark failed: {reason} (`--only engine` skips it.)")
-            return ended.stdout
-
-        def by_turns(*commands: tuple[str, ...]) -> list[float]:
-            times: dict[tuple[str, ...], list[float]] = {command: [] for command in commands}
-            for command in commands * SIZES.launches:
-                started = perf_counter()
-                python(*command)
-                times[command].append(perf_counter() - started)
-            return [median(each) for each in times.values()]
-
         report(Progress("Timing the window's start…", 0, 3, log=True))
-        bare, ours = by_turns(*(("-c", code + _UNTIL_PAINTED) for code in (_BARE, _OURS)))
-        detail = f"{ours:.2f} s / {bare:.2f} s" + ", offscreen" * (
-            environment.get("QT_QPA_PLATFORM") == "offscreen"
-        )
-        figures = [
-            Figure(
-                "start_up", "Start-up / a bare pyqtgraph window's", ours / bare, "×", ("at most", 2), detail
-            )
-        ]
-
-        export = ("-m", "specviz_app", "export", str(SAMPLED_RECORDING), "--out")
-        page, picture = by_turns(*((*export, str(Path(home, name))) for name in ("run.html", "run.png")))
-        name, detail = "Exporting 64 tokens as a page / one PNG", f"{page:.2f} s / {picture:.2f} s"
-        figures.append(Figure("page_export", name, page / picture, "×", ("at most", 2), detail))
-
+        figures = [_start_up(environment), _page_export(environment, Path(home))]
         report(Progress("Timing long traces and transitions…", 1, 3, log=True))
         for module in ("long_trace", "motion", "long_sweep"):
-            printed = python("-m", f"specviz_app.bench.{module}", msgspec.json.encode(SIZES).decode())
-            figures += msgspec.json.decode(printed, type=list[Figure])
+            figures += _measure(environment, module, msgspec.json.encode(SIZES).decode())
         report(Progress("Timing live runs with and without the window…", 2, 3, log=True))
-        live = python("-m", "specviz_app.bench.live", msgspec.json.encode(settings).decode(), str(repeats))
-        return figures + msgspec.json.decode(live, type=list[Figure])
+        return figures + _measure(environment, "live", msgspec.json.encode(settings).decode(), str(repeats))
+
+
+def _start_up(environment: dict[str, str]) -> Figure:
+    bare, ours = _time_by_turns(environment, ("-c", _BARE + _UNTIL_PAINTED), ("-c", _OURS + _UNTIL_PAINTED))
+    detail = f"{ours:.2f} s / {bare:.2f} s"
+    if environment.get("QT_QPA_PLATFORM") == "offscreen":
+        detail += ", offscreen"
+    return Figure(
+        "start_up", "Start-up / a bare pyqtgraph window's", ours / bare, "×", ("at most", 2), detail
+    )
+
+
+def _page_export(environment: dict[str, str], folder: Path) -> Figure:
+    export = ("-m", "specviz_app", "export", str(SAMPLED_RECORDING), "--out")
+    as_page = (*export, str(folder / "run.html"))
+    as_picture = (*export, str(folder / "run.png"))
+    page, picture = _time_by_turns(environment, as_page, as_picture)
+    name = "Exporting 64 tokens as a page / one PNG"
+    return Figure("page_export", name, page / picture, "×", ("at most", 2), f"{page:.2f} s / {picture:.2f} s")
+
+
+def _measure(environment: dict[str, str], module: str, *arguments: str) -> list[Figure]:
+    printed = _python(environment, "-m", f"specviz_app.bench.{module}", *arguments)
+    return msgspec.json.decode(printed, type=list[Figure])
+
+
+def _time_by_turns(environment: dict[str, str], *commands: tuple[str, ...]) -> list[float]:
+    """Return each command's median time. They alternate, so that a busy moment slows all of them."""
+    times: dict[tuple[str, ...], list[float]] = {command: [] for command in commands}
+    for _ in range(SIZES.launches):
+        for command in commands:
+            started = perf_counter()
+            _python(environment, *command)
+            times[command].append(perf_counter() - started)
+    return [median(each) for each in times.values()]
+
+
+def _python(environment: dict[str, str], *arguments: str) -> bytes:
+    ended = subprocess.run([sys.executable, "-P", *arguments], env=environment, capture_output=True)
+    if ended.returncode:
+        reason = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise SpecvizError(f"The window's benchmark failed: {reason} (`--only engine` skips it.)")
+    return ended.stdout

@@ -21,15 +21,17 @@ from specviz_resources import SAMPLED_RECORDING
 
 
 def write_long_trace(path: Path, tokens: int) -> None:
-    """The bundled recording's rounds over and over, as one paragraph: the worst case for the text view."""
+    """Repeat the bundled recording's rounds as one paragraph, which is the worst case for the text view."""
     trace = read_trace(SAMPLED_RECORDING)
     write_trace(path, trace.header, list(_repeated(Replay(trace.header, trace.events), tokens)))
 
 
 def _repeated(replay: Replay, tokens: int) -> Iterator[Event]:
     yield from replay.events[: replay.rounds[0].start]
-    caches, written = dict(replay.rounds[0].caches_before), 0
-    for number, span in enumerate(cycle(spans := [span for span in replay.rounds if span.drafted])):
+    caches = dict(replay.rounds[0].caches_before)
+    written = 0
+    spans = [span for span in replay.rounds if span.drafted]
+    for number, span in enumerate(cycle(spans)):
         if written >= tokens:
             return
         shift = written - span.tokens_before
@@ -51,10 +53,15 @@ def _repeated(replay: Replay, tokens: int) -> Iterator[Event]:
             yield event
 
 
+def p95(times: list[float]) -> float:
+    return quantiles(times, n=20)[-1]
+
+
 def main(sizes: Sizes) -> None:
     desktop = Desktop()
     window = desktop.open([])
-    few, many = sizes.long_trace // 10, sizes.long_trace
+    many = sizes.long_trace
+    few = many // 10
     steps: dict[int, list[float]] = {few: [], many: []}
     opening = 0.0
     with tempfile.TemporaryDirectory() as folder:
@@ -77,8 +84,10 @@ def main(sizes: Sizes) -> None:
                 desktop.app.processEvents()
                 desktop.app.processEvents()
                 steps[tokens].append(1000 * (perf_counter() - started))
-    short, long = (quantiles(times, n=20)[-1] for times in steps.values())
-    size, memory = f"{window.width()}×{window.height()}", psutil.Process().memory_info().rss / 1e6
+    short = p95(steps[few])
+    long = p95(steps[many])
+    size = f"{window.width()}×{window.height()}"
+    memory = psutil.Process().memory_info().rss / 1e6
     figures = [
         Figure("long_open", f"Opening {many:,} tokens", opening, "s", ("at most", 2), "the slowest time"),
         Figure("long_memory", f"Memory with {many:,} tokens open", memory, "MB", ("at most", 500)),

@@ -3,26 +3,27 @@
 import os
 import tempfile
 from pathlib import Path
-from statistics import quantiles
 from time import perf_counter
 
 from PySide6.QtCore import QEvent, QEventLoop, QObject, QTimer, QVariantAnimation
 from PySide6.QtWidgets import QApplication, QWidget
 
 from specviz.bench.figures import Figure, print_for_parent
-from specviz_app.bench.long_trace import write_long_trace
+from specviz_app.bench.long_trace import p95, write_long_trace
 from specviz_app.bench.sizes import Sizes, from_parent
 from specviz_app.window.startup import Desktop
 from specviz_app.window.window import Window
 
 _FRAME_MS = 16
+_LAST_REPAINT_MS = 200
 
 
 class _Paints(QObject):
     count = 0
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        self.count += event.type() == QEvent.Type.Paint
+        if event.type() == QEvent.Type.Paint:
+            self.count += 1
         return False
 
 
@@ -33,8 +34,9 @@ def _wait(milliseconds: int) -> None:
 
 
 def _frames(window: Window) -> list[float]:
-    """One step. Each frame is timed from its layout to the screen, and the first includes the key press."""
-    started, times = perf_counter(), []
+    """Take one step, and time each frame from its layout to the screen. The first includes the key press."""
+    times = []
+    started = perf_counter()
     window.playback.step()
     moving = [each for each in window.findChildren(QVariantAnimation) if each.state() == each.State.Running]
     for animation in moving:
@@ -52,7 +54,8 @@ def _frames(window: Window) -> list[float]:
 def main(sizes: Sizes) -> None:
     desktop = Desktop()
     window = desktop.open([])
-    few, many = sizes.long_trace // 100, sizes.long_trace
+    many = sizes.long_trace
+    few = many // 100
     frames: dict[int, list[float]] = {few: [], many: []}
     with tempfile.TemporaryDirectory() as folder:
         for tokens in frames:
@@ -65,11 +68,12 @@ def main(sizes: Sizes) -> None:
             for _ in range(sizes.moving_steps):
                 frames[tokens] += _frames(window)
     paints = _Paints()
-    _wait(200)
+    _wait(_LAST_REPAINT_MS)
     for widget in window.findChildren(QWidget):
         widget.installEventFilter(paints)
     _wait(sizes.idle_ms)
-    short, long = (quantiles(times, n=20)[-1] for times in frames.values())
+    short = p95(frames[few])
+    long = p95(frames[many])
     detail = f"{window.width()}×{window.height()}, {len(frames[many])} frames"
     figures = [
         Figure(

@@ -7,9 +7,9 @@ import msgspec
 
 class Sizes(msgspec.Struct, frozen=True):
     long_trace: int = 10_000
-    """In tokens. It is compared with traces a tenth and a hundredth as long."""
+    """The tokens in the long trace. It is compared with traces a tenth and a hundredth as long."""
     long_sweep: int = 2_000
-    """In prompts. It is compared with a sweep a tenth as long."""
+    """The prompts in the long sweep. It is compared with a sweep a tenth as long."""
     launches: int = 5
     """How many times each command is timed from the start of its process."""
     openings: int = 4
@@ -25,5 +25,5 @@ class Sizes(msgspec.Struct, frozen=True):
 
 
 def from_parent() -> Sizes:
-    """For a measurement in a process of its own. Without an argument, it has the full sizes."""
+    """Read the sizes that the parent process passed. Without an argument, return the full sizes."""
     return msgspec.json.decode(sys.argv[1], type=Sizes) if sys.argv[1:] else Sizes()

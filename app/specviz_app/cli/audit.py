@@ -48,28 +48,31 @@ def audit(
 
 
 def _describe(findings: auditing.Findings) -> str:
-    case, shown = findings.case, findings.shown
-    outcomes = shown.outcomes(_ROWS)
-    names = [" ".join(shown.case.labels[token] for token in outcome.tokens) for outcome in outcomes]
-    room = max(len("tokens"), *map(len, names))
+    case = findings.case
     lines = [
         f"{case.rule.info.title}, {draft_shape(case.settings)}: {findings.headline}",
         _distance(findings),
         f"tokens per round: {findings.tokens_text}",
-        *filter(None, [findings.meaning, findings.remark]),
-        *(error.message for error in findings.errors[:1] if findings.only_raises),
-        *([] if shown is findings else ["", shown.case.description.replace(". ", ".\n"), _distance(shown)]),
-        shown.method,
-        "",
-        f"{'tokens':<{room}}  {'target':>8}  {'rule':>8}",
-        *(
-            f"{name:<{room}}  {outcome.target:8.5f}  {outcome.emitted:8.5f}"
-            for name, outcome in zip(names, outcomes, strict=True)
-        ),
     ]
-    if len(outcomes) < len(shown.emitted):
-        lines.append(f"{shown.selection(len(outcomes))} With --json, all are given.")
-    return "\n".join(lines)
+    lines += [line for line in (findings.meaning, findings.remark) if line]
+    if findings.only_raises and findings.errors:
+        lines.append(findings.errors[0].message)
+    shown = findings.shown
+    if shown is not findings:
+        lines += ["", shown.case.description.replace(". ", ".\n"), _distance(shown)]
+    return "\n".join([*lines, shown.method, "", *_table(shown)])
+
+
+def _table(findings: auditing.Findings) -> list[str]:
+    outcomes = findings.outcomes(_ROWS)
+    names = [" ".join(findings.case.labels[token] for token in outcome.tokens) for outcome in outcomes]
+    width = max(len("tokens"), *map(len, names))
+    lines = [f"{'tokens':<{width}}  {'target':>8}  {'rule':>8}"]
+    for name, outcome in zip(names, outcomes, strict=True):
+        lines.append(f"{name:<{width}}  {outcome.target:8.5f}  {outcome.emitted:8.5f}")
+    if len(outcomes) < len(findings.emitted):
+        lines.append(f"{findings.selection(len(outcomes))} With --json, all are given.")
+    return lines
 
 
 def _distance(findings: auditing.Findings) -> str:

@@ -24,7 +24,10 @@ from specviz_app.ui.display import check_desktop
 _LIBRARIES = ("torch", "transformers", "huggingface_hub", "PySide6_Essentials", "pyqtgraph", "numpy")
 _ROUTES = {"launcher": "set up by launch.py", "pip": "installed with pip", "classroom": "classroom edition"}
 # The smallest pair on offer, SmolLM2 360M with 135M: 2 GB in float32, and 1 GB to download.
-_LOW_MEMORY, _LOW_DISK = 3e9, 2e9
+_LOW_MEMORY = 3e9
+_LOW_DISK = 2e9
+_STATUS_WIDTH = 9
+_NAME_WIDTH = 16
 
 
 def doctor(llama_server: Annotated[str, flag("llama_server")] = "", json: Json = False) -> None:
@@ -36,21 +39,27 @@ def doctor(llama_server: Annotated[str, flag("llama_server")] = "", json: Json =
         Finding("system", "System", f"{system}; specviz {_ROUTES[route()]}"),
         Finding("versions", "Versions", ", ".join(f"{name} {number}" for name, number in versions.items())),
         *_engine(),
-        *([] if route() == "classroom" else [_llama_server(llama_server)]),
-        _memory(),
-        *([] if route() == "classroom" else [_disk()]),
-        *check_desktop(),
     ]
+    if route() == "classroom":
+        findings.append(_memory())
+    else:
+        findings += [_llama_server(llama_server), _memory(), _disk()]
+    findings += check_desktop()
     problems = sum(finding.status == "problem" for finding in findings)
     if json:
         checks = {finding.key: msgspec.to_builtins(finding) for finding in findings}
         print(json_module.dumps({"ok": not problems, "versions": versions, "checks": checks}))
         return
     for finding in findings:
-        print(f"{finding.status.replace('problem', 'PROBLEM'):<9}{finding.name:<16}{finding.detail}")
+        status = "PROBLEM" if finding.status == "problem" else finding.status
+        _print_row(status, finding.name, finding.detail)
         if finding.fix:
-            print(f"{'':<9}{'  Fix:':<16}{finding.fix}")
+            _print_row("", "  Fix:", finding.fix)
     print(f"\nProblems found: {problems}." if problems else "\nNo problems found.")
+
+
+def _print_row(status: str, name: str, detail: str) -> None:
+    print(f"{status:<{_STATUS_WIDTH}}{name:<{_NAME_WIDTH}}{detail}")
 
 
 def _version(name: str) -> str | None:
@@ -112,4 +121,6 @@ def _disk() -> Finding:
     if not os.access(existing, os.W_OK):
         return Finding("disk", "Model cache", f"{cache} is read-only, so nothing can download", "note", fix)
     detail = f"{cache}, {size_text(free)} free"
-    return Finding("disk", "Model cache", detail, *(("note", fix) if free < _LOW_DISK else ()))
+    if free < _LOW_DISK:
+        return Finding("disk", "Model cache", detail, "note", fix)
+    return Finding("disk", "Model cache", detail)

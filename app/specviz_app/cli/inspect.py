@@ -58,9 +58,10 @@ def _print_comparison(lanes: list[RawTrace | Failure], json: bool) -> None:
         print(dumps({"lanes": found}))
         return
     for number, each in enumerate(replays, 1):
-        title = (
-            f"{each.title}: {each.message}" if isinstance(each, Failure) else lane_title(each.header.settings)
-        )
-        print(output.inert("\n" * (number > 1) + f"Lane {number}, {title}"))
-        if isinstance(each, Replay):
+        if number > 1:
+            print()
+        if isinstance(each, Failure):
+            print(output.inert(f"Lane {number}, {each.title}: {each.message}"))
+        else:
+            print(output.inert(f"Lane {number}, {lane_title(each.header.settings)}"))
             output.print_run(each, rounds=False)

@@ -16,10 +16,11 @@ from specviz.options import OPTIONS, SAMPLING
 from specviz.plugins.parameters import parse_assignments
 from specviz.prompts.conversations import with_messages
 from specviz.trace.settings import Settings
+from specviz_app import interrupts
 from specviz_app.cli.output import tell
 
 BAD_INPUT = 2
-INTERRUPTED = 130
+INTERRUPTED = interrupts.INTERRUPTED
 
 Command = Callable[..., None]
 
@@ -119,7 +120,7 @@ def messages_file(context: typer.Context) -> Path | None:
 
 @contextmanager
 def ctrl_c_sets(cancel: threading.Event) -> Iterator[None]:
-    """End the work between passes, so that what it has made is whole."""
+    """Make Ctrl+C set the event. The work then ends between passes, so its output is complete."""
     previous = signal.signal(signal.SIGINT, lambda *_: cancel.set())
     try:
         yield

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from specviz.sweep.results import Results
 
 Pricing = Callable[["Results"], "Costs | None"]
+_DEFAULT_BITS = 16
 
 
 def _pricing_options(
@@ -42,14 +43,17 @@ with_pricing_options = with_options(list(signature(_pricing_options).parameters.
 
 
 def pricing_from(context: typer.Context, drafts: Sequence[str], ks: Sequence[int]) -> Pricing | None:
-    """None if no option asks for other costs. What can be checked before the work is checked now."""
+    """Return a function that prices a sweep as the options ask, or None if they ask for no other costs.
+
+    The options are checked now, as far as they can be before the sweep has run.
+    """
     given = context.params
     typed = given["target_ms"] is not None or given["verify_ms"] is not None or bool(given["draft_ms"])
     batch = 1 if given["batch_size"] is None else given["batch_size"]
     if given["hardware"] is not None:
         if typed:
             raise SpecvizError("Give either --hardware or your engine's times, not both.")
-        bits = 16 if given["bits"] is None else given["bits"]
+        bits = _DEFAULT_BITS if given["bits"] is None else given["bits"]
         return _calculated(given["hardware"], bits, batch, given["context_length"])
     if given["bits"] is not None or given["context_length"] is not None:
         raise SpecvizError("--bits and --context-length are for calculated costs. Give --hardware too.")
@@ -66,10 +70,15 @@ def _calculated(name: str, bits: float, batch: int, length: int | None) -> Prici
     from specviz.sweep.judging.calculated import calculated_costs
 
     hardware = hardware_named(name)
+    # Making a workload, of any model, checks the numbers.
     Workload(hardware, typed_size(1e9), bits, length or 0, batch)
-    return lambda results: (
-        calculated_costs(results, hardware, bits, batch, length) if results.rows() else None
-    )
+
+    def price(results: "Results") -> "Costs | None":
+        if not results.rows():
+            return None
+        return calculated_costs(results, hardware, bits, batch, length)
+
+    return price
 
 
 def _typed(

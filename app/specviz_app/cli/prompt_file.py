@@ -6,5 +6,5 @@ from specviz.prompts.text import read_text
 
 
 def read_prompt(path: Path) -> str:
-    """The whole file, with its line ends made newlines and without the one that editors add."""
+    """Read the whole file. Line endings become newlines, and the final one that editors add is dropped."""
     return read_text(path).text.removesuffix("\n")

@@ -11,7 +11,7 @@ from specviz.errors import SpecvizError, first_line
 
 
 def abandon(stream: TextIO) -> None:
-    """Python flushes both streams as it exits, and would report the same failure again."""
+    """Discard a failed stream's output, or Python would report the failure again as it exits."""
     with contextlib.suppress(OSError, ValueError), open(os.devnull, "wb") as nowhere:  # noqa: PTH123
         os.dup2(nowhere.fileno(), stream.fileno())
 

@@ -8,6 +8,17 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QProgressBar, QPushBu
 from specviz.progress import Progress, size_text
 from specviz_app.ui.views.theme import Theme
 
+_BAR_STEPS = 1000
+_BAR_WIDTH = 240
+_MARGINS = (12, 3, 4, 3)
+_TINT = 0.15
+_EARLIER_WARNINGS = 2
+# Each kind of message has one of the theme's colours.
+_WORKING = "target"
+_ERROR = "rejected"
+_NOTE = "accepted"
+_WARNING = "draft"
+
 
 class Banner(QFrame):
     download_allowed = Signal()
@@ -19,12 +30,13 @@ class Banner(QFrame):
         self.label = QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.bar = QProgressBar(textVisible=False, maximum=1000)
+        self.bar = QProgressBar(textVisible=False, maximum=_BAR_STEPS)
         self.bar.setAccessibleName("Progress")
-        self.bar.setFixedWidth(240)
+        self.bar.setFixedWidth(_BAR_WIDTH)
         self.download = QPushButton()
         self.download.setProperty("primary", True)
-        self.cancel, self.dismiss = QPushButton("Cancel"), QPushButton("Dismiss")
+        self.cancel = QPushButton("Cancel")
+        self.dismiss = QPushButton("Dismiss")
         self.download.clicked.connect(self.download_allowed)
         self.cancel.clicked.connect(self.cancelled)
         self.dismiss.clicked.connect(self.hide)
@@ -33,57 +45,65 @@ class Banner(QFrame):
         self._action: Callable[[], object] = lambda: None
         self._extras = (self.bar, self.download, self.offer, self.cancel, self.dismiss)
         row = QHBoxLayout(self)
-        row.setContentsMargins(12, 3, 4, 3)
+        row.setContentsMargins(*_MARGINS)
         row.addWidget(self.label, 1)
         for extra in self._extras:
             row.addWidget(extra)
-        self._theme, self._role = Theme(), "target"
+        self._theme = Theme()
+        self._role = _WORKING
         self.hide()
 
     def set_theme(self, theme: Theme) -> None:
         self._theme = theme
-        fill, line = theme.tint(self._role, 0.15).name(), theme.colour(self._role).name()
+        fill = theme.tint(self._role, _TINT).name()
+        line = theme.colour(self._role).name()
         style = f"#banner {{ background: {fill}; border: 1px solid {line}; border-radius: 8px; }}"
         if style != self.styleSheet():
             self.setStyleSheet(style)
 
     def show_progress(self, progress: Progress) -> None:
-        self.bar.setValue(1000 * progress.done // max(1, progress.total))
-        self._show("target", progress.message, self.cancel, *([self.bar] if progress.total else []))
+        self.bar.setValue(_BAR_STEPS * progress.done // max(1, progress.total))
+        if progress.total:
+            self._show(_WORKING, progress.message, self.cancel, self.bar)
+        else:
+            self._show(_WORKING, progress.message, self.cancel)
 
     def ask_download(self, sizes: dict[str, int]) -> None:
         models = " and ".join(f"{name} ({size_text(size)})" for name, size in sizes.items())
         self.download.setText(f"Download {size_text(sum(sizes.values()))}")
-        self._show("target", f"This run needs a one-time download of {models}.", self.download, self.cancel)
+        self._show(_WORKING, f"This run needs a one-time download of {models}.", self.download, self.cancel)
 
     def settle(self) -> None:
-        """The work is over. A message about it stays."""
-        if self._role == "target":
+        """Hide the progress once the work is over. An error, a warning or a note stays."""
+        if self._role == _WORKING:
             self.hide()
 
     def show_error(self, message: str) -> None:
-        self._show("rejected", f"✕  {message}", self.dismiss)
+        self._show(_ERROR, f"✕  {message}", self.dismiss)
 
     def clear_error(self) -> None:
-        if self._role == "rejected":
+        if self._role == _ERROR:
             self.hide()
 
     def add_offer(self, text: str, action: Callable[[], object]) -> None:
-        """A button beside the message on show."""
+        """Add a button beside the current message."""
         self._action = action
         self.offer.setText(text)
         self.offer.show()
 
     def show_note(self, message: str) -> None:
-        self._show("accepted", f"✓  {message}", self.dismiss)
+        self._show(_NOTE, f"✓  {message}", self.dismiss)
 
     def show_warning(self, message: str) -> None:
-        """It joins any that is on show."""
-        earlier = self.label.text().split("\n") if self._role == "draft" and not self.isHidden() else []
-        offered = [self.offer] * bool(earlier and not self.offer.isHidden())
-        self._show(
-            "draft", "\n".join(dict.fromkeys([*earlier[-2:], f"⚠  {message}"])), self.dismiss, *offered
-        )
+        """Show a warning below the latest ones that are still on screen, and keep any button of theirs."""
+        lines = []
+        buttons = [self.dismiss]
+        if self._role == _WARNING and not self.isHidden():
+            lines = self.label.text().split("\n")[-_EARLIER_WARNINGS:]
+            if not self.offer.isHidden():
+                buttons.append(self.offer)
+        lines.append(f"⚠  {message}")
+        self._show(_WARNING, "\n".join(dict.fromkeys(lines)), *buttons)
 
     def _show(self, role: str, text: str, *extras: object) -> None:
         self._role = role

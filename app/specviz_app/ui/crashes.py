@@ -23,6 +23,7 @@ from PySide6.QtWidgets import (
 from specviz import __version__
 
 _LOG_BYTES = 2**20
+_DIALOG_SIZE = (760, 420)
 
 
 class DetailsDialog(QDialog):
@@ -30,7 +31,7 @@ class DetailsDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
-        self.resize(760, 420)
+        self.resize(*_DIALOG_SIZE)
         self.summary = QLabel(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
         self.summary.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.details = QPlainTextEdit(readOnly=True)
@@ -50,7 +51,8 @@ class Crashes(QObject):
     def __init__(self, log: Path, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.dialog: DetailsDialog | None = None
-        self._log, self._last = log, ""
+        self._log = log
+        self._last = ""
         # Queued, since the error may come from another thread or from the middle of a paint.
         self._raised.connect(self._show, Qt.ConnectionType.QueuedConnection)
 

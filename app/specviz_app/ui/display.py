@@ -18,6 +18,9 @@ NO_FONTS = f"Qt finds no fonts, so it cannot draw text. {_FONT_FIX}"
 _HEADLESS = "`specviz run`, `inspect`, `compare`, `audit` and `export` need no window."
 _NO_DISPLAY = "There is no display to open the window on."
 _NEED_NO_QT = "`specviz run`, `inspect`, `compare` and `audit` work without them."
+_EXPLAINED = 2
+"""The exit status after a message that says why Qt cannot start."""
+_PROBE_SECONDS = 60
 
 # What Qt's own libraries link to, with the Debian package of each.
 _ALWAYS = {
@@ -64,7 +67,7 @@ def _loads(library: str) -> bool:
 
 
 def _platform() -> str:
-    """Of a list such as `wayland;xcb`, the first that has a display."""
+    """Return the platform that Qt will use: the first with a display, of a list such as `wayland;xcb`."""
     wanted = os.environ.get("QT_QPA_PLATFORM") or "wayland;xcb"
     names = [choice.partition(":")[0] for choice in wanted.split(";")]
     return next(filter(_has_display, names), names[-1])
@@ -76,7 +79,9 @@ def _has_display(platform: str) -> bool:
 
 
 def _missing(platform: str) -> dict[str, str]:
-    needed = _ALWAYS | _BY_PLATFORM.get(platform, {}) if sys.platform == "linux" else {}
+    needed: dict[str, str] = {}
+    if sys.platform == "linux":
+        needed = _ALWAYS | _BY_PLATFORM.get(platform, {})
     return {library: package for library, package in needed.items() if not _loads(library)}
 
 
@@ -90,7 +95,7 @@ def _lacks_display() -> bool:
 
 
 def drawing_problem(platform: str = "offscreen") -> str | None:
-    """Why Qt cannot draw at all. This imports Qt."""
+    """Say why Qt cannot draw at all, or return None if it can. This imports Qt."""
     if missing := _missing(platform):
         return f"Qt needs system libraries that are missing. {_install(missing)}. {_NEED_NO_QT}"
     try:
@@ -106,7 +111,7 @@ def display_problem() -> str | None:
 
 @contextmanager
 def no_abort() -> Iterator[None]:
-    """Make the application inside this. Only then does it show that a display is gone, or refuses us."""
+    """Turn Qt's abort into a message. It aborts while making the application, if the display refuses it."""
     from PySide6.QtCore import QtMsgType, qInstallMessageHandler
 
     heard: list[str] = []
@@ -114,14 +119,15 @@ def no_abort() -> Iterator[None]:
     def hear(kind: QtMsgType, _context: object, message: str) -> None:
         heard.append(message)
         if kind == QtMsgType.QtFatalMsg:
+            reason = heard[0].strip().splitlines()[0].rstrip(".")
             print(
-                f"specviz: Qt cannot open a window: {heard[0].strip().splitlines()[0].rstrip('.')}. "
+                f"specviz: Qt cannot open a window: {reason}. "
                 f"Check DISPLAY, WAYLAND_DISPLAY and QT_QPA_PLATFORM. {_HEADLESS}",
                 file=sys.stderr,
                 flush=True,
             )
             # Qt aborts as soon as this returns.
-            os._exit(2)
+            os._exit(_EXPLAINED)
 
     previous = qInstallMessageHandler(hear)
     try:
@@ -143,7 +149,7 @@ def probe() -> int:
     """Start Qt, and print its platform and whether it has fonts."""
     if problem := drawing_problem(_platform()):
         print(problem, file=sys.stderr)
-        return 2
+        return _EXPLAINED
     from PySide6.QtWidgets import QApplication
 
     with no_abort():
@@ -153,37 +159,38 @@ def probe() -> int:
 
 
 def check_desktop() -> list[Finding]:
-    """For `specviz doctor`. Qt starts in a process of its own, since a broken one takes its process down."""
+    """Check Qt's libraries, the display and the fonts, for `specviz doctor`."""
     if missing := _missing(_platform()):
-        findings = [
-            Finding("qt", "Qt's libraries", f"missing {', '.join(missing)}", "problem", _install(missing))
-        ]
+        detail = f"missing {', '.join(missing)}"
+        findings = [Finding("qt", "Qt's libraries", detail, "problem", _install(missing))]
     else:
         findings = [Finding("qt", "Qt's libraries", "none is missing")]
+    platform = _platform()
     environment = dict(os.environ)
-    if headless := _lacks_display():
+    if _lacks_display():
         fix = f"Use a desktop session, or `ssh -X`. {_HEADLESS}"
         findings.append(Finding("display", "Display", "none, so the window cannot open", "note", fix))
-        environment["QT_QPA_PLATFORM"] = "offscreen"
-    if _missing("offscreen" if headless else _platform()):
-        return findings
+        platform = "offscreen"
+        environment["QT_QPA_PLATFORM"] = platform
+    if not _missing(platform):
+        findings += _try_starting(environment)
+    return findings
+
+
+def _try_starting(environment: dict[str, str]) -> list[Finding]:
+    """Start Qt in a process of its own, because a broken Qt takes its process down."""
     arguments = [PROBE_FLAG] if route() == "classroom" else ["-P", "-m", "specviz_app.ui.display"]
+    command = [sys.executable, *arguments]
     try:
-        ended = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, timeout=60)
+        ended = subprocess.run(command, env=environment, capture_output=True, timeout=_PROBE_SECONDS)
     except (OSError, subprocess.TimeoutExpired) as error:
-        return [
-            *findings,
-            Finding("window", "Qt", f"does not start: {first_line(error)}", "problem", _HEADLESS),
-        ]
+        return [Finding("window", "Qt", f"does not start: {first_line(error)}", "problem", _HEADLESS)]
     if ended.returncode:
-        said = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2].removeprefix("specviz: ")
-        fix = said if ended.returncode == 2 else reinstall_advice()
-        return [
-            *findings,
-            Finding("window", "Qt", f"does not start (exit {ended.returncode})", "problem", fix),
-        ]
+        last_line = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        fix = last_line.removeprefix("specviz: ") if ended.returncode == _EXPLAINED else reinstall_advice()
+        return [Finding("window", "Qt", f"does not start (exit {ended.returncode})", "problem", fix)]
     platform, fonts = ended.stdout.decode(errors="replace").split()[-2:]
-    findings.append(Finding("window", "Qt", f"starts, on the {platform} platform"))
+    findings = [Finding("window", "Qt", f"starts, on the {platform} platform")]
     if fonts == "0":
         findings.append(Finding("fonts", "Fonts", "none, so no text can be drawn", "problem", _FONT_FIX))
     return findings

@@ -16,7 +16,7 @@ _ROUND_FACTORS = (1, 1.5, 2, 3, 5, 8, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
 
 
 def slowdown(seconds: float, wanted: float) -> float:
-    """A round factor that stretches `seconds` to about `wanted`, and never hurries."""
+    """Return a round factor, of at least 1, that stretches `seconds` to about `wanted`."""
     return min(_ROUND_FACTORS, key=lambda factor: abs(log(factor * max(seconds, 1e-9) / wanted)))
 
 
@@ -28,9 +28,12 @@ class Pacer(QObject, Generic[At]):
     def __init__(self, start: At, parent: QObject) -> None:
         super().__init__(parent)
         self.at = start
-        self.playing = self.running = False
-        self.pace, self.true_time = 1.0, True
-        """A factor on every beat of Play; and whether beats follow the time that was computed."""
+        self.playing = False
+        self.running = False
+        self.pace = 1.0
+        """A factor on the length of every beat. A beat is the time for which Play shows one move."""
+        self.true_time = True
+        """Whether each beat follows the time that its move took to compute."""
         self.beat = 0.0
         """While playing, the seconds that the latest move lasts."""
         self._goal: Callable[[At], bool] | None = None
@@ -50,11 +53,11 @@ class Pacer(QObject, Generic[At]):
         raise NotImplementedError
 
     def _following(self) -> At | None:
-        """None at the end, and where that is still to be computed."""
+        """Return the next position, or None if this is the end or the next is not computed yet."""
         raise NotImplementedError
 
     def _seconds(self, before: At) -> float:
-        """The beat of the move that has just been made, at a pace of 1."""
+        """Return the beat of the move that has just been made, at a pace of 1."""
         raise NotImplementedError
 
     def _demand(self, appetite: Appetite) -> None:
@@ -80,26 +83,30 @@ class Pacer(QObject, Generic[At]):
 
     def step(self, steps: int = 1) -> None:
         # Presses made while a pass is being computed all count.
-        earlier, left = None if self.moving else self._goal, iter(range(steps, 0, -1))
+        earlier = None if self.moving else self._goal
+        left = steps
 
         def reached(at: At) -> bool:
-            nonlocal earlier
+            nonlocal earlier, left
             if earlier:
-                earlier = None if earlier(at) else earlier
+                if earlier(at):
+                    earlier = None
                 return False
-            return next(left) == 1
+            left -= 1
+            return left <= 0
 
         self.seek(reached)
 
     def seek(self, goal: Callable[[At], bool]) -> None:
-        """Forwards, computing the way if need be."""
+        """Move forwards until the goal is met, and ask for more to be computed if need be."""
         self._halt()
         self._goal = goal
         self._pursue()
 
     def run(self) -> None:
         self._halt()
-        self.running, self._goal = True, lambda _: False
+        self.running = True
+        self._goal = lambda _: False
         self._pursue()
         self.changed.emit()
 
@@ -110,7 +117,8 @@ class Pacer(QObject, Generic[At]):
         if not self.can_advance:
             self.to_start()
         self._halt()
-        self.playing, self._due = True, perf_counter()
+        self.playing = True
+        self._due = perf_counter()
         self._tick()
 
     def pause(self) -> None:
@@ -118,7 +126,7 @@ class Pacer(QObject, Generic[At]):
         self.changed.emit()
 
     def grew(self) -> None:
-        """More has been computed."""
+        """Go on towards the goal, now that more has been computed."""
         if self._goal:
             self._due = perf_counter()
             self._pursue()
@@ -131,7 +139,10 @@ class Pacer(QObject, Generic[At]):
 
     def _halt(self) -> None:
         self._ticker.stop()
-        self._goal, self.playing, self.running, self.beat = None, False, False, 0
+        self._goal = None
+        self.playing = False
+        self.running = False
+        self.beat = 0
         self._demand("nothing")
 
     def _pursue(self) -> None:
@@ -142,13 +153,19 @@ class Pacer(QObject, Generic[At]):
                 self._goal = None
         moved = self.at != before
         if moved and self.playing:
-            now, self.beat = perf_counter(), self._seconds(before) * self.pace
+            now = perf_counter()
+            self.beat = self._seconds(before) * self.pace
             self._due = max(self._due, now - _MOST_LATENESS) + self.beat
             self._ticker.start(max(0, round(1000 * (self._due - now))))
-        if ended := not self.can_advance:
+        ended = not self.can_advance
+        if ended:
             self._halt()
-        elif self.moving or self.waiting:
-            self._demand("all" if self.running else "ahead" if self.playing else "next")
+        elif self.running:
+            self._demand("all")
+        elif self.playing:
+            self._demand("ahead")
+        elif self.waiting:
+            self._demand("next")
         if ended or (moved and not self.running):
             self._throttle.stop()
             self.changed.emit()

@@ -32,7 +32,7 @@ class LeftOff(msgspec.Struct, frozen=True):
     index: int = 0
     step: int = 0
     name: str = ""
-    """Of a bundled lesson. Its `index` is then only for older releases."""
+    """The name of a bundled lesson. With one, `index` is kept only for older releases."""
 
 
 class Preferences(msgspec.Struct, kw_only=True):
@@ -52,9 +52,9 @@ class Preferences(msgspec.Struct, kw_only=True):
     true_time: bool = True
     page: str = ""
     left_off: dict[str, LeftOff] = {}
-    """By tab."""
+    """Where each tab was left, by the tab's name."""
     lessons: list[str] = []
-    """The files of a teacher's own."""
+    """The paths of the user's own lesson files."""
 
 
 class PreferencesFile:
@@ -62,7 +62,8 @@ class PreferencesFile:
 
     def __init__(self, home: Path) -> None:
         self._home = home
-        self.values, self.problem = Preferences(), None
+        self.values = Preferences()
+        self.problem: str | None = None
         path = self._path()
         try:
             self.values = msgspec.convert(_read(path), Preferences)
@@ -80,8 +81,9 @@ class PreferencesFile:
     def save(self) -> None:
         with contextlib.suppress(OSError):
             self._home.mkdir(parents=True, exist_ok=True)
-        with self._turn():
-            path, ours = self._path(), _plain(self.values)
+        with self._locked():
+            path = self._path()
+            ours = _plain(self.values)
             try:
                 theirs = _read(path)
                 msgspec.convert(theirs, Preferences)
@@ -90,7 +92,7 @@ class PreferencesFile:
             merged = ours | _merged(self._saved, ours, theirs)
             merged["bookmarks"] = _merged_marks(self._saved, ours, theirs)
             merged["lessons"] = _merged_list(
-                *(each.get("lessons", []) for each in (self._saved, ours, theirs))
+                self._saved["lessons"], ours["lessons"], theirs.get("lessons", [])
             )
             write_atomically(path, [json.dumps(merged, indent=2).encode()])
         self.values.bookmarks.update(merged["bookmarks"])
@@ -101,14 +103,15 @@ class PreferencesFile:
         return self._home / "preferences.json"
 
     def _path(self) -> Path:
-        """A newer version's file is never written. This one then keeps its own beside it."""
+        """Return the file to use. If a newer specviz wrote the usual one, this version keeps another."""
         with contextlib.suppress(OSError, TypeError, *_DAMAGE):
             if _read(self._usual).get("version", VERSION) > VERSION:
                 return self._home / f"preferences-{VERSION}.json"
         return self._usual
 
     @contextlib.contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _locked(self) -> Iterator[None]:
+        """Hold the lock that all windows share, or go on without it if it cannot be had."""
         from filelock import FileLock
 
         with contextlib.ExitStack() as stack:
@@ -127,7 +130,7 @@ def _plain(preferences: Preferences) -> dict[str, Any]:
 
 
 def _merged(before: dict[str, Any], ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
-    """What is on disk, unknown keys and all, with our changes over it."""
+    """Put our changes over what is on disk, and keep any keys there that we do not know."""
     changed = {name: value for name, value in ours.items() if value != before[name]}
     if changed.get("settings"):
         changed["settings"] = (theirs.get("settings") or {}) | changed["settings"]
@@ -136,13 +139,16 @@ def _merged(before: dict[str, Any], ours: dict[str, Any], theirs: dict[str, Any]
 
 def _merged_list(before: list[str], ours: list[str], theirs: list[str]) -> list[str]:
     kept = [each for each in theirs if each in ours or each not in before]
-    return list(dict.fromkeys([*kept, *(each for each in ours if each not in before)]))
+    added = [each for each in ours if each not in before]
+    return list(dict.fromkeys(kept + added))
 
 
 def _merged_marks(*versions: dict[str, Any]) -> dict[str, list[int]]:
     before, ours, theirs = (version.get("bookmarks", {}) for version in versions)
     marks = {}
     for run in ours | theirs:
-        had, has = set(before.get(run, ())), set(ours.get(run, ()))
-        marks[run] = sorted(set(theirs.get(run, ())) - (had - has) | (has - had))
+        had = set(before.get(run, ()))
+        has = set(ours.get(run, ()))
+        kept = set(theirs.get(run, ())) - (had - has)
+        marks[run] = sorted(kept | (has - had))
     return marks

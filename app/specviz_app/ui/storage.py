@@ -21,7 +21,7 @@ class Storage:
         self._home = home or Path(os.environ.get("SPECVIZ_HOME") or user_data_path("specviz", False))
         self.log = self._home / "errors.log"
         self._runs = self._home / "runs"
-        # Apart, so that an afternoon's quick runs do not push out a night's sweep.
+        # Sweeps have their own folder, so that an afternoon's quick runs do not push out a night's sweep.
         self._sweeps = self._home / "sweeps"
 
     def preferences(self) -> PreferencesFile:
@@ -40,10 +40,14 @@ class Storage:
         return self._new(self._sweeps)
 
     def claim(self, path: Path) -> Claim:
-        return Claim(path, self._home / "locks" if path.parent in (self._runs, self._sweeps) else None)
+        autosaved = path.parent in (self._runs, self._sweeps)
+        return Claim(path, self._home / "locks" if autosaved else None)
 
     def _new(self, folder: Path) -> tuple[Path, Claim]:
-        """A path that no window removes while the claim lasts. A failure here shows when it is written."""
+        """Remove the oldest files, and return a new path that no window removes while the claim lasts.
+
+        If the folder cannot be used, the error comes later, when the file is written.
+        """
         with contextlib.suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
             # By their last change: a run that was paused for long has an old name.
@@ -57,5 +61,5 @@ class Storage:
 
 
 def _autosaved(folder: Path) -> list[Path]:
-    """Newest first. The pattern leaves out anything that a user put beside them."""
+    """List the autosaved files, newest first, without any that a user put beside them."""
     return sorted(folder.glob(f"????-??-?? ??.??.??.??? ????{SUFFIX}"), reverse=True)

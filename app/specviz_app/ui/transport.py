@@ -8,6 +8,9 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QPushButton, QWidget
 
 PACES = {"¼×": 4.0, "½×": 2.0, "1×": 1.0, "2×": 0.5, "4×": 0.25, "10×": 0.1}
+_LEFT_MARGIN = 14
+_SPACING = 4
+_BUTTON_PADDING = 26
 
 
 def add_action(menu: QMenu, text: str, slot: Callable[[], object], *keys: str) -> QAction:
@@ -36,17 +39,18 @@ _COMMANDS = (
     ("what if", "&What if…", "W"),
     ("copy", "Cop&y the text", "Ctrl+C"),
 )
+_AFTER_A_SEPARATOR = ("step", "play", "next", "bookmark", "what if")
 
 
 class Transport(QWidget):
-    """The page on show says what each command does. The key of one that it lacks goes to its widgets."""
+    """The current page says what each command does. If it lacks one, that key goes to the page's widgets."""
 
     def __init__(self, menu: QMenu) -> None:
         super().__init__()
         self.commands: dict[str, QAction] = {}
         self._offered: Mapping[str, Callable[[], object]] = {}
         for name, text, *keys in _COMMANDS:
-            if name in ("step", "play", "next", "bookmark", "what if"):
+            if name in _AFTER_A_SEPARATOR:
                 menu.addSeparator()
             self.commands[name] = add_action(menu, text, partial(self._perform, name), *keys)
 
@@ -60,8 +64,8 @@ class Transport(QWidget):
             self.pace.addItem(text, seconds)
 
         row = QHBoxLayout(self)
-        row.setContentsMargins(14, 0, 0, 0)
-        row.setSpacing(4)
+        row.setContentsMargins(_LEFT_MARGIN, 0, 0, 0)
+        row.setSpacing(_SPACING)
         self.buttons: dict[str, QPushButton] = {}
         for name, text in (
             ("back", "◂ Back"),
@@ -72,7 +76,8 @@ class Transport(QWidget):
             ("run", "Run"),
             ("stop", "Stop"),
         ):
-            action, button = self.commands[name], QPushButton(text)
+            action = self.commands[name]
+            button = QPushButton(text)
             button.setToolTip(f"{action.text().replace('&', '')} ({action.shortcut().toString()})")
             button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             button.setProperty("primary", name == "step")
@@ -80,13 +85,13 @@ class Transport(QWidget):
             self.buttons[name] = button
             row.addWidget(button)
             if name == "play":
-                button.setMinimumWidth(button.fontMetrics().horizontalAdvance("Pause") + 26)
+                button.setMinimumWidth(button.fontMetrics().horizontalAdvance("Pause") + _BUTTON_PADDING)
                 row.addWidget(self.pace)
 
     def offer(
         self, commands: Mapping[str, Callable[[], object]], *, moving: bool, every: bool, live: bool
     ) -> None:
-        """Unless `every` button is wanted, only those show that a newcomer needs."""
+        """Enable these commands. Without `every`, show only the buttons that a newcomer needs."""
         for name, shown in (
             ("round", every),
             ("rejection", every),
