@@ -18,9 +18,10 @@ from specviz.decoding.sampling import Prediction, Proposal
 from specviz.decoding.setup import Setup
 from specviz.decoding.steps import RoundBegins, Step
 from specviz.errors import SpecvizError
+from specviz.options import MAX_K
 from specviz.trace.events import Committed, Event, Intervention, Model, Noted, Prefilled, Rewound
 from specviz.trace.header import Header, RuleInfo
-from specviz.trace.settings import MAX_K, Settings
+from specviz.trace.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ def start_fork(fork: Fork, settings: Settings, setup: Setup, cancel: threading.E
     if original.draft is None and fork.guess:
         raise SpecvizError("Plain decoding has no draft to stand in for. Start a run with a draft.")
 
-    loop, rounds = make_loop(settings, setup, cancel), 0
+    loop = make_loop(settings, setup, cancel)
+    rounds = 0
     for event in fork.events:
         if isinstance(event, Committed):
             loop.text.commit(event.tokens)
@@ -66,8 +68,9 @@ def start_fork(fork: Fork, settings: Settings, setup: Setup, cancel: threading.E
         draws=dict(fork.draws),
     )
     note = Noted(message=_describe(fork, settings, rounds), intervention=change)
-    forked, timed = _Forked(**vars(loop), note=note, first=rounds), bool(original.draft)
-    recorder = Recorder(forked, setup.vocabulary, time_plain_passes=timed and setup.time_plain_passes)
+    forked = _Forked(**vars(loop), note=note, first=rounds)
+    timed = original.draft is not None and setup.time_plain_passes
+    recorder = Recorder(forked, setup.vocabulary, time_plain_passes=timed)
     header = make_header(settings, setup, _promise(loop.rule.info, fork, rounds), original.labels)
     header = replace(header, version=max(header.version, original.version))
     recorder.new_labels(chain(original.labels, *(event.labels for event in fork.events)))
@@ -87,12 +90,11 @@ def _refill(loop: Loop, events: Sequence[Event]) -> None:
             lengths[event.model] = event.cache
         elif isinstance(event, Rewound):
             lengths.update({cut.model: cut.after for cut in event.cuts})
-    if length := lengths.get("target"):
+    if length := lengths.get("target", 0):
         feed(loop.target, loop.text.tokens[:length], 1, loop.cancel)
         loop.target.rewind(length)
-    loop.drafter.read(
-        loop.text.tokens[: lengths.get("draft", length or 0)], loop.target.take_states(), loop.cancel
-    )
+    read_by_draft = loop.text.tokens[: lengths.get("draft", length)]
+    loop.drafter.read(read_by_draft, loop.target.take_states(), loop.cancel)
 
 
 def _promise(rule: RuleInfo, fork: Fork, rounds: int) -> RuleInfo:
@@ -107,13 +109,17 @@ def _promise(rule: RuleInfo, fork: Fork, rounds: int) -> RuleInfo:
 
 def _describe(fork: Fork, settings: Settings, rounds: int) -> str:
     before = fork.header.settings
-    changes = [
-        *([f"you guess {fork.guess!r}"] if fork.guess else []),
-        *(f"the draw for guess {node + 1} is {draw:.3g}" for node, draw in sorted(fork.draws.items())),
-        *([f"the rule becomes {settings.rule}"] if settings.rule != before.rule else []),
-        *([f"k becomes {settings.k}"] if settings.k != before.k else []),
-        *([f"the tree becomes {settings.tree or 'a chain'}"] if settings.tree != before.tree else []),
-    ]
+    changes = []
+    if fork.guess:
+        changes.append(f"you guess {fork.guess!r}")
+    for node, draw in sorted(fork.draws.items()):
+        changes.append(f"the draw for guess {node + 1} is {draw:.3g}")
+    if settings.rule != before.rule:
+        changes.append(f"the rule becomes {settings.rule}")
+    if settings.k != before.k:
+        changes.append(f"k becomes {settings.k}")
+    if settings.tree != before.tree:
+        changes.append(f"the tree becomes {settings.tree or 'a chain'}")
     return f"What if, in round {rounds + 1}, {' and '.join(changes) or 'nothing changes'}?"
 
 
@@ -141,13 +147,13 @@ class _Typed(Wrapper):
 
     def __init__(self, guesses: Sequence[int], loop: Loop) -> None:
         super().__init__(loop.drafter)
-        self._guesses, self._width = guesses, loop.target.width
+        self._guesses = guesses
+        self._width = loop.target.width
 
     def room(self, length: int) -> None:
         return None
 
     def propose(self, ask: Ask) -> Iterator[Guesses]:
         for node, token in enumerate(self._guesses[: ask.depth]):
-            yield Guesses(
-                [Proposal(token, Prediction.certain(token, self._width), typed=True, parent=node - 1)]
-            )
+            certain = Prediction.certain(token, self._width)
+            yield Guesses([Proposal(token, certain, typed=True, parent=node - 1)])

@@ -39,7 +39,7 @@ class Branches:
         return np.concatenate([np.arange(self.trunk - 1), list(places.values())])
 
     def visible(self, first: int, window: int | None = None) -> NDArray[np.bool_]:
-        """A row for each slot from `first` on: whether it sees each slot. `window` is a sliding one."""
+        """The attention mask's rows for the slots from `first` on. `window` is a sliding window's size."""
         count = len(self.parents)
         ancestors = np.eye(count, dtype=np.bool_)
         for node, parent in enumerate(self.parents):
@@ -63,7 +63,7 @@ class CachedModel(Protocol):
 
     @property
     def length(self) -> int:
-        """Positions in the cache."""
+        """How many positions the cache holds."""
 
     def extend(self, tokens: Sequence[int], keep: int) -> Floats:
         """One pass: add the tokens to the cache and return the logits after the last `keep` of them."""
@@ -78,7 +78,10 @@ class CachedModel(Protocol):
         """Put these slots' entries one after another, from `to` on. A rewind follows."""
 
     def take_states(self) -> Floats | None:
-        """If some were asked for: [position, layer, size], for the positions that are new since last time."""
+        """The hidden states of the positions fed since the last call, as [position, layer, size].
+
+        Returns None if the cache was not asked to keep any.
+        """
         return None
 
 
@@ -88,7 +91,7 @@ class HeadModel(CachedModel, Protocol):
     block_size: int | None = None
 
     def give(self, states: Floats | None) -> None:
-        """The target's, for the positions after those given before."""
+        """Take the target's states for the positions that follow those given before."""
 
     def block(self, text: Sequence[int], count: int) -> Floats:
         """One pass: read the states that it has for this text, and return the logits of `count` guesses."""
@@ -115,7 +118,7 @@ class Vocabulary(Protocol):
 
 
 class DraftVocabulary(Vocabulary, Protocol):
-    """That of a draft whose tokens are not the target's."""
+    """The vocabulary of a draft whose tokens are not the target's."""
 
     def opening(self, settings: Settings) -> str | None:
         """The conversation in its own chat template, if it has one that can write it."""

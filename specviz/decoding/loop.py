@@ -28,7 +28,7 @@ class Loop:
     text: Text
     cancel: threading.Event
     sampler: Sampler
-    """The target's."""
+    """The target's sampler. A draft has its own."""
     warnings: Sequence[str]
 
     def round(self, draws: Draws) -> Iterator[Step]:
@@ -78,8 +78,10 @@ class Loop:
             yield from self.round(draws)
 
     def ask(self, draws: Draws) -> Ask:
-        room, own = self.text.room - 1, self.drafter.room(len(self.text.tokens))
-        depth = min(depth_of(self.settings), room, room if own is None else own)
+        room = self.text.room - 1
+        depth = min(depth_of(self.settings), room)
+        if (drafts_room := self.drafter.room(len(self.text.tokens))) is not None:
+            depth = min(depth, drafts_room)
         return Ask(self.text.tokens, depth, room, partial(drafting_noise, self.rule, draws), self.cancel)
 
     def plain_pass(self, draws: Draws) -> None:
@@ -88,13 +90,11 @@ class Loop:
         self.target.rewind(len(self.text.tokens) - 1)
 
     def lengths(self) -> dict[Model, int]:
-        """Of each cache."""
-        draft = self.drafter.cached
-        return (
-            {"target": self.target.length}
-            if draft is None
-            else {"target": self.target.length, "draft": draft}
-        )
+        """The length of each model's cache."""
+        lengths: dict[Model, int] = {"target": self.target.length}
+        if (cached := self.drafter.cached) is not None:
+            lengths["draft"] = cached
+        return lengths
 
     def _prefill(self) -> Iterator[Prefilled]:
         if prompt := self.text.tokens[:-1]:
@@ -120,10 +120,14 @@ class Loop:
         return ruling
 
     def _rewind(self, tree: Tree, path: Sequence[int], added: int) -> Rewound:
-        before, trunk = self.lengths(), len(self.text.tokens) - added
+        before = self.lengths()
+        trunk = len(self.text.tokens) - added
         keep_nodes(self.target, trunk, path[: added - 1])
         self.drafter.hear(Outcome(tree, path, self.text.tokens, trunk, self.target.take_states()))
-        return Rewound(cuts=tuple(Cut(model=m, before=before[m], after=n) for m, n in self.lengths().items()))
+        cuts = [
+            Cut(model=model, before=before[model], after=after) for model, after in self.lengths().items()
+        ]
+        return Rewound(cuts=tuple(cuts))
 
 
 def _origin(tree: Tree, ruling: Ruling) -> Origin:

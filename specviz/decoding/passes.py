@@ -12,9 +12,14 @@ from specviz.errors import Cancelled
 def predict(
     model: CachedModel, sampler: Sampler, text: Sequence[int], tree: Tree, count: int, cancel: threading.Event
 ) -> list[Prediction]:
-    """One pass over what the cache lacks of the text and the tree. It predicts after the last `count`."""
-    tokens, parents = [*text, *(node.token for node in tree)], [node.parent for node in tree]
-    if parents == list(range(ROOT, len(tree) - 1)):
+    """Runs one pass over what the cache lacks of the text and the tree.
+
+    Returns the predictions after the last `count` tokens.
+    """
+    tokens = [*text, *(node.token for node in tree)]
+    parents = [node.parent for node in tree]
+    is_a_chain = parents == list(range(ROOT, len(tree) - 1))
+    if is_a_chain:
         logits = feed(model, tokens, count, cancel)
     else:
         if len(text) - model.length > CHUNK:

@@ -27,14 +27,17 @@ from specviz.trace.events import (
 )
 
 _PLAIN_SHARE = 0.025
+"""The plain passes that are timed for comparison may take this share of the run's compute time."""
 
 
 class Recorder:
     def __init__(self, loop: Loop, vocabulary: Vocabulary, *, time_plain_passes: bool) -> None:
         self._time_plain_passes = time_plain_passes
         self._plain_seconds: float | None = None
-        self._compute, self._plain_passes = 0.0, (0.0, 0.0)
-        """The seconds of the run so far; and of all its plain passes, and of the latest."""
+        """The time of the plain pass before this round, if there was one."""
+        self._compute = 0.0
+        self._plain_total = 0.0
+        self._latest_plain = 0.0
         self._loop = loop
         self._vocabulary = vocabulary
         self._summariser = Summariser(loop.settings.temperature == 0, isinstance(loop.rule, Rejection))
@@ -42,7 +45,8 @@ class Recorder:
         self._lengths: dict[Model, int] = loop.lengths()
 
     def new_labels(self, tokens: Iterable[int]) -> dict[int, str]:
-        labels = {t: self._vocabulary.label(t) for t in dict.fromkeys(tokens) if t not in self._labelled}
+        unlabelled = [token for token in dict.fromkeys(tokens) if token not in self._labelled]
+        labels = {token: self._vocabulary.label(token) for token in unlabelled}
         self._labelled.update(labels)
         return labels
 
@@ -60,17 +64,17 @@ class Recorder:
                     started = perf_counter() - seconds
                     continue
                 event = replace(self._event(step), seconds=round(seconds, 7))
-                self._lengths, self._compute = self._loop.lengths(), self._compute + seconds
+                self._lengths = self._loop.lengths()
+                self._compute += seconds
                 yield event
                 started = perf_counter()
             ending = self._loop.text.ending
         except Cancelled:
             ending = "cancelled", "You stopped the run."
         except SpecvizError as error:
-            ending, details = (
-                ("error", str(error)),
-                traceback_text(error.__cause__) if error.__cause__ else "",
-            )
+            ending = "error", str(error)
+            if error.__cause__:
+                details = traceback_text(error.__cause__)
         except Exception as error:
             details = traceback_text(error)
             ending = "error", f"The run failed ({type(error).__name__}: {first_line(error)})."
@@ -78,14 +82,15 @@ class Recorder:
         yield Stopped(reason=ending[0], message=ending[1], text=self._loop.text.final(), details=details)
 
     def _time_plain_pass(self, draws: Draws) -> float | None:
-        """One at first, for an early figure. Each makes the user wait, so they keep to a share of the run."""
-        spent, latest = self._plain_passes
-        if not self._time_plain_passes or spent + latest > _PLAIN_SHARE * self._compute:
+        """Times a plain pass before the first round, and again whenever the run can spare the time."""
+        affordable = self._plain_total + self._latest_plain <= _PLAIN_SHARE * self._compute
+        if not (self._time_plain_passes and affordable):
             return None
         started = perf_counter()
         self._loop.plain_pass(draws)
         seconds = perf_counter() - started
-        self._plain_passes = spent + seconds, seconds
+        self._plain_total += seconds
+        self._latest_plain = seconds
         return round(seconds, 7) or None
 
     def _event(self, step: DraftPass | TargetPass | Event) -> Event:
@@ -96,6 +101,7 @@ class Recorder:
         return step
 
     def _growth(self, name: Model) -> tuple[int, int]:
+        """Returns how many positions a cache has gained since the last event, and its length."""
         length = self._loop.lengths().get(name, 0)
         return max(0, length - self._lengths.get(name, 0)), length
 
@@ -110,11 +116,11 @@ class Recorder:
         nodes = (
             Node(
                 id=node,
-                parent=None if p.parent == ROOT else p.parent,
-                token=p.token,
-                position=positions[p.parent],
+                parent=None if proposal.parent == ROOT else proposal.parent,
+                token=proposal.token,
+                position=positions[proposal.parent],
             )
-            for node, p in zip(step.nodes, proposals, strict=True)
+            for node, proposal in zip(step.nodes, proposals, strict=True)
         )
         fed, cache = self._growth("draft")
         adaptive = self._loop.settings.min_confidence and not proposals[0].typed
@@ -132,7 +138,8 @@ class Recorder:
         )
 
     def _verified(self, step: TargetPass) -> Verified:
-        rule, weights = self._loop.rule, [1.0] * len(step.predictions)
+        rule = self._loop.rule
+        weights = [1.0] * len(step.predictions)
         if isinstance(rule, Rejection) and step.ruling:
             weights = rule.weights(tuple(step.tree), step.predictions)
         positions = tuple(self._position(step, node, weight) for node, weight in enumerate(weights, ROOT))
@@ -143,15 +150,19 @@ class Recorder:
         )
 
     def _position(self, step: TargetPass, node: int, weight: float) -> Position:
-        """What follows a node."""
-        tree, ruling, rule, target = step.tree, step.ruling, self._loop.rule, step.predictions[node + 1]
+        """Summarises what may follow a node."""
+        tree, ruling = step.tree, step.ruling
+        rule = self._loop.rule
+        target = step.predictions[node + 1]
         children = tree.children(node)
-        keep, drafts = tree.tokens(children), [tree[child].prediction for child in children]
-        for judged, verdict in zip(ruling.nodes, ruling.verdicts, strict=True) if ruling else ():
-            if judged in children and isinstance(verdict.evidence, TokenEvidence):
-                keep.append(verdict.evidence.target_token)
-        if ruling and ruling.path == tree.path(node):
-            keep.append(ruling.extra)
+        drafts = [tree[child].prediction for child in children]
+        keep = tree.tokens(children)
+        if ruling:
+            for judged, verdict in zip(ruling.nodes, ruling.verdicts, strict=True):
+                if judged in children and isinstance(verdict.evidence, TokenEvidence):
+                    keep.append(verdict.evidence.target_token)
+            if ruling.path == tree.path(node):
+                keep.append(ruling.extra)
         draft = drafts[0] if drafts else None
         emitted = rule.emitted(target, draft) if draft and ruling and isinstance(rule, Lenient) else None
         return self._summariser.position(

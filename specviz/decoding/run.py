@@ -33,6 +33,7 @@ class Run:
 
 
 def kind_in(settings: Settings, setup: Setup) -> Kind:
+    """The run's kind of draft. It is plain decoding if the kind needs a model that the setup lacks."""
     kind = kind_of(settings, setup.checkpoint)
     return NoDraft(settings) if kind.source and not setup.draft else kind
 
@@ -56,9 +57,11 @@ def make_text(settings: Settings, setup: Setup) -> Text:
 
 
 def make_loop(settings: Settings, setup: Setup, cancel: threading.Event) -> Loop:
-    kind, rule = kind_in(settings, setup), rule_for(settings)
+    kind = kind_in(settings, setup)
+    rule = rule_for(settings)
     check_tree(kind, type(rule))
-    text, sampler = make_text(settings, setup), Sampler(settings, "target", setup.processors)
+    text = make_text(settings, setup)
+    sampler = Sampler(settings, "target", setup.processors)
     drafter = kind.proposer(setup)
     if settings.min_confidence:
         drafter = Adaptive(drafter, settings.min_confidence)
@@ -77,7 +80,9 @@ def make_header(settings: Settings, setup: Setup, rule: RuleInfo, labels: dict[i
     kind = kind_in(settings, setup)
     draft = kind.info(setup)
     # The settings may name folders, and a trace holds no local paths.
-    parameters = settings.parameters and {name: _unplaced(v) for name, v in settings.parameters.items()}
+    parameters = settings.parameters and {
+        name: _without_folders(value) for name, value in settings.parameters.items()
+    }
     named = replace(
         settings,
         target=setup.target.info.name,
@@ -100,5 +105,5 @@ def make_header(settings: Settings, setup: Setup, rule: RuleInfo, labels: dict[i
     )
 
 
-def _unplaced(value: str | float) -> str | float:
+def _without_folders(value: str | float) -> str | float:
     return PurePath(value).name if isinstance(value, str) and PurePath(value).is_absolute() else value

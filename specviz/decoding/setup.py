@@ -11,7 +11,7 @@ from specviz.trace.header import ModelInfo
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """What a draft's small files say."""
+    """What a draft's config and tokenizer say, before its weights are loaded."""
 
     config: Mapping[str, Any]
     same_tokens: bool
@@ -19,6 +19,7 @@ class Checkpoint:
     head: str | None = None
     """Its family, if it is a head."""
     reads: tuple[int, ...] = ()
+    """For a head, which of the target's hidden states it reads."""
     source: Any = None
     """A head's files."""
 

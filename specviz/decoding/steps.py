@@ -29,7 +29,7 @@ class TargetPass:
     tree: Tree
     predictions: Sequence[Prediction]
     ruling: Ruling | None
-    """Known already, so that the summary can keep the tokens that were chosen. None if the rule failed."""
+    """The summary needs this to keep the tokens that were chosen. It is None if the rule failed."""
 
 
 Step = RoundBegins | DraftPass | TargetPass | Event

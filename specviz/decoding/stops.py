@@ -6,10 +6,12 @@ from collections.abc import Sequence
 class Stops:
     def __init__(self, stops: Sequence[str]) -> None:
         self._stops = stops
-        self._shown = self._spelt = ""
-        """The text without its special tokens, and with them."""
+        self._shown = ""
+        """The text without its special tokens."""
+        self._spelt = ""
+        """The text with its special tokens spelt out."""
         self._specials: list[tuple[int, int]] = []
-        """Where each begins and ends in the second."""
+        """Where each special token begins and ends in `_spelt`."""
         self._end: int | None = None
 
     def add(self, text: str, special: bool) -> str | None:
@@ -24,7 +26,7 @@ class Stops:
             if stop in self._shown[-reach:]:
                 return stop
             at = self._spelt.find(stop, max(0, len(self._spelt) - reach))
-            # A part of a special token's name is not in the text.
+            # A stop string must hold a whole special token. Matching a part of its name does not count.
             if at >= 0 and any(at <= start and end <= at + len(stop) for start, end in self._specials):
                 self._end = at - sum(max(0, min(end, at) - start) for start, end in self._specials)
                 return stop
@@ -33,4 +35,5 @@ class Stops:
     def cut(self, text: str) -> str:
         """The text up to its first stop string."""
         text = text[: self._end]
-        return text[: min((text.find(stop) for stop in self._stops if stop in text), default=None)]
+        starts = [text.find(stop) for stop in self._stops if stop in text]
+        return text[: min(starts)] if starts else text

@@ -10,7 +10,7 @@ from specviz.decoding.sampling import Prediction, excess
 from specviz.trace.events import Distribution, Position, Residual
 
 TOP = 8
-"""Entries kept from each of p, q and the residual."""
+"""How many entries a trace keeps from each of p, q and the residual."""
 
 
 @dataclass(frozen=True)
@@ -41,16 +41,16 @@ class Summariser:
             mass = float(weights.sum())
             if weight < 1:
                 weights = excess(weight * target.probs, draft.probs)
-            for sibling in later if self.with_residual else ():
-                weights = excess(weights / (float(weights.sum()) or 1), sibling.probs)
-            if self.with_residual and (total := float(weights.sum())) > 0:
-                residual = weights / total
-                ranked.append(residual)
+            if self.with_residual:
+                residual = _residual(weights, later)
+        if residual is not None:
+            ranked.append(residual)
         if target and emitted is not None:
             shift = round(float(excess(emitted, target.probs).sum()), 12)
 
         picks = [model.best for model in charted if model.greedy]
-        tokens = list(dict.fromkeys([*(token for probs in ranked for token in _top(probs)), *keep, *picks]))
+        tops = [token for probs in ranked for token in _top(probs)]
+        tokens = list(dict.fromkeys([*tops, *keep, *picks]))
         return Position(
             tokens=tuple(tokens),
             target=self._distribution(target, charted[target], tokens) if target else None,
@@ -72,6 +72,14 @@ class Summariser:
             logits=tuple(None if x == -np.inf else round(x, 4) for x in model.logits[tokens].tolist()),
             greedy_token=model.best if self.greedy and model.greedy else None,
         )
+
+
+def _residual(weights: Floats, later: Iterable[Prediction]) -> Floats | None:
+    """Takes each later sibling's q from the weights, and normalises them. None if nothing is left."""
+    for sibling in later:
+        weights = excess(weights / (float(weights.sum()) or 1), sibling.probs)
+    total = float(weights.sum())
+    return weights / total if total > 0 else None
 
 
 def _derived(probs: Floats | None, tokens: list[int]) -> Residual | None:

@@ -11,7 +11,7 @@ from specviz.trace.header import ModelInfo
 
 
 class TableModel(CachedModel):
-    """It answers from its cache alone, so a wrong rewind gives wrong logits."""
+    """A model whose logits depend only on the tokens in its cache, so a wrong rewind gives wrong logits."""
 
     def __init__(
         self, logits_after: Callable[[Sequence[int]], Floats], context: int | None = None, width: int = 0
@@ -79,8 +79,8 @@ def table_setup(
     end_tokens: Collection[int] = (),
     names: tuple[str, str] = ("table-target", "table-draft"),
 ) -> Setup:
-    def player(model: CachedModel, name: str) -> NamedModel:
+    def named(model: CachedModel, name: str) -> NamedModel:
         return NamedModel(model, ModelInfo(name=name, context=model.context, table_driven=True))
 
-    drafting = player(draft, names[1]) if draft else None
-    return Setup(player(target, names[0]), drafting, words, prompt_ids, end_tokens, "cpu", "float64")
+    named_draft = named(draft, names[1]) if draft else None
+    return Setup(named(target, names[0]), named_draft, words, prompt_ids, end_tokens, "cpu", "float64")

@@ -9,7 +9,9 @@ from specviz.trace.events import StopReason
 from specviz.trace.settings import Settings
 
 UNFINISHED = "\ufffd"
+"""What a tokenizer writes for the bytes of a character that is not yet whole."""
 _LEAD = 16
+"""How many tokens back to look for the prompt's last whole character."""
 
 
 def check_fits(prompt_length: int, context: int | None) -> None:
@@ -45,7 +47,7 @@ class Text:
 
     @property
     def room(self) -> int:
-        """Tokens still allowed."""
+        """How many more tokens the text may take."""
         allowed = self._start + self._settings.max_new_tokens
         return min(allowed, self._context or allowed) - len(self.tokens)
 
@@ -61,11 +63,14 @@ class Text:
         return pieces
 
     def final(self) -> str:
-        """One whole decode of the new tokens, up to the first stop string."""
-        decode, lead = self._vocabulary.decode, self.tokens[self._lead : self._start]
+        """Decodes all the new tokens at once, and cuts the text at its first stop string."""
+        decode = self._vocabulary.decode
+        lead = self.tokens[self._lead : self._start]
         new = [token for token in self.tokens[self._start :] if token not in self._end_tokens]
-        before, whole = decode(lead), decode(lead + new)
-        return self._stops.cut(whole[len(before) :] if whole.startswith(before) else decode(new))
+        before = decode(lead)
+        whole = decode(lead + new)
+        text = whole[len(before) :] if whole.startswith(before) else decode(new)
+        return self._stops.cut(text)
 
     def _lead_in(self) -> int:
         """Where the prompt's last whole characters begin. A text's very first token loses its space."""
@@ -82,7 +87,8 @@ class Text:
         piece = finished[self._shown_of_window :]
         self._shown_of_window += len(piece)
         if piece and finished == decoded:
-            self._window, self._settled = self._settled, len(self.tokens)
+            self._window = self._settled
+            self._settled = len(self.tokens)
             self._shown_of_window = len(self._vocabulary.decode(self.tokens[self._window :]))
         return piece
 

@@ -14,7 +14,8 @@ class Traits:
     exits_early: bool = True
     """For `layers:N`: whether the target's own code stops where its config's number of layers says."""
     classes: tuple[str, str] = ("AutoModelForCausalLM", "AutoModelForCausalLM")
-    """What loads each in transformers."""
+    """The classes of transformers that load the target and the draft."""
     applied: tuple[str, ...] = ()
+    """Entries of the target's generation config that no setting stands for, and that the run applied."""
     ignored: tuple[str, ...] = ()
-    """Entries of the target's generation config that no setting stands for, by what the run did with them."""
+    """Entries of that config that the run ignored."""

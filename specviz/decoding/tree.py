@@ -20,9 +20,8 @@ class Tree:
     @staticmethod
     def chain(proposals: Iterable[Proposal]) -> "Tree":
         tree = Tree()
-        tree.add(
-            p if p.parent == parent else replace(p, parent=parent) for parent, p in enumerate(proposals, ROOT)
-        )
+        for parent, proposal in enumerate(proposals, ROOT):
+            tree.add([proposal if proposal.parent == parent else replace(proposal, parent=parent)])
         return tree
 
     def add(self, proposals: Iterable[Proposal]) -> range:
@@ -30,7 +29,8 @@ class Tree:
         start = len(self._proposals)
         for node, proposal in enumerate(proposals, start):
             self._proposals.append(proposal)
-            self._paths[node], self._children[node] = (*self._paths[proposal.parent], node), []
+            self._paths[node] = (*self._paths[proposal.parent], node)
+            self._children[node] = []
             self._children[proposal.parent].append(node)
         return range(start, len(self._proposals))
 
@@ -44,7 +44,7 @@ class Tree:
         return self._proposals[node]
 
     def children(self, node: int) -> Sequence[int]:
-        """In the order in which they were drawn."""
+        """A node's children, in the order in which they were drawn."""
         return tuple(self._children[node])
 
     def path(self, node: int) -> tuple[int, ...]:

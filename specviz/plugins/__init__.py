@@ -1,1 +1,1 @@
-"""Drafters and rules from outside specviz. Internal, but for what `specviz` exports."""
+"""Drafters and rules from outside specviz. Only the names that `specviz` exports are public."""

@@ -1,4 +1,4 @@
-"""What a plugin's drafter builds on. It is public, so it may gain but never lose."""
+"""What a plugin's drafter builds on. It is public, so no name may be removed from it."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class TargetTokenizer:
 @dataclass(frozen=True)
 class RoundResult:
     tokens: tuple[int, ...]
-    """Those that joined the text."""
+    """The tokens that joined the text."""
     drafted: int
     accepted: int
 
@@ -42,7 +42,7 @@ class Drafter:
 
     tokenizer: TargetTokenizer
     target_states: Floats
-    """[position, layer, size], for every token of the text except the last."""
+    """The target's states as [position, layer, size], for every token of the text except the last."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

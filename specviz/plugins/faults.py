@@ -13,12 +13,15 @@ Guard = Callable[[], AbstractContextManager[None]]
 
 
 class PluginError(SpecvizError):
-    """Has named the plugin already."""
+    """An error whose message names the plugin already."""
 
 
 @contextmanager
 def blamed(who: str, home: Path | str) -> Iterator[None]:
-    """`home` is the plugin's file or its module's name. The line named is the last one reached there."""
+    """Turns an exception into a `PluginError` that names the last line reached in the plugin.
+
+    `home` is the plugin's file, or its module's name.
+    """
     try:
         yield
     except (Cancelled, PluginError):

@@ -31,7 +31,9 @@ class PluginKind(Kind):
         ways = [way for way in _WAYS if writes(self.plugin, way)]
         if self.settings.tree and len(ways) > 1:
             return ways[1]
-        return next(iter(ways), "base_draft" if self.plugin.base_draft else "guess")
+        if ways:
+            return ways[0]
+        return "base_draft" if self.plugin.base_draft else "guess"
 
     @cached_property
     def _base(self) -> Kind | None:
@@ -52,16 +54,20 @@ class PluginKind(Kind):
     def why_no_tree(self) -> str:
         if self._base:
             return self._base.why_no_tree
-        return "it has neither guess_tree nor next_logits" * (self._way == "guess")
+        return "it has neither guess_tree nor next_logits" if self._way == "guess" else ""
 
     @property
     def branches(self) -> bool:
-        return self._base.branches if self._base else self._way == "guess_tree" or super().branches
+        if self._base:
+            return self._base.branches
+        return self._way == "guess_tree" or super().branches
 
     @property
     def target_layers(self) -> Sequence[int]:
-        own, theirs = self.plugin.target_layers, self._base.target_layers if self._base else ()
-        if not (isinstance(own, Sequence) and all(type(layer) is int for layer in own)) or (own and theirs):
+        own = self.plugin.target_layers
+        theirs = self._base.target_layers if self._base else ()
+        whole_numbers = isinstance(own, Sequence) and all(type(layer) is int for layer in own)
+        if not whole_numbers or (own and theirs):
             raise SpecvizError(
                 f"The target_layers of “{self.settings.draft}” must be whole numbers, as in (8, -1), and its "
                 "base_draft must read none."
@@ -79,7 +85,8 @@ class PluginKind(Kind):
         return self._base.model(target, own, need) if self._base else None
 
     def proposer(self, setup: Setup) -> Proposer:
-        guard, width = type(self).guard, setup.target.model.width
+        guard = type(self).guard
+        width = setup.target.model.width
         with guard():
             drafter = built(self.plugin, self.settings, tokenizer=TargetTokenizer(setup.vocabulary, width))
         if self._base:

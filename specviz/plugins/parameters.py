@@ -40,7 +40,8 @@ class Parameter:
             raise SpecvizError("a Parameter's default must be a bool, an int, a float or a str")
 
     def _read(self, name: str, given: Value) -> Value:
-        kind, text = type(self.default), str(given).strip()
+        kind = type(self.default)
+        text = str(given).strip()
         try:
             value: Value = _TRUTH[text.lower()] if kind is bool else kind(text)
             if isinstance(value, float) and not math.isfinite(value):
@@ -61,7 +62,10 @@ def values_for(declared: Mapping[str, Parameter], settings: Settings) -> dict[st
 
 
 def built(plugin: type[_Plugin], settings: Settings, **offers: Any) -> _Plugin:
-    """Its `__init__` can already read its parameters and the offers. An attribute of its own wins."""
+    """Makes an instance whose `__init__` can already read its parameters as attributes.
+
+    Each of the `offers` becomes an attribute too, unless the class has one of that name.
+    """
     instance: Any = plugin.__new__(plugin, settings)  # type: ignore[call-arg]
     vars(instance).update({name: value for name, value in offers.items() if not hasattr(plugin, name)})
     vars(instance).update(values_for(declared_by(plugin), settings))
@@ -73,8 +77,9 @@ def built(plugin: type[_Plugin], settings: Settings, **offers: Any) -> _Plugin:
 
 def parse_assignments(assignments: list[str]) -> dict[str, Value] | None:
     parts = [assignment.partition("=") for assignment in assignments]
-    if bad := next(("".join(part) for part in parts if not (part[0].strip() and part[1])), None):
-        raise SpecvizError(f"“{bad}” does not set a parameter. Write it as name=value.")
+    for name, equals, value in parts:
+        if not (name.strip() and equals):
+            raise SpecvizError(f"“{name}{equals}{value}” does not set a parameter. Write it as name=value.")
     for name, times in Counter(name.strip() for name, _, _ in parts).items():
         if times > 1:
             raise SpecvizError(
@@ -84,7 +89,7 @@ def parse_assignments(assignments: list[str]) -> dict[str, Value] | None:
 
 
 def variants(settings: Settings, declared: Mapping[str, Parameter]) -> dict[str, Settings]:
-    """For a sweep, by name: a lane for each combination of the values that commas separate."""
+    """Returns a sweep's lanes by name: one for each combination of the values that commas separate."""
     given = settings.parameters or {}
     lists = {name: str(given[name]).split(",") for name in declared if "," in str(given.get(name))}
     if math.prod(map(len, lists.values())) > _MOST_VARIANTS:
@@ -93,7 +98,6 @@ def variants(settings: Settings, declared: Mapping[str, Parameter]) -> dict[str,
     for values in product(*lists.values()):
         chosen = {name: declared[name]._read(name, value) for name, value in zip(lists, values, strict=True)}
         said = ", ".join(f"{name}={value}" for name, value in chosen.items())
-        found[settings.draft + f" ({said})" * bool(said)] = replace(
-            settings, parameters=given | chosen or None
-        )
+        title = f"{settings.draft} ({said})" if said else settings.draft
+        found[title] = replace(settings, parameters=(given | chosen) or None)
     return found

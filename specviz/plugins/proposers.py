@@ -1,4 +1,4 @@
-"""Puts a plugin's drafter behind the door that every draft goes through."""
+"""Wraps a plugin's drafter as a `Proposer`, which is all that the loop knows of a draft."""
 
 import operator
 import threading
@@ -21,16 +21,23 @@ from specviz.plugins.drafter import Drafter, RoundResult
 from specviz.plugins.faults import Guard
 from specviz.trace.shapes import MAX_NODES
 
+_MOST_BRANCHES = 16 * MAX_NODES
+"""No more continuations than this are read from `guess_tree`, which may never end."""
+
 
 def writes(plugin: type[Drafter], method: str) -> bool:
+    """Whether the plugin overrides this method of `Drafter`."""
     return getattr(plugin, method) is not getattr(Drafter, method) and callable(getattr(plugin, method))
 
 
 class Naming(Proposer):
-    """For `guess` and `guess_tree`. A named token's q is one-hot, so every lossless rule stays lossless."""
+    """Runs `guess` or `guess_tree`. A named token's q is one-hot, so every lossless rule stays lossless."""
 
     def __init__(self, drafter: Drafter, width: int, guard: Guard, *, branches: bool) -> None:
-        self._drafter, self._width, self._guard, self.branches = drafter, width, guard, branches
+        self._drafter = drafter
+        self._width = width
+        self._guard = guard
+        self.branches = branches
 
     def propose(self, ask: Ask) -> Iterator[Guesses]:
         return map(Guesses, by_depth(self._tree(ask))) if self.branches else self._chain(ask)
@@ -52,7 +59,7 @@ class Naming(Proposer):
     def _tree(self, ask: Ask) -> Tree:
         with self._guard():
             given = self._drafter.guess_tree(tuple(ask.text), ask.depth)
-            texts = islice(() if given is None else given, 16 * MAX_NODES)
+            texts = islice(() if given is None else given, _MOST_BRANCHES)
             branches = [tuple(map(operator.index, islice(each, ask.depth))) for each in texts]
             paths = dict.fromkeys(branch[: end + 1] for branch in branches for end in range(len(branch)))
             if len(paths) > MAX_NODES:
@@ -60,8 +67,11 @@ class Naming(Proposer):
                     f"its tree has {len(paths):,} nodes, and one pass checks at most {MAX_NODES}"
                 )
             sure = [self._sure([*ask.text, *path[:-1]], path[-1]) for path in paths]
-        tree, nodes = Tree(), {path: node for node, path in enumerate(paths)}
-        tree.add(self._proposal(path[-1], sure[n], nodes.get(path[:-1], ROOT)) for path, n in nodes.items())
+        tree = Tree()
+        nodes = {path: node for node, path in enumerate(paths)}
+        for path, node in nodes.items():
+            parent = nodes.get(path[:-1], ROOT)
+            tree.add([self._proposal(path[-1], sure[node], parent)])
         return tree
 
     def _sure(self, text: Sequence[int], token: int) -> float:
@@ -81,7 +91,7 @@ class Naming(Proposer):
 
 
 class Predicting(Growing):
-    """For `next_logits`. The plugin keeps whatever cache there is, so this one is not shown."""
+    """Runs `next_logits`. The plugin keeps whatever cache there is, so this one is not shown."""
 
     def __init__(self, drafter: Drafter, setup: Setup, guard: Guard) -> None:
         width = setup.target.model.width
@@ -89,9 +99,9 @@ class Predicting(Growing):
         def logits_after(tokens: Sequence[int]) -> Floats:
             with guard():
                 given: Any = drafter.next_logits(tuple(tokens))
-                logits = np.asarray(
-                    given.detach().float().cpu() if hasattr(given, "detach") else given, float
-                )
+                if hasattr(given, "detach"):
+                    given = given.detach().float().cpu()
+                logits = np.asarray(given, float)
                 if logits.ndim != 1 or not np.isfinite(logits[:width].max(initial=-np.inf)):
                     raise ValueError(
                         "next_logits must return one row of numbers, with no NaN, not all infinite"
@@ -115,7 +125,8 @@ class Hooked(Wrapper):
 
     def __init__(self, inner: Proposer, drafter: Drafter, guard: Guard) -> None:
         super().__init__(inner)
-        self._drafter, self._guard = drafter, guard
+        self._drafter = drafter
+        self._guard = guard
         self._states: Floats | None = None
         self._count = 0
 
@@ -142,11 +153,13 @@ class Hooked(Wrapper):
                 self._drafter.after_round(result)
 
     def _note(self, states: Floats | None) -> None:
+        """Appends the states to a buffer, which doubles whenever it is full."""
         if states is None or not self._drafter.target_layers:
             return
         end = self._count + len(states)
         if self._states is None or end > len(self._states):
             kept = states[:0] if self._states is None else self._states[: self._count]
             self._states = np.concatenate([kept, np.empty((end, *states.shape[1:]), states.dtype)])
-        self._states[self._count : end], self._count = states, end
+        self._states[self._count : end] = states
+        self._count = end
         self._drafter.target_states = self._states[:end]

@@ -22,11 +22,12 @@ from specviz.trace.header import RuleInfo
 from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings
 
 _Class = TypeVar("_Class", bound=type)
-_BUILT_IN_DRAFTS, _BUILT_IN_RULES = frozenset({NO_DRAFT, LOOKUP}), frozenset(RULES)
-"""A name that specviz took later stays free for the plugins that already have it."""
+_BUILT_IN_RULES = frozenset(RULES)
+_BUILT_IN_DRAFTS = frozenset({NO_DRAFT, LOOKUP})
+"""Built-in names that came later, such as `mtp`, stay free for the plugins that already have them."""
 
 registered: list[str] = []
-"""Every name so far, in order."""
+"""Every name that has been registered, in order."""
 
 
 def register(name: str) -> Callable[[_Class], _Class]:
@@ -89,10 +90,11 @@ def _guarded_rule(rule: type[Rule], guard: Guard) -> type[Rule]:
 
 def declared(settings: Settings) -> dict[str, Parameter]:
     """The parameters of these settings' drafter and rule."""
-    plugins = (
-        getattr(each, "plugin", None) for each in (DRAFTERS.get(settings.draft), RULES.get(settings.rule))
-    )
-    return {name: each for plugin in plugins if plugin for name, each in declared_by(plugin).items()}
+    parameters: dict[str, Parameter] = {}
+    for registered_class in (DRAFTERS.get(settings.draft), RULES.get(settings.rule)):
+        if plugin := getattr(registered_class, "plugin", None):
+            parameters |= declared_by(plugin)
+    return parameters
 
 
 def check_parameters(lanes: Sequence[Settings]) -> None:

@@ -3,10 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from specviz.options import has_penalty
 from specviz.replay.prose.wording import isolated, visible
 from specviz.replay.replay import PROMPT, Fate, Replay
 from specviz.replay.rounds import Column
-from specviz.trace.events import Distribution, Residual, TokenEvidence
+from specviz.trace.events import Distribution, Position, Residual, TokenEvidence
+
+_NEGLIGIBLE = 0.01
+"""Without detail, a token that is less likely than this gets no row."""
+_LOGIT_HEADROOM = 1.15
+"""The scale of logits is this much longer than their range, so that the lowest still has a bar."""
 
 
 @dataclass(frozen=True)
@@ -27,19 +33,21 @@ class ChartRow:
 
 
 def prefix_text(replay: Replay, context: Sequence[int]) -> str:
-    labels = [replay.label(token) + " " * (token == PROMPT) for token in context]
+    labels = [f"{replay.label(token)} " if token == PROMPT else replay.label(token) for token in context]
     text = visible("".join(labels), spaces=False)
     if text.endswith(" ") and context[-1] != PROMPT:
         text = f"{text[:-1]}·"
-    return ("" if context[0] == PROMPT else "…") + isolated(text.strip())
+    text = isolated(text.strip())
+    return text if context[0] == PROMPT else f"…{text}"
 
 
 def _picked_siblings(column: Column) -> bool:
-    """Each is certain in its turn, and the first one's q would show the others as impossible."""
+    """Whether several guesses were picked, not drawn. The first one's q then rules out the others."""
     draft = column.position.draft if column.position else None
-    return (
-        len(column.guesses) > 1 and draft is not None and sum(map(bool, draft.probs)) == 1 and not draft.tail
-    )
+    if draft is None or len(column.guesses) < 2:
+        return False
+    possible = [prob for prob in draft.probs if prob]
+    return len(possible) == 1 and not draft.tail
 
 
 def chart_rows(replay: Replay, column: Column, count: int, *, detail: bool = True) -> list[ChartRow]:
@@ -48,12 +56,13 @@ def chart_rows(replay: Replay, column: Column, count: int, *, detail: bool = Tru
     Without `detail`, a token under 1% has no row, and the residual shows only at a rejection.
     """
     position = column.position
-    if position is None or replay.header.server:
+    if position is None or not replay.header.reports.probabilities:
         return []
-    target, draft, residual = position.target, position.draft, position.residual
-    emitted, draft = position.emitted, None if _picked_siblings(column) else draft
-    if not (detail or (column.guess and column.guess.fate == "rejected")):
-        residual = None
+    target = position.target
+    draft = None if _picked_siblings(column) else position.draft
+    rejected = column.guess and column.guess.fate == "rejected"
+    residual = position.residual if detail or rejected else None
+    emitted = position.emitted
     series = [entry for entry in (target, draft, residual, emitted) if entry]
     fates = column.fates
     pinned = {*fates, *(model.greedy_token for model in (target, draft) if model)}
@@ -65,7 +74,7 @@ def chart_rows(replay: Replay, column: Column, count: int, *, detail: bool = Tru
 
     ranked = sorted(range(len(position.tokens)), key=importance, reverse=True)
     if not detail:
-        count = min(count, sum(importance(i) >= (False, 0.01) for i in ranked))
+        count = min(count, sum(importance(i) >= (False, _NEGLIGIBLE) for i in ranked))
     shown, hidden = ranked[:count], ranked[count:]
     shown.sort(key=lambda i: [-entry.probs[i] for entry in series])
 
@@ -91,19 +100,19 @@ def chart_rows(replay: Replay, column: Column, count: int, *, detail: bool = Tru
 
 
 def shift_text(shift: float) -> str:
-    """Only no shift at all reads 0%."""
+    """A small shift reads "under 1%", so that 0% always means no shift at all."""
     return "under 1%" if 0 < shift < 0.01 else f"{shift:.0%}"
 
 
 def chart_note(replay: Replay, column: Column) -> str:
     """What a reader must know to take the bars the right way."""
-    position, settings = column.position, replay.header.settings
+    position = column.position
     if position is None:
         return ""
     if _picked_siblings(column):
         return "These guesses were picked, not drawn, so q is 1 for each in its turn."
     greedy = any(model and model.greedy_token is not None for model in (position.target, position.draft))
-    penalty = ", before the penalty" if settings.repetition_penalty != 1 else ""
+    penalty = ", before the penalty" if has_penalty(replay.header.settings) else ""
     if position.shift is not None:
         moved = f"Lossy: the rule moves this position by {shift_text(position.shift)} from p"
         if greedy:
@@ -115,6 +124,10 @@ def chart_note(replay: Replay, column: Column) -> str:
         return "Lossy: this rule does not record how far it moves from p. The audit can measure that."
     if greedy:
         return f"At temperature 0 the top token always wins, so bars show the softmax of raw logits{penalty}."
+    return _overlap_note(position)
+
+
+def _overlap_note(position: Position) -> str:
     if position.residual_mass is None:
         return ""
     overlap = f"p and q overlap by {1 - position.residual_mass:.0%}."
@@ -135,7 +148,11 @@ def top_tokens(replay: Replay, column: Column, count: int) -> list[ChartRow]:
     scores = dict(zip(column.position.tokens, column.position.target.probs, strict=True))
     likeliest = sorted((t for t in scores if scores[t] or t in fates), key=lambda t: -scores[t])
     chosen = column.extra.id if column.extra else None
-    shown = sorted(likeliest, key=lambda t: (t != chosen, t != likeliest[0], t not in fates))[:count]
+
+    def claim_to_a_row(token: int) -> tuple[bool, bool, bool]:
+        return token == chosen, token == likeliest[0], token in fates
+
+    shown = sorted(likeliest, key=claim_to_a_row, reverse=True)[:count]
     return [
         ChartRow(t, visible(replay.label(t)), fates.get(t), scores[t], None, None)
         for t in likeliest
@@ -147,7 +164,8 @@ def logit_lengths(rows: Sequence[ChartRow]) -> list[tuple[float | None, float | 
     """Bar lengths from 0 to 1 for (target, draft), on one scale, with each model's highest logit at 1."""
     columns = [[row.target_logit for row in rows], [row.draft_logit for row in rows]]
     finite = [[logit for logit in column if logit is not None] for column in columns]
-    reach = 1.15 * max((max(logits) - min(logits) for logits in finite if logits), default=0) or 1
+    widest = max((max(logits) - min(logits) for logits in finite if logits), default=0)
+    reach = _LOGIT_HEADROOM * widest or 1
 
     def length(model: int, logit: float | None) -> float | None:
         if not finite[model]:

@@ -6,7 +6,11 @@ from typing import Literal
 from specviz.replay.replay import Replay, Token
 from specviz.replay.rounds import RoundState
 
-_BEFORE, _AFTER = 6, 4
+Part = Literal["around", "matched", "copied"]
+
+# An excerpt shows this many tokens before the copied ones, and this many after them.
+_BEFORE = 6
+_AFTER = 4
 
 
 @dataclass(frozen=True)
@@ -16,33 +20,46 @@ class CopiedSpan:
     matched: range
     copied: range
 
+    def part_at(self, position: int) -> Part:
+        if position in self.copied:
+            return "copied"
+        return "matched" if position in self.matched else "around"
+
 
 def copied_span(state: RoundState) -> CopiedSpan | None:
     copies = [guess.copied for guess in state.branch_through(state.focus) if guess.copied]
     if not copies:
         return None
-    first = copies[0]
+    source = copies[0].source
     return CopiedSpan(
-        range(first.source - first.matched, first.source), range(first.source, first.source + len(copies))
+        matched=range(source - copies[0].matched, source), copied=range(source, source + len(copies))
     )
 
 
 def copied_tokens(replay: Replay, state: RoundState) -> list[Token]:
-    """Those that are in the new text, and not in the prompt."""
-    span, start = copied_span(state), len(replay.header.prompt_ids)
-    return replay.tokens[max(0, span.copied.start - start) : max(0, span.copied.stop - start)] if span else []
+    """The tokens that the round's guesses were copied from, leaving out any in the prompt."""
+    span = copied_span(state)
+    if span is None:
+        return []
+    prompt_length = len(replay.header.prompt_ids)
+    start = max(0, span.copied.start - prompt_length)
+    stop = max(0, span.copied.stop - prompt_length)
+    return replay.tokens[start:stop]
 
 
-def excerpt(replay: Replay, state: RoundState) -> list[tuple[str, Literal["around", "matched", "copied"]]]:
+def excerpt(replay: Replay, state: RoundState) -> list[tuple[str, Part]]:
     """The labels of the copied tokens, of the match that led to them, and of a few on each side."""
-    span, prompt = copied_span(state), replay.header.prompt_ids
+    span = copied_span(state)
     if span is None or state.index is None:
         return []
-    end = min(span.copied.stop + _AFTER, len(prompt) + replay.rounds[state.index].tokens_before)
-    return [
-        (
-            replay.label(prompt[i] if i < len(prompt) else replay.tokens[i - len(prompt)].id),
-            "copied" if i in span.copied else "matched" if i in span.matched else "around",
-        )
-        for i in range(max(0, span.copied.start - _BEFORE), end)
-    ]
+    text_length = len(replay.header.prompt_ids) + replay.rounds[state.index].tokens_before
+    start = max(0, span.copied.start - _BEFORE)
+    stop = min(span.copied.stop + _AFTER, text_length)
+    return [(_label_at(replay, position), span.part_at(position)) for position in range(start, stop)]
+
+
+def _label_at(replay: Replay, position: int) -> str:
+    prompt = replay.header.prompt_ids
+    if position < len(prompt):
+        return replay.label(prompt[position])
+    return replay.label(replay.tokens[position - len(prompt)].id)

@@ -8,15 +8,15 @@ FREE = 1.2
 
 @dataclass(frozen=True)
 class PassCosts:
-    """Seconds for one pass."""
+    """Each dictionary gives the seconds that one pass took, by the size of the pass."""
 
     title: str
     by_positions: dict[int, float]
-    """One sequence, with this many new positions."""
+    """The key is the number of new positions in a single sequence."""
     plain_by_batch: dict[int, float]
-    """This many sequences, with one new position each."""
+    """The key is the number of sequences, with one new position each."""
     verify_by_batch: dict[int, float]
-    """This many sequences, with `verified` new positions each."""
+    """The key is the number of sequences, with `verified` new positions each."""
     verified: int
 
     @property
@@ -26,7 +26,7 @@ class PassCosts:
 
     @property
     def verify_cost_by_batch(self) -> dict[int, float]:
-        """A verifying pass, in plain passes at the same batch size."""
+        """How many plain passes of the same batch size a verifying pass costs."""
         return {n: seconds / self.plain_by_batch[n] for n, seconds in self.verify_by_batch.items()}
 
     @property

@@ -12,6 +12,9 @@ from specviz.replay.speed import Speed, speed
 from specviz.trace.events import Event, Stopped
 from specviz.trace.labels import is_partial
 
+_MOST_UNFINISHED = 3
+"""A character has at most four bytes, so at most three tokens can be waiting for the rest of it."""
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -50,45 +53,67 @@ def frame_at(replay: Replay, cursor: int, selection: Place | None = None) -> Fra
     if index is None:
         state = before_first_round(replay, cursor)
         return Frame(
-            replay, cursor, event, state, False, 0, False, narrate(replay, event, state), 0, (), Metrics()
+            replay=replay,
+            cursor=cursor,
+            event=event,
+            round=state,
+            looking_back=False,
+            selected=0,
+            chosen=False,
+            narration=narrate(replay, event, state),
+            settled=0,
+            tail=(),
+            metrics=Metrics(),
         )
 
     span = replay.rounds[index]
-    shown = current = round_state(replay, index, cursor)
-    selected, chosen, narration = current.focus, False, narrate(replay, event, current)
+    current = round_state(replay, index, cursor)
+    shown = current
+    selected = current.focus
+    chosen = False
     if selection and selection.round <= index:
         state = current if selection.round == index else round_state(replay, selection.round, cursor)
         if selection.column < len(state.columns):
-            shown, selected, chosen = state, selection.column, True
-    if shown is not current or (chosen and isinstance(event, Stopped) and shown.committed):
-        narration = narrate_selection(replay, shown, selected)
+            shown = state
+            selected = selection.column
+            chosen = True
 
-    # The first bytes of a character stay in the tail, and so on show, until the rest of it arrives.
-    settled = span.tokens_before
-    while settled > max(0, span.tokens_before - 3) and _unfinished(replay, replay.tokens[settled - 1]):
-        settled -= 1
-    tail = (*replay.tokens[settled : span.tokens_before], *_round_tokens(current, cursor > span.end))
-    metrics = span.metrics_after if current.committed and span.metrics_after else span.metrics_before
+    looking_back = shown is not current
+    if looking_back or (chosen and isinstance(event, Stopped) and shown.committed):
+        narration = narrate_selection(replay, shown, selected)
+    else:
+        narration = narrate(replay, event, current)
+
+    settled = _settled(replay, span.tokens_before)
+    tail = (*replay.tokens[settled : span.tokens_before], *_round_tokens(current, over=cursor > span.end))
     return Frame(
-        replay,
-        cursor,
-        event,
-        shown,
-        shown is not current,
-        selected,
-        chosen,
-        narration,
-        settled,
-        tail,
-        metrics,
+        replay=replay,
+        cursor=cursor,
+        event=event,
+        round=shown,
+        looking_back=looking_back,
+        selected=selected,
+        chosen=chosen,
+        narration=narration,
+        settled=settled,
+        tail=tail,
+        metrics=span.metrics_after if current.committed and span.metrics_after else span.metrics_before,
     )
+
+
+def _settled(replay: Replay, written: int) -> int:
+    """The first bytes of a character stay in the tail, where they show, until the rest of it arrives."""
+    settled = written
+    while settled > max(0, written - _MOST_UNFINISHED) and _unfinished(replay, replay.tokens[settled - 1]):
+        settled -= 1
+    return settled
 
 
 def _unfinished(replay: Replay, token: Token) -> bool:
     return not token.piece and is_partial(replay.label(token.id))
 
 
-def _round_tokens(state: RoundState, over: bool) -> list[Token]:
+def _round_tokens(state: RoundState, *, over: bool) -> list[Token]:
     """Accepted tokens, then the dropped ones until the round is over, then the target's own."""
     guesses = [guess.token for guess in state.branch_through(state.focus)]
     if not state.committed:
@@ -99,10 +124,16 @@ def _round_tokens(state: RoundState, over: bool) -> list[Token]:
 
 
 def token_texts(replay: Replay, tokens: Sequence[Token]) -> list[str | None]:
-    """Each token's share of the text. None asks for its label instead: it is not (yet) text."""
+    """Each token's share of the text. None stands for a token that is not text, so its label should show."""
     texts: list[str | None] = []
-    completed = False
+    text_follows = False
     for token in reversed(tokens):
-        texts.append(token.piece or ("" if completed and _unfinished(replay, token) else None))
-        completed = completed or bool(token.piece)
+        if token.piece:
+            texts.append(token.piece)
+            text_follows = True
+        elif text_follows and _unfinished(replay, token):
+            # A later token completed the character, and shows all of it.
+            texts.append("")
+        else:
+            texts.append(None)
     return texts[::-1]

@@ -23,7 +23,7 @@ class Metrics:
     draft_seconds: float = 0
     verify_seconds: float = 0
     drafting_timed: bool = True
-    """False if a server did not tell those parts apart, so that `verify_seconds` holds both."""
+    """False if the engine did not tell those parts apart, so that `verify_seconds` holds both."""
     plain_passes: tuple[float, ...] = ()
     """The times of the plain passes measured so far."""
     by_length: tuple[int, ...] = ()

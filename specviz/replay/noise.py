@@ -19,7 +19,7 @@ _T = (12.706, 4.303, 3.182, 2.776, 2.571)
 
 
 def student(freedom: int) -> float:
-    """Standard errors in each half of a 95% interval."""
+    """How many standard errors each half of a 95% interval spans, by Student's t."""
     return _T[freedom - 1] if freedom <= len(_T) else 1.96 + 2.37 / freedom + 3.25 / freedom**2
 
 

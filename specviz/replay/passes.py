@@ -10,6 +10,8 @@ from specviz.replay.rounds import round_state
 from specviz.trace.events import Drafted, Model, Prefilled, Verified
 
 _RANKS = ("unjudged", "pending", "rejected", "accepted")
+"""A pass that made several guesses shows the fate that comes last here."""
+_TYPICAL_ROUNDS = 4
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,9 @@ def passes(replay: Replay, cursor: int, indices: Iterable[int], *, detailed: boo
         start, end = replay.clock[index], replay.clock[index + 1]
         if isinstance(event, Prefilled):
             yield Pass(event.model, start, end, index + 1, prefill=True)
-        if not isinstance(event, Drafted | Verified) or (isinstance(event, Drafted) and not event.timed):
+        if not isinstance(event, Drafted | Verified):
+            continue
+        if isinstance(event, Drafted) and not event.timed:
             continue
         number = replay.round_of[index + 1]
         if index >= cursor or number is None or not detailed:
@@ -50,16 +54,8 @@ def passes(replay: Replay, cursor: int, indices: Iterable[int], *, detailed: boo
         state = round_state(replay, number, cursor)
         if isinstance(event, Drafted):
             guesses = state.guesses[event.nodes[0].id : event.nodes[-1].id + 1]
-            guess, fates = guesses[-1], (each.fate for each in guesses)
-            yield Pass(
-                "draft",
-                start,
-                end,
-                index + 1,
-                guess.place,
-                fate=max(fates, key=_RANKS.index),
-                count=event.passes,
-            )
+            fate = max((guess.fate for guess in guesses), key=_RANKS.index)
+            yield Pass("draft", start, end, index + 1, guesses[-1].place, fate=fate, count=event.passes)
         else:
             place = Place(number, state.focus)
             yield Pass("target", start, end, index + 1, place, tokens=len(state.committed) or None)
@@ -67,7 +63,7 @@ def passes(replay: Replay, cursor: int, indices: Iterable[int], *, detailed: boo
 
 def typical_seconds(replay: Replay) -> tuple[float, float]:
     """The usual time of a draft pass and of a round, over the first few rounds; 0 where unknown."""
-    spans = [span for span in replay.rounds[:4] if span.metrics_after]
+    spans = [span for span in replay.rounds[:_TYPICAL_ROUNDS] if span.metrics_after]
     if not spans:
         return 0, 0
     events = replay.events[spans[0].start : spans[-1].end]

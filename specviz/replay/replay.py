@@ -65,9 +65,9 @@ class Replay:
         self.tokens: list[Token] = []
         """Every committed token."""
         self.clock: list[float] = [0.0]
-        """Compute time after each number of events."""
+        """`clock[n]` is the compute time after n events."""
         self.round_of: list[int | None] = [None]
-        """The latest round begun after each number of events."""
+        """`round_of[n]` is the latest round that has begun after n events."""
         self.caches: dict[Model, int] = dict.fromkeys(header.caches, 0)
         self.metrics = Metrics()
         self.forks: list[tuple[int, Noted]] = []
@@ -86,12 +86,13 @@ class Replay:
 
     @property
     def steady_k(self) -> int | None:
-        """k, unless the length of a draft varies from round to round."""
-        header = self.header
-        varies = (
-            header.settings.min_confidence or header.settings.tree or (header.draft and header.draft.varies)
-        )
-        return None if varies or "draft" not in header.caches or self.forks else header.settings.k
+        """The run's k, or None if the length of a draft may vary from round to round."""
+        settings, draft = self.header.settings, self.header.draft
+        if settings.min_confidence or settings.tree or self.forks:
+            return None
+        if draft is None or draft.varies or "draft" not in self.header.caches:
+            return None
+        return settings.k
 
     @property
     def timed(self) -> bool:
@@ -129,44 +130,52 @@ class Replay:
                     if position.shift is not None:
                         self.shifted[Place(len(self.rounds) - 1, column)] = position.shift
             case Committed():
-                events, plain = self.events[span.start :], self.metrics.plain_passes
-                verified = next(e for e in events if isinstance(e, Verified))
                 self.tokens += committed_tokens(event, len(self.rounds) - 1)
-                scatter = self.metrics.scatter
-                # Equal shares of a server's sum would look like steady timings.
-                if not verified.estimated:
-                    scatter = scatter.with_round(len(span.drafted), self.clock[-1] - self.clock[span.start])
-                self.metrics = span.metrics_after = Metrics(
-                    rounds=self.metrics.rounds + 1,
-                    tokens=len(self.tokens),
-                    drafted=self.metrics.drafted + len(span.drafted),
-                    accepted=self.metrics.accepted + accepted_in(self.header, events),
-                    rejections=self.metrics.rejections + _missed_depths(events),
-                    seconds=self.clock[-1] - self.clock[self.rounds[0].start],
-                    draft_seconds=self.metrics.draft_seconds
-                    + sum(e.seconds for e in events if isinstance(e, Drafted)),
-                    verify_seconds=self.metrics.verify_seconds + verified.seconds,
-                    plain_passes=(*plain, verified.plain_seconds) if verified.plain_seconds else plain,
-                    drafting_timed=self.metrics.drafting_timed
-                    and all(e.timed for e in events if isinstance(e, Drafted)),
-                    by_length=_one_more(self.metrics.by_length, _depth(events)),
-                    scatter=scatter,
-                )
+                self.metrics = span.metrics_after = self._metrics_after(span)
             case Rewound():
                 self._open = False
 
+    def _metrics_after(self, span: RoundSpan) -> Metrics:
+        """Add a round that has just been committed to the totals."""
+        before = self.metrics
+        events = self.events[span.start :]
+        drafts = [event for event in events if isinstance(event, Drafted)]
+        verified = next(event for event in events if isinstance(event, Verified))
+        scatter = before.scatter
+        # Equal shares of a server's sum would look like steady timings.
+        if not verified.estimated:
+            scatter = scatter.with_round(len(span.drafted), self.clock[-1] - self.clock[span.start])
+        plain_passes = before.plain_passes
+        if verified.plain_seconds:
+            plain_passes += (verified.plain_seconds,)
+        return Metrics(
+            rounds=before.rounds + 1,
+            tokens=len(self.tokens),
+            drafted=before.drafted + len(span.drafted),
+            accepted=before.accepted + accepted_in(self.header, events),
+            rejections=before.rejections + _missed_depths(events),
+            seconds=self.clock[-1] - self.clock[self.rounds[0].start],
+            draft_seconds=before.draft_seconds + sum(draft.seconds for draft in drafts),
+            verify_seconds=before.verify_seconds + verified.seconds,
+            plain_passes=plain_passes,
+            drafting_timed=before.drafting_timed and all(draft.timed for draft in drafts),
+            by_length=_one_more(before.by_length, _depth(drafts)),
+            scatter=scatter,
+        )
+
 
 def accepted_in(header: Header, events: Iterable[Event]) -> int:
-    """A server also counts the guesses that it accepted beyond the text's end."""
-    if header.server:
+    """How many guesses these events accepted, counted as the run's own engine counts them."""
+    if header.reports.accepts_past_the_end:
         return sum(event.accepted for event in events if isinstance(event, Judged))
     return sum(len(event.path) for event in events if isinstance(event, Committed))
 
 
-def _depth(events: list[Event]) -> int:
+def _depth(drafts: Iterable[Drafted]) -> int:
     depths: dict[int | None, int] = {None: 0}
-    for node in (node for event in events if isinstance(event, Drafted) for node in event.nodes):
-        depths[node.id] = depths[node.parent] + 1
+    for draft in drafts:
+        for node in draft.nodes:
+            depths[node.id] = depths[node.parent] + 1
     return max(depths.values())
 
 
@@ -174,16 +183,20 @@ def _missed_depths(events: list[Event]) -> int:
     """Siblings are one judgement, which fails only if none of them is accepted."""
     parents = [node.parent for event in events if isinstance(event, Drafted) for node in event.nodes]
     verdicts = [(parents[event.node], event.accepted) for event in events if isinstance(event, Judged)]
-    return len({parent for parent, _ in verdicts} - {parent for parent, accepted in verdicts if accepted})
+    judged = {parent for parent, _ in verdicts}
+    passed = {parent for parent, accepted in verdicts if accepted}
+    return len(judged - passed)
 
 
 def prefix_after(node: int | None) -> int:
+    """The index of the prefix that ends in this node. None stands for the text, which is prefix 0."""
     return 0 if node is None else node + 1
 
 
 def _one_more(counts: tuple[int, ...], index: int) -> tuple[int, ...]:
-    padded = (*counts, *[0] * (index + 1 - len(counts)))
-    return (*padded[:index], padded[index] + 1, *padded[index + 1 :])
+    padded = list(counts) + [0] * (index + 1 - len(counts))
+    padded[index] += 1
+    return tuple(padded)
 
 
 def cache_changes(event: Event) -> dict[Model, int]:
@@ -202,10 +215,7 @@ def cache_changes(event: Event) -> dict[Model, int]:
 
 def committed_tokens(event: Committed, round_index: int) -> list[Token]:
     fates: list[Fate] = ["accepted"] * len(event.path)
-    fates += [event.origin] if event.origin else []
-    return [
-        Token(token, fate, Place(round_index, prefix_after(before)), piece)
-        for token, piece, fate, before in zip(
-            event.tokens, event.pieces, fates, (None, *event.path), strict=False
-        )
-    ]
+    if event.origin:
+        fates.append(event.origin)
+    places = [Place(round_index, prefix_after(node)) for node in (None, *event.path)]
+    return [Token(*fields) for fields in zip(event.tokens, fates, places, event.pieces, strict=False)]

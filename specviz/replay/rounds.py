@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from typing import Literal
 from weakref import WeakKeyDictionary, proxy
 
+from specviz.options import MAX_K
 from specviz.replay.replay import (
     PROMPT,
     Fate,
@@ -38,6 +39,8 @@ PHASES: dict[type, Phase] = {
     Rewound: "rewind",
 }
 _CONTEXT = 5
+"""How many of its last tokens a prefix keeps."""
+_ROUNDS_REMEMBERED = 256
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,7 @@ class Cache:
     whole_text: bool = False
     """Whether it has been fed the last token of the text from before this round."""
     fed: int = 0
-    """It has been fed the nodes below this."""
+    """How many of the round's nodes it has been fed."""
     kept: tuple[int, ...] = ()
     """After the rewind: the nodes that it still holds."""
 
@@ -105,13 +108,13 @@ class Cache:
 
 @dataclass(frozen=True)
 class Times:
-    """In seconds, as far as they are known."""
+    """A round's times in seconds, as far as the cursor has revealed them."""
 
     drafting: float = 0
     verifying: float = 0
     whole: float = 0
     plain_passes: tuple[float, ...] = ()
-    """Those of the run so far."""
+    """The times of all the plain passes that the run has measured so far."""
     drafting_timed: bool = True
     """False if `verifying` holds the drafting too."""
 
@@ -127,7 +130,7 @@ class RoundState:
     focus: int
     """The column that the last event was about."""
     last_token: int
-    """Of the text before this round."""
+    """The last token of the text from before this round."""
     committed: tuple[Token, ...] = ()
     branches: bool = False
     times: Times = Times()
@@ -153,7 +156,7 @@ class RoundState:
         return path[::-1]
 
     def branch_through(self, column: int) -> list[Guess]:
-        """From the text to a leaf, by way of a prefix."""
+        """The guesses on the way from the text to a leaf, going through this prefix."""
         column = min(column, len(self.nodes))
         path = self.path_to(column)
         while lead := self.columns[column].lead:
@@ -167,15 +170,25 @@ def before_first_round(replay: Replay, cursor: int) -> RoundState:
     lengths = dict.fromkeys(replay.caches, 0)
     for event in replay.events[:cursor]:
         lengths.update(cache_changes(event))
-    slots = max(0, min(header.k or 0, header.settings.max_new_tokens - 1, 64)) if header.draft else 0
-    caches = tuple(Cache(model, length) for model, length in lengths.items())
-    return RoundState(None, None, (), (Column(),) * (slots + 1), caches, 0, _context(replay, 0)[-1])
+    slots = 0
+    if header.draft:
+        room = header.settings.max_new_tokens - 1
+        slots = max(0, min(header.k or 0, room, MAX_K))
+    return RoundState(
+        index=None,
+        phase=None,
+        nodes=(),
+        columns=(Column(),) * (slots + 1),
+        caches=tuple(Cache(model, length) for model, length in lengths.items()),
+        focus=0,
+        last_token=_context(replay, 0)[-1],
+    )
 
 
 def round_state(replay: Replay, index: int, cursor: int) -> RoundState:
     if (states := _STATES.get(replay)) is None:
         # The timeline asks for the same few rounds at every step.
-        states = _STATES[replay] = lru_cache(256)(partial(_round_state, proxy(replay)))
+        states = _STATES[replay] = lru_cache(_ROUNDS_REMEMBERED)(partial(_round_state, proxy(replay)))
     return states(index, min(cursor, replay.rounds[index].end))
 
 
@@ -190,19 +203,24 @@ def _context(replay: Replay, written: int) -> tuple[int, ...]:
 
 def _round_state(replay: Replay, index: int, end: int) -> RoundState:
     span = replay.rounds[index]
-    events, last = replay.events[span.start : end], replay.events[end - 1]
+    events = replay.events[span.start : end]
+    last = events[-1]
     commit = next((event for event in events if isinstance(event, Committed)), None)
     committed = committed_tokens(commit, index) if commit else []
-    nodes, context = _guesses(index, events, closed=commit is not None), _context(replay, span.tokens_before)
+    nodes = _guesses(index, events, closed=commit is not None)
+    context = _context(replay, span.tokens_before)
     columns = _columns(context, nodes, events, committed)
-    if isinstance(last, Drafted):
-        columns += [Column()] * (max(0, last.limit - len(nodes)) * (not last.own_tokens))
+    if isinstance(last, Drafted) and not last.own_tokens:
+        # The guesses that are still to come get empty slots.
+        columns += [Column()] * (last.limit - len(nodes))
 
     focus = 0
     if committed:
         focus = committed[-1].place.column
-    elif isinstance(last, Judged | Drafted):
-        focus = nodes[last.node if isinstance(last, Judged) else -1].follows
+    elif isinstance(last, Judged):
+        focus = nodes[last.node].follows
+    elif isinstance(last, Drafted):
+        focus = nodes[-1].follows
     start = len(replay.header.prompt_ids) + span.tokens_before
     return RoundState(
         index=index,
@@ -285,7 +303,15 @@ def _caches(
     for model, length in lengths.items():
         longest = cuts.get(model, length)
         kept = path[: max(0, length - start)] if model in cuts else ()
-        caches.append(Cache(model, length, cuts.get(model), longest >= start, max(0, longest - start), kept))
+        cache = Cache(
+            model,
+            length,
+            before_rewind=cuts.get(model),
+            whole_text=longest >= start,
+            fed=max(0, longest - start),
+            kept=kept,
+        )
+        caches.append(cache)
     return tuple(caches)
 
 

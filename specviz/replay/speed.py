@@ -11,6 +11,9 @@ HOST_BOUND = (
     "The GPU mostly waits for the host here, so a pass costs by its number of layers, not by its size."
 )
 SETTLE_IT = "A race in Side by side would time the target alone in full."
+_MOST_DECIMALS = 4
+_WIDE = 5
+"""A range may read as starting from 0 if it spans this many steps of its last decimal."""
 
 
 def expected_tokens(alpha: float, k: int) -> float:
@@ -25,13 +28,13 @@ def predicted_speedup(alpha: float, k: int, draft_cost: float, verify_cost: floa
 
 @dataclass(frozen=True)
 class Speed:
-    """For the rounds alone: reading the prompt is left out on both sides."""
+    """A run's speed-up. It covers the rounds alone: reading the prompt is left out on both sides."""
 
     plain_pass: float
     samples: int
     measured: float
     pace: Pace
-    """That figure's interval, and what it shows."""
+    """The measured speed-up's interval, and what it shows."""
     predicted: float
     explanation: str
 
@@ -44,62 +47,92 @@ def estimated_plain_pass(metrics: Metrics) -> NoisyTime | None:
 
 
 def estimated_pace(metrics: Metrics, plain: NoisyTime) -> Pace:
-    """The rounds against one plain pass for each token. They cannot gain more than their tokens a pass."""
+    """Compares the rounds with one plain pass for each token. The gain cannot exceed the tokens per pass."""
     rounds = timing(metrics.seconds, metrics.rounds, metrics.scatter)
     return against(rounds, plain.times(metrics.tokens), most=metrics.tokens / metrics.rounds)
 
 
 def range_text(found: Pace) -> str:
-    """Its interval, rounded outwards. It takes more digits if that would hide which side of 1 it is on."""
+    """Writes the interval, rounded outwards to one decimal.
+
+    It takes more decimals only if one would hide which side of 1 the interval is on, or would show a small
+    interval as starting from 0.
+    """
     assert found.interval
-    for digits in range(1, 5):
-        low = math.floor(found.interval[0] * 10**digits) / 10**digits
-        high = math.ceil(found.interval[1] * 10**digits) / 10**digits
-        if low > 0 and (low > 1, high < 1) == (found.faster, found.slower):
+    for decimals in range(1, _MOST_DECIMALS + 1):
+        scale = 10**decimals
+        low = math.floor(found.interval[0] * scale) / scale
+        high = math.ceil(found.interval[1] * scale) / scale
+        shows_the_verdict = (low > 1) == found.faster and (high < 1) == found.slower
+        too_coarse = low == 0 and high < _WIDE / scale
+        if shows_the_verdict and not too_coarse:
             break
-    return f"{low:.{digits}f}–{high:.{digits}f}×"
+    return f"{low:.{decimals}f}–{high:.{decimals}f}×"
 
 
 def speed(metrics: Metrics, k: int | None) -> Speed | None:
     """Without a `k`, the prediction takes each round at the length that it really drafted."""
-    alpha, gives, estimate = metrics.alpha, metrics.tokens_per_pass, estimated_plain_pass(metrics)
-    if not (estimate and gives) or alpha is None:
+    alpha = metrics.alpha
+    tokens_per_round = metrics.tokens_per_pass
+    plain = estimated_plain_pass(metrics)
+    if alpha is None or not tokens_per_round or not plain:
         return None
-    plain, found = estimate.seconds, estimated_pace(metrics, estimate)
-    depths = sum(depth * rounds for depth, rounds in enumerate(metrics.by_length))
-    draft_cost = metrics.draft_seconds / max(1, depths) / plain
-    verify_cost = metrics.verify_seconds / metrics.rounds / plain
-    costs = metrics.seconds / metrics.rounds / plain
+    costs = _costs(metrics, plain.seconds)
+    found = estimated_pace(metrics, plain)
 
-    lengths = dict(enumerate(metrics.by_length)) if k is None else {k: 1}
-    predicted = sum(rounds * expected_tokens(alpha, n) for n, rounds in lengths.items()) / sum(
-        rounds * (n * draft_cost + verify_cost) for n, rounds in lengths.items()
+    rounds_by_length = dict(enumerate(metrics.by_length)) if k is None else {k: 1}
+    tokens = sum(rounds * expected_tokens(alpha, length) for length, rounds in rounds_by_length.items())
+    cost = sum(
+        rounds * (length * costs.guess + costs.verifying) for length, rounds in rounds_by_length.items()
+    )
+    return Speed(
+        plain_pass=plain.seconds,
+        samples=len(metrics.plain_passes),
+        measured=tokens_per_round / costs.round,
+        pace=found,
+        predicted=tokens / cost,
+        explanation=_explanation(metrics, alpha, found, costs),
     )
 
+
+@dataclass(frozen=True)
+class _Costs:
+    """Average costs, counted in plain passes. All but the first are for one round."""
+
+    guess: float
+    drafting: float
+    verifying: float
+    round: float
+
+
+def _costs(metrics: Metrics, plain_pass: float) -> _Costs:
+    depths = sum(depth * rounds for depth, rounds in enumerate(metrics.by_length))
+    return _Costs(
+        guess=metrics.draft_seconds / max(1, depths) / plain_pass,
+        drafting=metrics.draft_seconds / metrics.rounds / plain_pass,
+        verifying=metrics.verify_seconds / metrics.rounds / plain_pass,
+        round=metrics.seconds / metrics.rounds / plain_pass,
+    )
+
+
+def _explanation(metrics: Metrics, alpha: float, found: Pace, costs: _Costs) -> str:
     # A later round may be on show, with other fates, so the words say which rounds they are about.
     scope = "round 1" if metrics.rounds == 1 else f"rounds 1–{metrics.rounds}"
     if found.slower:
-        drafting = metrics.draft_seconds / metrics.rounds / plain
-        if not alpha:
-            cause = "no guess was accepted then"
-        elif alpha < 0.5:
-            cause = f"only {alpha:.0%} of judged guesses were accepted"
-        elif drafting >= verify_cost - 1:
-            cause = f"drafting a token cost about {draft_cost:.0%} of a plain pass"
-        else:
-            cause = f"checking the guesses cost about {verify_cost:.1f} plain passes"
-        explanation = f"Speculation lost in {scope}, mostly since {cause}."
-    elif found.faster:
-        explanation = f"An average round cost about {costs:.1f} plain passes and gave {gives:.1f} tokens."
-    elif not alpha:
-        explanation = f"Nothing was gained in {scope}, since no guess was accepted then."
-    else:
-        explanation = f"{TOO_CLOSE}. {SETTLE_IT}"
-    return Speed(
-        plain_pass=plain,
-        samples=len(metrics.plain_passes),
-        measured=gives / costs,
-        pace=found,
-        predicted=predicted,
-        explanation=explanation,
-    )
+        return f"Speculation lost in {scope}, mostly since {_cause_of_loss(alpha, costs)}."
+    if found.faster:
+        gave = f"{metrics.tokens_per_pass:.1f} tokens"
+        return f"An average round cost about {costs.round:.1f} plain passes and gave {gave}."
+    if not alpha:
+        return f"Nothing was gained in {scope}, since no guess was accepted then."
+    return f"{TOO_CLOSE}. {SETTLE_IT}"
+
+
+def _cause_of_loss(alpha: float, costs: _Costs) -> str:
+    if not alpha:
+        return "no guess was accepted then"
+    if alpha < 0.5:
+        return f"only {alpha:.0%} of judged guesses were accepted"
+    if costs.drafting >= costs.verifying - 1:
+        return f"drafting a token cost about {costs.guess:.0%} of a plain pass"
+    return f"checking the guesses cost about {costs.verifying:.1f} plain passes"

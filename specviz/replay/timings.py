@@ -8,18 +8,22 @@ from typing import NamedTuple
 
 from specviz.replay.noise import Pace, pace, student
 
-_USUAL_SPREAD, _USUAL_WEIGHT = 0.18, 4
+_USUAL_SPREAD = 0.18
+_USUAL_WEIGHT = 4
 """A few timings can agree by luck. So every run starts as if four of them had been 18% apart."""
 _DRIFT = 0.04
 """The margin that no number of timings removes: a machine's speed wanders while it works."""
 _MOST_CORRELATION = 0.8
 _LEAST_PLAIN_SPREAD = 0.15
 """A plain pass is timed out of the run's rhythm, so it varies this much even if the rounds are steady."""
-_STALLED, _STALLED_SPREAD = 1.25, 0.45
-"""A plain pass that exceeds its ceiling by this factor was held up, and its true time is far less sure."""
+_STALLED = 1.25
+"""A plain pass that exceeds its ceiling by this factor was held up."""
+_STALLED_SPREAD = 0.45
+"""The true time of a pass that was held up is far less sure."""
 SHORTEST = 1e-9
 """No clock gives a shorter time, and the arithmetic here would break on one."""
 _LONGER = (2, 3, 5, 10, 20)
+"""The factors by which a user may be advised to lengthen a run."""
 
 
 class _Group(NamedTuple):
@@ -105,15 +109,14 @@ class NoisyTime:
         return replace(self, seconds=self.seconds * factor, ceiling=self.ceiling * factor)
 
     def repeated(self, factor: int) -> "NoisyTime":
-        """As if it rested on so many times the samples."""
+        """The same time, as if it rested on `factor` times as many samples."""
         return replace(self, samples=self.samples * factor, freedom=self.freedom * factor)
 
 
 def timing(seconds: float, samples: int, scatter: Scatter) -> NoisyTime:
-    """A time that was taken from so many rounds or passes of a run."""
-    return NoisyTime(
-        max(seconds, SHORTEST), max(1, samples * scatter.independence), scatter.spread, scatter.freedom
-    )
+    """Attaches the run's noise to a time that was averaged over `samples` of its rounds or passes."""
+    independent = max(1, samples * scatter.independence)
+    return NoisyTime(max(seconds, SHORTEST), independent, scatter.spread, scatter.freedom)
 
 
 def plain_timing(passes: Sequence[float], checking: NoisyTime) -> NoisyTime:
@@ -121,13 +124,14 @@ def plain_timing(passes: Sequence[float], checking: NoisyTime) -> NoisyTime:
 
     `checking` is the target's part in a round. A plain pass does less, so it cannot really take longer.
     """
-    seconds, ceiling = median(passes), checking.seconds * math.exp(checking.margin)
+    seconds = median(passes)
+    ceiling = checking.seconds * math.exp(checking.margin)
     if seconds > _STALLED * ceiling:
-        return NoisyTime(
-            checking.seconds, 1, max(checking.spread, _STALLED_SPREAD), checking.freedom, ceiling
-        )
-    own = math.sqrt(sum(math.log(each / seconds) ** 2 for each in passes) / max(1, len(passes) - 1))
-    spread = max(own, checking.spread, _LEAST_PLAIN_SPREAD)
+        spread = max(checking.spread, _STALLED_SPREAD)
+        return NoisyTime(checking.seconds, 1, spread, checking.freedom, ceiling)
+    squares = sum(math.log(each / seconds) ** 2 for each in passes)
+    own_spread = math.sqrt(squares / max(1, len(passes) - 1))
+    spread = max(own_spread, checking.spread, _LEAST_PLAIN_SPREAD)
     return NoisyTime(min(seconds, ceiling), len(passes), spread, checking.freedom, ceiling)
 
 
@@ -141,7 +145,7 @@ def against(ours: NoisyTime, theirs: NoisyTime, most: float = math.inf) -> Pace:
 
 
 def longer_to_settle(ours: NoisyTime, theirs: NoisyTime) -> int | None:
-    """How many times as long both runs must be for this lead to stand out. None if it is too small to."""
+    """How many times as long both runs must be for this lead to stand out. None if none would do."""
     for factor in _LONGER:
         if not against(ours.repeated(factor), theirs.repeated(factor)).too_close:
             return factor

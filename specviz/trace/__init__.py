@@ -1,1 +1,1 @@
-"""Settings, events and the files that hold them. Internal, but for what `specviz` exports."""
+"""Settings, events and the files that hold them. Only the names that `specviz` exports are public."""

@@ -1,4 +1,4 @@
-"""A server's URL as a target. Any part but its host and port may be a secret."""
+"""A server's URL as a target. Any part except its host and port may be a secret."""
 
 import re
 from urllib.parse import urlsplit
@@ -13,12 +13,15 @@ def is_url(name: str) -> bool:
 
 
 def public_name(name: str) -> str:
-    """What may be shown or stored of a model's name: of a URL, the scheme, host and port."""
+    """Returns a model's name as it may be shown or stored. A URL keeps only its scheme, host and port."""
     if not is_url(name):
         return name
     scheme, _, rest = name.strip().partition("://")
-    # A password may hold any sign, a slash too, so all up to the last @ goes.
-    return f"{scheme.lower()}://{re.split('[/?#]', re.split('[?#][^@]*=', rest)[0].rpartition('@')[2])[0]}"
+    before_query = re.split("[?#][^@]*=", rest)[0]
+    # A password may hold any character, even a slash, so everything up to the last @ is dropped.
+    after_password = before_query.rpartition("@")[2]
+    host_and_port = re.split("[/?#]", after_password)[0]
+    return f"{scheme.lower()}://{host_and_port}"
 
 
 def check_url(url: str) -> None:

@@ -58,7 +58,8 @@ class Claim:
 
 def _release(lock: Any) -> None:
     if lock.is_locked:
-        # First, so that no newcomer's lock is removed. Windows refuses, and removes it on release.
+        # The file goes before the release, since afterwards it may be another process's lock.
+        # Windows refuses this, and removes the file itself on release.
         with contextlib.suppress(OSError):
             Path(lock.lock_file).unlink()
         lock.release()

@@ -15,7 +15,7 @@ from specviz.trace.parsing import parse_header, parse_trace, parse_trace_header
 
 VERSION = 1
 MAX_LANES = 6
-"""Besides plain decoding."""
+"""The most lanes that a comparison holds, not counting plain decoding."""
 
 
 class Failure(Struct, frozen=True):
@@ -33,11 +33,10 @@ class _Contents(Struct, frozen=True, kw_only=True):
 
 
 def read_any(path: Path) -> RawTrace | list[RawTrace | Failure]:
-    """A run, or the lanes of a comparison."""
+    """Reads a file that holds either one run or the lanes of a comparison."""
     with opened(path) as lines:
         first = next(lines, (1, b""))
-        signature = signature_of(first[1])
-        if signature is None or signature.format != COMPARISON:
+        if not _begins_a_comparison(first[1]):
             return parse_trace(path.name, chain([first], lines))
         contents = parse_header(path.name, first, _Contents, "comparison", VERSION)
         lanes = [failure or _next_lane(path.name, lines) for failure in contents.lanes]
@@ -51,11 +50,18 @@ def read_any(path: Path) -> RawTrace | list[RawTrace | Failure]:
 
 
 def first_header(path: Path) -> tuple[Header, bool]:
-    """Of a run or a comparison, and whether it is a comparison. The rest of the file is not read."""
+    """Reads only a file's first header. Also returns whether the file is a comparison."""
     with opened(path) as lines:
-        first = next(lines, (1, b""))
-        compared = (signature := signature_of(first[1])) is not None and signature.format == COMPARISON
-        return parse_trace_header(path.name, next(lines, (2, b"")) if compared else first), compared
+        line = next(lines, (1, b""))
+        is_comparison = _begins_a_comparison(line[1])
+        if is_comparison:
+            line = next(lines, (2, b""))
+        return parse_trace_header(path.name, line), is_comparison
+
+
+def _begins_a_comparison(line: bytes) -> bool:
+    signature = signature_of(line)
+    return signature is not None and signature.format == COMPARISON
 
 
 def _next_lane(name: str, lines: Lines) -> RawTrace | Failure:

@@ -134,7 +134,7 @@ class Intervention(Record, frozen=True, kw_only=True):
     k_before: Count
     guesses: tuple[Count, ...] = ()
     draws: dict[int, Probability] = {}
-    """By node, the numbers that stand in for that round's random draws."""
+    """The numbers that stand in for that round's random draws, by node."""
 
 
 class _Event(Record, frozen=True, kw_only=True, tag_field="event", tag=str.lower):
@@ -145,7 +145,7 @@ class _Event(Record, frozen=True, kw_only=True, tag_field="event", tag=str.lower
 
 
 class Prefilled(_Event, frozen=True, kw_only=True):
-    """A model read the prompt, all but its last token."""
+    """A model read all of the prompt except its last token."""
 
     model: Model
     fed: Count

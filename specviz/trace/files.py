@@ -43,20 +43,20 @@ def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
     real = Path(os.path.realpath(path))
     if os.path.exists(real) and not real.is_file():  # noqa: PTH110 (never raises)
         raise cannot_write(path, "it is not an ordinary file")
-    draft = real.parent / f".{uuid.uuid4().hex[:12]}.tmp"
+    temporary = real.parent / f".{uuid.uuid4().hex[:12]}.tmp"
     try:
-        with draft.open("wb") as file:
+        with temporary.open("wb") as file:
             file.writelines(chunks)
             file.flush()
             os.fsync(file.fileno())
         with contextlib.suppress(OSError):
-            shutil.copymode(real, draft)
-        draft.replace(real)
+            shutil.copymode(real, temporary)
+        temporary.replace(real)
     except OSError as error:
         raise cannot_write(path, first_line(error)) from None
     finally:
         with contextlib.suppress(OSError):
-            draft.unlink()
+            temporary.unlink()
 
 
 def write_trace(path: Path, header: Header, events: Sequence[Event]) -> None:

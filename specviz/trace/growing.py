@@ -16,7 +16,7 @@ from specviz.trace.header import Header
 from specviz.trace.lines import encoded, interrupted
 
 Running = tuple[Header, Sequence[Event]]
-"""Its events are a list that grows."""
+"""A lane that is still running: its header, and a list of events that grows."""
 _BLANK = b" " * 4095 + b"\n"
 _LEAST_BLANKS = 16
 
@@ -27,23 +27,25 @@ class _Room:
 
     events: Sequence[Event]
     written: int = 0
+    """How many of the events are in the file."""
     text: str = ""
-    at: int = 0
-    """Where the closing event starts, which the next events overwrite."""
-    closing: int = 0
-    """Its length."""
+    closing_start: int = 0
+    """Where the closing event starts in the file. The next events overwrite it."""
+    closing_length: int = 0
     end: int = 0
 
     def advance(self) -> bytes:
-        """What to write at the old `at`."""
+        """Returns the new events and a new closing event, to be written over the old closing event."""
         new = self.events[self.written :]
         stop = interrupted(new, "The run was saved before it ended.")
-        self.written, self.text = len(self.events), self.text + stop.text
+        self.written = len(self.events)
+        self.text += stop.text
         lines = b"".join(map(encoded, new))
         ended = bool(self.events) and isinstance(self.events[-1], Stopped)
         closing = b"" if ended else encoded(replace(stop, text=self.text))
-        data = (lines + closing).ljust(self.closing)
-        self.at, self.closing = self.at + len(lines), len(closing)
+        data = (lines + closing).ljust(self.closing_length)
+        self.closing_start += len(lines)
+        self.closing_length = len(closing)
         return data
 
 
@@ -54,7 +56,8 @@ class GrowingComparison:
     """
 
     def __init__(self, path: Path, lanes: Sequence[Running | Failure]) -> None:
-        self._path, self._lanes = path, lanes
+        self._path = path
+        self._lanes = lanes
         self._rooms: list[_Room] = []
         self._file: BinaryIO | None = None
 
@@ -73,9 +76,10 @@ class GrowingComparison:
                 file.close()
 
     def _extend(self, file: BinaryIO, room: _Room) -> bool:
-        """False if the room is full."""
+        """Writes a lane's new events. Returns False if they do not fit in its room."""
         if room.written < len(room.events):
-            start, data = room.at, room.advance()
+            start = room.closing_start
+            data = room.advance()
             if start + len(data) >= room.end:
                 return False
             file.seek(start)
@@ -85,10 +89,11 @@ class GrowingComparison:
 
     def _lay_out(self) -> None:
         self.close()
-        chunks, self._rooms = [contents_line(self._lanes)], []
+        chunks = [contents_line(self._lanes)]
+        self._rooms = []
         for header, events in (lane for lane in self._lanes if not isinstance(lane, Failure)):
             chunks.append(encoded(header))
-            room = _Room(events, at=sum(map(len, chunks)))
+            room = _Room(events, closing_start=sum(map(len, chunks)))
             data = room.advance()
             chunks += [data, _BLANK * (_LEAST_BLANKS + len(data) // len(_BLANK))]
             room.end = sum(map(len, chunks))

@@ -3,7 +3,7 @@
 import re
 
 PART = "⟨part⟩"
-"""Part of a character, whose bytes a server does not give."""
+"""The label of a token that holds part of a character, when a server does not give its bytes."""
 UNSAID = "⟨not reported⟩"
 _BYTES = re.compile(rf"(⟨[0-9A-F]{{2}}(?: [0-9A-F]{{2}})*⟩|{PART}|{UNSAID})")
 
@@ -12,7 +12,8 @@ def bytes_label(data: bytes) -> str:
     """Whole characters stay as they are; the bytes of a split one are spelt out, as in `a⟨E4 B8⟩`."""
 
     def spell(match: re.Match[str]) -> str:
-        return f"⟨{match[0].encode('utf-8', 'surrogateescape').hex(' ').upper()}⟩"
+        undecoded = match[0].encode("utf-8", "surrogateescape")
+        return f"⟨{undecoded.hex(' ').upper()}⟩"
 
     return re.sub("[\udc80-\udcff]+", spell, data.decode("utf-8", "surrogateescape"))
 
@@ -23,7 +24,7 @@ def is_partial(label: str) -> bool:
 
 
 def split_at_bytes(label: str) -> list[str]:
-    """Ordinary text and spelt-out bytes by turns, starting with text."""
+    """Splits a label so that the even parts are ordinary text, and the odd parts are spelt-out bytes."""
     return _BYTES.split(label)
 
 

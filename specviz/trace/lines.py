@@ -32,7 +32,7 @@ def signature_of(line: bytes) -> Signature | None:
 
 @contextmanager
 def opened(path: Path) -> Iterator[Lines]:
-    """The lines that are not blank."""
+    """Opens a file, and gives each line that is not blank, with its number."""
     try:
         with path.open("rb") as file:
             if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
@@ -48,7 +48,8 @@ def opened(path: Path) -> Iterator[Lines]:
 
 
 def _numbered(name: str, lines: Iterable[bytes]) -> Lines:
-    filled, size = 0, 0
+    filled = 0
+    size = 0
     for number, line in enumerate(lines, 1):
         size += len(line)
         if too_empty(number, filled, size):

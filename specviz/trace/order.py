@@ -52,8 +52,9 @@ class OrderCheck:
         self._previous: Event | None = None
         self._text_length = len(header.prompt_ids)
         self._caches = {str(model): 0 for model in header.caches}
-        self._drafts, self._own_tokens = header.draft is not None, header.own_tokens
-        self._served = header.server is not None
+        self._has_draft = header.draft is not None
+        self._own_tokens = header.own_tokens
+        self._reports = header.reports
         self._nodes: list[Node] = []
         self._verdicts: dict[int, bool] = {}
 
@@ -68,13 +69,7 @@ class OrderCheck:
             case Drafted():
                 self._drafted(event)
             case Verified():
-                _require(len(event.positions) == len(self._nodes) + 1, "the positions do not match the draft")
-                for position in event.positions:
-                    _require(
-                        self._served or position.target is not None, "a position lacks the target's numbers"
-                    )
-                    _check_position(position)
-                self._grow("target", event.fed, event.cache)
+                self._verified(event)
             case Judged():
                 _require(event.node < len(self._nodes), "the judged token was never drafted")
                 _require(event.node not in self._verdicts, "a token is judged twice")
@@ -82,16 +77,7 @@ class OrderCheck:
             case Committed():
                 self._committed(event)
             case Rewound():
-                for cut in (cut for cut in event.cuts if not (self._own_tokens and cut.model == "draft")):
-                    _require(
-                        cut.after <= cut.before == self._caches.get(cut.model), "a cache length is wrong"
-                    )
-                    self._caches[cut.model] = cut.after
-                _require(
-                    max(self._caches.values(), default=0) <= self._text_length,
-                    "a cache is longer than the text",
-                )
-                self._nodes, self._verdicts = [], {}
+                self._rewound(event)
 
     def _drafted(self, event: Drafted) -> None:
         for node in event.nodes:
@@ -101,27 +87,46 @@ class OrderCheck:
             self._nodes.append(node)
         if copied := event.copied:
             _require(copied.matched <= copied.source < self._text_length, "a guess is copied from nowhere")
-        if self._drafts and "draft" not in self._caches:
+        if self._has_draft and "draft" not in self._caches:
             _require(event.fed == event.cache == 0, "this draft keeps no cache")
         else:
             self._grow("draft", event.fed, event.cache)
+
+    def _verified(self, event: Verified) -> None:
+        _require(len(event.positions) == len(self._nodes) + 1, "the positions do not match the draft")
+        for position in event.positions:
+            if self._reports.probabilities:
+                _require(position.target is not None, "a position lacks the target's numbers")
+            _check_position(position)
+        self._grow("target", event.fed, event.cache)
 
     def _committed(self, event: Committed) -> None:
         _require(all(self._verdicts.get(node) for node in event.path), "a kept token was never accepted")
         parents = [self._nodes[node].parent for node in event.path]
         _require(parents == [None, *event.path][:-1], "the kept tokens do not follow one another")
         kept = tuple(self._nodes[node].token for node in event.path)
+        count = len(kept) if event.origin is None else len(kept) + 1
         _require(
-            event.tokens[: len(kept)] == kept
-            and len(event.tokens) == len(event.pieces) == len(kept) + (event.origin is not None),
+            event.tokens[: len(kept)] == kept and len(event.tokens) == len(event.pieces) == count,
             "the committed tokens do not match the verdicts",
         )
         self._text_length += len(event.tokens)
 
+    def _rewound(self, event: Rewound) -> None:
+        for cut in event.cuts:
+            if self._own_tokens and cut.model == "draft":
+                continue
+            _require(cut.after <= cut.before == self._caches.get(cut.model), "a cache length is wrong")
+            self._caches[cut.model] = cut.after
+        longest = max(self._caches.values(), default=0)
+        _require(longest <= self._text_length, "a cache is longer than the text")
+        self._nodes = []
+        self._verdicts = {}
+
     def _grow(self, model: str, fed: int, length: int) -> None:
-        if self._served:
+        if not self._reports.cache_lengths:
             _require(fed == length == 0, "a server's caches are not known")
-            _require(model == "target" or self._drafts, "the header names no draft")
+            _require(model == "target" or self._has_draft, "the header names no draft")
             return
         _require(model in self._caches, "the header names no draft")
         if self._own_tokens and model == "draft":

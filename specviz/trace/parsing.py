@@ -45,7 +45,9 @@ def parse_trace_header(name: str, first: tuple[int, bytes]) -> Header:
     signature = signature_of(line)
     if signature and signature.format == COMPARISON:
         raise SpecvizError(f"“{name}” is a comparison of several runs. Open it in the window to pick one.")
-    if not (signature.format == FORMAT if signature else b'"specviz-' in line[:100]):
+    # A line that is not valid JSON may still be a trace's damaged header.
+    is_a_trace = signature.format == FORMAT if signature else b'"specviz-' in line[:100]
+    if not is_a_trace:
         what = "is not a specviz trace" if line else "is empty"
         raise SpecvizError(f"“{name}” {what}. Choose a {SUFFIX} file saved by specviz.")
     header = parse_header(name, first, Header, "trace", VERSION)

@@ -16,7 +16,7 @@ _WIDTHS = re.compile(r"[0-9]{1,9}(?:\s*[, ]\s*[0-9]{1,9})*")
 @dataclass(frozen=True)
 class Shape:
     widths: tuple[int, ...]
-    """The children of each node, by depth. Empty if the tree is of the likeliest nodes."""
+    """How many children each node has, by depth. It is empty for `auto:N`, which keeps the N likeliest."""
     nodes: int
 
     def __str__(self) -> str:
@@ -25,15 +25,17 @@ class Shape:
 
 @lru_cache(maxsize=64)
 def parse_shape(text: str) -> Shape | None:
-    """None for a chain."""
+    """Returns None for an empty text, which asks for a chain."""
     if not (text := text.strip()):
         return None
+    shape = None
     if auto := _AUTO.fullmatch(text):
         shape = Shape((), int(auto[1]))
-    else:
-        widths = tuple(map(int, re.findall(r"\d+", text))) if _WIDTHS.fullmatch(text) else (0,)
-        shape = Shape(widths, sum(accumulate(widths[: MAX_NODES + 1], mul)) * all(widths))
-    if not shape.nodes:
+    elif _WIDTHS.fullmatch(text):
+        widths = tuple(map(int, re.findall(r"\d+", text)))
+        nodes_by_depth = accumulate(widths[: MAX_NODES + 1], mul)
+        shape = Shape(widths, sum(nodes_by_depth))
+    if shape is None or shape.nodes == 0 or 0 in shape.widths:
         raise SpecvizError(
             f"tree is “{text}”, but must give the children at each depth, as in 3,2,2, or a number of nodes, "
             "as in auto:16."

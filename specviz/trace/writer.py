@@ -22,8 +22,10 @@ class TraceWriter:
     """
 
     def __init__(self, path: Path, header: Header, claim: Claim | None = None) -> None:
-        self._path, self._claim = path, claim or Claim(path)
-        self._real, self._old = Path(os.path.realpath(path)), None
+        self._path = path
+        self._claim = claim or Claim(path)
+        self._real = Path(os.path.realpath(path))
+        self._old: Path | None = None
         with contextlib.suppress(OSError):
             if self._real.is_file() and self._real.stat().st_size and not path.is_relative_to("/dev"):
                 aside = self._real.with_name(f"{self._real.name[:50]}.{uuid.uuid4().hex[:6]}.old")
@@ -43,7 +45,7 @@ class TraceWriter:
             self.close()
 
     def close(self) -> None:
-        """What has been written stands."""
+        """Keeps what has been written, and deletes the file that was there before."""
         with contextlib.suppress(OSError):
             self._file.close()
             if self._old:
@@ -63,7 +65,9 @@ class TraceWriter:
             raise cannot_write(self._path, self._give_up(error)) from None
 
     def _give_up(self, error: OSError) -> str:
-        old, self._old, problem = self._old, None, first_line(error)
+        """Puts the old file back, and returns the problem in words."""
+        problem = first_line(error)
+        old, self._old = self._old, None
         if old:
             try:
                 old.replace(self._real)

@@ -20,7 +20,9 @@ class Adaptive(Wrapper):
     def propose(self, ask: Ask) -> Iterator[Guesses]:
         for guesses in self.inner.propose(ask):
             sure = [confidence(proposal) for proposal in guesses.proposals]
-            rated = [replace(p, confidence=c) for p, c in zip(guesses.proposals, sure, strict=True)]
+            rated = [
+                replace(guess, confidence=each) for guess, each in zip(guesses.proposals, sure, strict=True)
+            ]
             yield replace(guesses, proposals=rated)
             if max(sure) < self._floor:
                 return

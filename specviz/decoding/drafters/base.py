@@ -50,7 +50,7 @@ class Outcome:
     trunk: int
     """The text's length before the round."""
     states: Floats | None
-    """If asked for: the target's, at each position that its cache has gained."""
+    """The target's hidden states at each position that its cache has gained, if the draft reads them."""
 
     @property
     def cached_path(self) -> Sequence[int]:
@@ -59,14 +59,17 @@ class Outcome:
 
 
 class Proposer:
-    """Owns its caches. It reads the prompt, proposes a tree, and hears the result. This one never guesses."""
+    """Reads the prompt, and then in each round proposes a tree and hears the result. It owns its caches.
+
+    This base class never guesses, which gives plain decoding.
+    """
 
     model: CachedModel | None = None
     branches = False
 
     @property
     def cached(self) -> int | None:
-        """Positions in its cache, if it keeps one."""
+        """How many positions its cache holds, or None if it keeps no cache."""
         return self.model.length if self.model else None
 
     def room(self, length: int) -> int | None:
@@ -74,7 +77,7 @@ class Proposer:
         return None
 
     def read(self, tokens: Sequence[int], states: Floats | None, cancel: threading.Event) -> None:
-        """Before its first round: the text's beginning, and any states of the target that it asked for."""
+        """Before the first round, take in the start of the text, and any of the target's states."""
 
     def propose(self, ask: Ask) -> Iterator[Guesses]:
         """Yield guesses as soon as they are known."""
@@ -85,10 +88,12 @@ class Proposer:
 
 
 class Wrapper(Proposer):
-    """Leaves to another whatever a subclass does not change."""
+    """Passes every call on to another proposer. A subclass overrides what it changes."""
 
     def __init__(self, inner: Proposer) -> None:
-        self.inner, self.model, self.branches = inner, inner.model, inner.branches
+        self.inner = inner
+        self.model = inner.model
+        self.branches = inner.branches
 
     def room(self, length: int) -> int | None:
         return self.inner.room(length)

@@ -11,8 +11,11 @@ _NO_ADAPTIVE = "It cannot end this draft below a confidence, so it drafts up to 
 
 
 class Flags(Generic[_Value]):
+    """A draft's settings in another engine, with notes on how it differs there. An empty note is left out."""
+
     def __init__(self, value: _Value, *notes: str) -> None:
-        self.value, self.notes = value, notes
+        self.value = value
+        self.notes = notes
 
 
 def note_if(condition: object, note: str) -> str:
@@ -33,11 +36,17 @@ def gguf_name(name: str) -> str:
 
 
 def llama_cpp_draft(settings: Settings, method: str, *, own_file: bool = True) -> Flags[list[str]]:
-    draft = gguf_name(settings.draft)
-    draft = draft if draft != gguf_name(settings.target) else f"draft/{draft}"
-    lengths = ["--spec-draft-n-max", str(settings.k), "--spec-draft-p-min", f"{settings.min_confidence:g}"]
+    arguments = []
+    if own_file:
+        draft = gguf_name(settings.draft)
+        if draft == gguf_name(settings.target):
+            draft = f"draft/{draft}"
+        arguments += ["-md", draft]
+    arguments += ["--spec-type", method]
+    arguments += ["--spec-draft-n-max", str(settings.k)]
+    arguments += ["--spec-draft-p-min", f"{settings.min_confidence:g}"]
     return Flags(
-        [*["-md", draft] * own_file, "--spec-type", method, *lengths],
+        arguments,
         note_if(
             settings.min_confidence, "It drops the guess that falls below p-min, where specviz keeps it."
         ),

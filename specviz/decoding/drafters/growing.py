@@ -2,17 +2,30 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from specviz.decoding.drafters.base import Ask, Guesses, Outcome, Proposer
 from specviz.decoding.interfaces import Branches, CachedModel, Floats, feed
 from specviz.decoding.passes import keep_nodes, predict
-from specviz.decoding.sampling import ROOT, Proposal, Sampler
+from specviz.decoding.sampling import ROOT, Prediction, Proposal, Sampler
 from specviz.decoding.setup import Setup
 from specviz.decoding.tree import Tree, by_depth, siblings
 from specviz.trace.settings import Settings
 from specviz.trace.shapes import parse_shape
+
+
+class _Candidate(NamedTuple):
+    """A token that may join the tree. `chance` is that of the whole path to it."""
+
+    chance: float
+    parent: int
+    prediction: Prediction
+    token: int
+
+    def proposal(self) -> Proposal:
+        return Proposal(self.token, self.prediction.picking(self.token), parent=self.parent)
 
 
 class Growing(Proposer):
@@ -21,14 +34,16 @@ class Growing(Proposer):
         self._cache = cache if cache.width == width else _Refitted(cache, width)
         self._sampler = Sampler(settings, "draft", setup.processors)
         self._shape = parse_shape(settings.tree)
-        self.model, self.branches = self._cache, bool(self._shape)
+        self.model = self._cache
+        self.branches = self._shape is not None
 
     def room(self, length: int) -> int | None:
         # The last guess is never fed to the draft, so it needs no position.
         return None if self._cache.context is None else max(0, self._cache.context - length + 1)
 
     def read(self, tokens: Sequence[int], states: Floats | None, cancel: threading.Event) -> None:
-        if tokens and len(tokens) < (self._cache.context or len(tokens) + 1):
+        fits = not self._cache.context or len(tokens) < self._cache.context
+        if tokens and fits:
             feed(self._cache, tokens, 1, cancel)
             self._cache.rewind(len(tokens))
 
@@ -36,7 +51,8 @@ class Growing(Proposer):
         if self._shape and not self._shape.widths:
             yield self._likeliest(ask, self._shape.nodes)
             return
-        tree, tips = Tree(), range(ROOT, 0)
+        tree = Tree()
+        tips = range(ROOT, 0)
         for depth in range(ask.depth):
             predictions = predict(self._cache, self._sampler, ask.text, tree, len(tips), ask.cancel)
             count = self._shape.widths[depth] if self._shape else 1
@@ -50,22 +66,32 @@ class Growing(Proposer):
         keep_nodes(self._cache, outcome.trunk, outcome.cached_path)
 
     def _likeliest(self, ask: Ask, size: int) -> Guesses:
-        """A node is never likelier than its parent, so only those among the best so far need a pass."""
-        tree, tips, chances, passes = Tree(), range(ROOT, 0), {ROOT: 1.0}, 0
+        """Grows the `size` likeliest nodes.
+
+        A node is never likelier than its parent, so only those among the best so far need a pass.
+        """
+        tree = Tree()
+        tips = range(ROOT, 0)
+        chances = {ROOT: 1.0}
         kept: list[int] = []
+        passes = 0
         while tips and passes < ask.depth:
             predictions = predict(self._cache, self._sampler, ask.text, tree, len(tips), ask.cancel)
-            found = [
-                (chances[tip] * float(each.likelihoods[token]), tip, each, token)
-                for tip, each in zip(tips, predictions, strict=True)
-                for token in each.likeliest(size)
+            passes += 1
+            candidates = [
+                _Candidate(chances[tip] * float(prediction.likelihoods[token]), tip, prediction, token)
+                for tip, prediction in zip(tips, predictions, strict=True)
+                for token in prediction.likeliest(size)
             ]
-            rivals = [*(chances[node] for node in kept), *(chance for chance, *_ in found)]
-            best = sorted(sorted(range(len(rivals)), key=lambda at: -rivals[at])[:size])
-            new = [found[at - len(kept)] for at in best if at >= len(kept)]
-            tips = tree.add(Proposal(token, each.picking(token), parent=tip) for _, tip, each, token in new)
-            chances |= {node: chance for node, (chance, *_) in zip(tips, new, strict=True)}
-            kept, passes = [*(kept[at] for at in best if at < len(kept)), *tips], passes + 1
+            # The nodes kept so far compete with the candidates. Both stay in their own order.
+            rivals = [chances[node] for node in kept] + [candidate.chance for candidate in candidates]
+            best = set(sorted(range(len(rivals)), key=lambda at: -rivals[at])[:size])
+            new = [candidate for at, candidate in enumerate(candidates, len(kept)) if at in best]
+            kept = [node for at, node in enumerate(kept) if at in best]
+
+            tips = tree.add(candidate.proposal() for candidate in new)
+            chances |= {node: candidate.chance for node, candidate in zip(tips, new, strict=True)}
+            kept += tips
         keep_nodes(self._cache, len(ask.text), kept)
         return Guesses([guess for level in by_depth(tree, kept) for guess in level], passes)
 
@@ -74,7 +100,9 @@ class _Refitted(CachedModel):
     """A draft whose logits are cut or padded to the target's width (Qwen pads its sizes differently)."""
 
     def __init__(self, model: CachedModel, width: int) -> None:
-        self._model, self.width, self.context = model, width, model.context
+        self._model = model
+        self.width = width
+        self.context = model.context
 
     @property
     def length(self) -> int:

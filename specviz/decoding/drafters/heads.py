@@ -60,9 +60,9 @@ class _Head(Kind):
         return flags.llama_cpp_draft(self.settings, f"draft-{self.family}", own_file=bool(self.source))
 
     def vllm(self, traits: Traits) -> Flags[dict[str, object]]:
-        return flags.vllm_draft(
-            self.settings, method=self.family, **({"model": self.source} if self.source else {})
-        )
+        if self.source:
+            return flags.vllm_draft(self.settings, method=self.family, model=self.source)
+        return flags.vllm_draft(self.settings, method=self.family)
 
 
 class Eagle3(_Head):
@@ -112,8 +112,10 @@ def _head_of(setup: Setup) -> HeadModel:
 
 
 class _Stepping(Growing):
-    """A guess after the first runs on the head's own state. So a round's entries all go, even the right ones,
-    and the next pass feeds the kept tokens again, with the target's real states.
+    """Runs a head once for each guess.
+
+    A guess after the first runs on the head's own state. So the cache drops all of a round's guesses, even
+    the right ones, and the next pass feeds the kept tokens again, with the target's real states.
     """
 
     def __init__(self, settings: Settings, setup: Setup) -> None:
@@ -121,7 +123,7 @@ class _Stepping(Growing):
         super().__init__(self._head, settings, setup)
 
     def propose(self, ask: Ask) -> Iterator[Guesses]:
-        """No state comes before a text's first token."""
+        # A head needs the target's state for the token before the last, so it cannot follow a single token.
         return super().propose(ask) if len(ask.text) > 1 else iter(())
 
     def read(self, tokens: Sequence[int], states: Floats | None, cancel: threading.Event) -> None:
@@ -134,14 +136,15 @@ class _Stepping(Growing):
 
 
 class _InBlocks(Proposer):
-    """Its cache holds only what it has read of the target's states, so there is never anything to rewind."""
+    """Runs a head once for all of a round's guesses. No guess enters its cache, so it never rewinds."""
 
     def __init__(self, settings: Settings, setup: Setup) -> None:
         self.model = self._head = _head_of(setup)
         self._sampler = Sampler(settings, "draft", setup.processors)
 
     def room(self, length: int) -> int | None:
-        return self._head.block_size and self._head.block_size - 1
+        # The block's first position holds the text's last token.
+        return self._head.block_size - 1 if self._head.block_size else None
 
     def read(self, tokens: Sequence[int], states: Floats | None, cancel: threading.Event) -> None:
         self._head.give(states)
@@ -150,7 +153,8 @@ class _InBlocks(Proposer):
     def propose(self, ask: Ask) -> Iterator[Guesses]:
         if ask.cancel.is_set():
             raise Cancelled
-        text, proposals = list(ask.text), []
+        text = list(ask.text)
+        proposals = []
         for depth, logits in enumerate(self._head.block(ask.text, ask.depth)):
             prediction = self._sampler.predict(logits, text)
             text.append(prediction.sample(ask.noise(depth)))

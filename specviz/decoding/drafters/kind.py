@@ -24,7 +24,7 @@ class Need:
     drafting: bool = False
     branches: bool = False
     layers: Sequence[int] = ()
-    """Whose states to keep, counted as transformers' `hidden_states` are."""
+    """The layers whose states it must keep, counted as transformers' `hidden_states` are."""
 
 
 class Outline(Protocol):
@@ -46,7 +46,7 @@ class Weights(Protocol):
     def first_layers(self, count: int, need: Need) -> NamedModel: ...
 
     def head(self, family: str, checkpoint: Checkpoint | None, need: Need) -> NamedModel:
-        """Without a checkpoint, the one inside its own."""
+        """Loads a head for this model. Without a checkpoint, it is the head among the model's own weights."""
 
     @property
     def exits_early(self) -> bool: ...
@@ -67,7 +67,8 @@ class Kind:
     """Whether drafting has a cost worth counting in any engine."""
 
     def __init__(self, settings: Settings, checkpoint: Checkpoint | None = None) -> None:
-        self.settings, self.checkpoint = settings, checkpoint
+        self.settings = settings
+        self.checkpoint = checkpoint
 
     @classmethod
     def claims(cls, draft: str, checkpoint: Checkpoint | None) -> bool:
@@ -80,7 +81,7 @@ class Kind:
 
     @property
     def why_no_tree(self) -> str:
-        """Empty if it can branch."""
+        """The reason why it cannot branch, or an empty string if it can."""
         return ""
 
     @property
@@ -98,7 +99,7 @@ class Kind:
         return 1
 
     def check(self, target: Outline, own: Outline | None) -> list[str]:
-        """Before any weights. Raises `SpecvizError`, or returns notes for the user."""
+        """Checks the pair before any weights load. Raises `SpecvizError`, or returns notes for the user."""
         return []
 
     def model(self, target: Weights, own: Weights | None, need: Need) -> NamedModel | None:
@@ -127,7 +128,7 @@ class Kind:
         return None
 
     def transformers(self, traits: Traits) -> Flags[tuple[list[str], str]] | str | None:
-        """Lines to run first, and the arguments of `generate`."""
+        """Its value holds the lines to run first, and the arguments of `generate`."""
         return None
 
     def mlx(self, traits: Traits) -> Flags[list[str]] | str | None:

@@ -1,5 +1,6 @@
 """`layers:N`: the target's own first layers, then its final norm and its head."""
 
+import re
 from dataclasses import replace
 
 from specviz.decoding.drafters import flags
@@ -21,7 +22,7 @@ class FirstLayers(Kind):
     def __init__(self, settings: Settings, checkpoint: Checkpoint | None = None) -> None:
         super().__init__(settings, checkpoint)
         count = settings.draft.removeprefix(LAYERS)
-        if not (count.isascii() and count.isdigit() and len(count) < 6 and int(count)):
+        if not re.fullmatch("[0-9]{1,5}", count) or int(count) == 0:
             raise SpecvizError(
                 f"The draft “{settings.draft}” needs a number of layers, 1 or more, as in {LAYERS}8."
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from heapq import heappop, heappush
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,8 @@ from specviz.trace.settings import LOOKUP, Settings
 from specviz.trace.shapes import Shape, parse_shape
 
 LONGEST_MATCH = 3
+_WEIGHT_PER_TOKEN = 4.0
+"""In a guess's confidence, a match that is one token longer counts this many times as much."""
 _Ints = NDArray[np.int_]
 
 
@@ -68,20 +71,26 @@ class Lookup(Kind):
 
 
 class _Matches(NamedTuple):
-    """The longest first, and among equals the earliest, which has the most after it to copy."""
+    """Earlier places where the text's ending occurs.
+
+    The longest comes first, and among equals the earliest, which has the most after it to copy.
+    """
 
     sources: _Ints
-    """The position that follows each."""
+    """The position that follows each match."""
     lengths: _Ints
+
+    def longest(self) -> "_Matches":
+        is_longest = self.lengths == self.lengths.max(initial=0)
+        return _Matches(self.sources[is_longest], self.lengths[is_longest])
 
 
 def _matches(text: _Ints) -> _Matches:
     sources = np.flatnonzero(text[:-1] == text[-1]) + 1
     lengths = np.ones_like(sources)
     for length in range(1, min(LONGEST_MATCH, len(text))):
-        lengths += (
-            (lengths == length) & (sources > length) & (text[sources - length - 1] == text[-length - 1])
-        )
+        can_grow = (lengths == length) & (sources > length)
+        lengths[can_grow & (text[sources - length - 1] == text[-length - 1])] += 1
     order = np.argsort(-lengths, kind="stable")
     return _Matches(sources[order], lengths[order])
 
@@ -90,42 +99,50 @@ class _Copier(Proposer):
     """A chain follows the longest matches alone. A tree follows the shorter ones too, where they differ."""
 
     def __init__(self, settings: Settings, width: int) -> None:
-        self._shape, self._width = parse_shape(settings.tree), width
+        self._shape = parse_shape(settings.tree)
+        self._width = width
         self.branches = bool(self._shape)
 
     def propose(self, ask: Ask) -> Iterator[Guesses]:
         text = np.asarray(ask.text)
         matches = _matches(text)
-        if not self._shape:
-            matches = _Matches(*(each[matches.lengths == matches.lengths.max(initial=0)] for each in matches))
-        tree = self._grown(text, matches, self._shape or Shape((1,) * ask.depth, ask.depth), ask.depth)
+        if self._shape:
+            tree = self._grown(text, matches, self._shape, ask.depth)
+        else:
+            chain = Shape((1,) * ask.depth, ask.depth)
+            tree = self._grown(text, matches.longest(), chain, ask.depth)
         return (Guesses(level) for level in by_depth(tree))
 
     def _grown(self, text: _Ints, matches: _Matches, shape: Shape, depth: int) -> Tree:
-        """Each step adds the likeliest guess that is left."""
-        tree, node, chance = Tree(), ROOT, 1.0
-        due: list[tuple[float, int, int, Proposal, _Matches]] = []
+        """Grows a tree by adding, at each step, the likeliest guess that is still waiting."""
+        tree = Tree()
+        node = ROOT
+        chance = 1.0
+        # The heap gives its least entry first, so each begins with minus its chance.
+        waiting: list[tuple[float, int, int, Proposal, _Matches]] = []
         while len(tree) < shape.nodes:
             if (level := tree.depth(node)) < depth:
                 count = shape.widths[level] if shape.widths else shape.nodes
-                for rank, (guess, following) in zip(
-                    range(count), self._guesses(text, matches, node), strict=False
-                ):
-                    heappush(due, (-chance * (guess.confidence or 0), node, rank, guess, following))
-            if not due:
+                children = islice(self._guesses(text, matches, node), count)
+                for rank, (guess, following) in enumerate(children):
+                    heappush(waiting, (-chance * (guess.confidence or 0), node, rank, guess, following))
+            if not waiting:
                 break
-            cost, _, _, guess, matches = heappop(due)
-            (node,), chance = tree.add([guess]), -cost
+            minus_chance, _, _, guess, matches = heappop(waiting)
+            chance = -minus_chance
+            (node,) = tree.add([guess])
         return tree
 
     def _guesses(self, text: _Ints, matches: _Matches, parent: int) -> Iterator[tuple[Proposal, _Matches]]:
+        """Yields each token that follows a match, with the matches that go on through it."""
         sources, lengths = matches
-        weights = 4.0 ** (lengths - lengths.max(initial=0))
+        weights = _WEIGHT_PER_TOKEN ** (lengths - lengths.max(initial=0))
         for token in dict.fromkeys(text[sources].tolist()):
             agree = text[sources] == token
             source, length = int(sources[agree][0]), int(lengths[agree][0])
             # Not a probability: it grows with the match's length, and falls if other matches go on otherwise.
             sure = float(weights[agree].sum() / weights.sum()) * length / (length + 1)
-            copied, onward = Copy(source=source, matched=length), agree & (sources + 1 < len(text))
+            copied = Copy(source=source, matched=length)
+            onward = agree & (sources + 1 < len(text))
             guess = Proposal(token, Prediction.certain(token, self._width), sure, copied, parent=parent)
             yield guess, _Matches(sources[onward] + 1, lengths[onward] + 1)

@@ -15,12 +15,15 @@ from specviz.decoding.sampling import Prediction, Proposal, Sampler
 from specviz.decoding.setup import Checkpoint, Setup
 from specviz.decoding.text import UNFINISHED
 from specviz.decoding.traits import Traits
+from specviz.options import MAX_K
 from specviz.trace.drafting import Drafting
 from specviz.trace.header import ModelInfo
-from specviz.trace.settings import MAX_K, Settings
+from specviz.trace.settings import Settings
 
 _LONGEST_CHARACTER = 4
-"""In bytes, and so in tokens."""
+"""A character has at most this many bytes, and so at most this many tokens."""
+_UNSETTLED = 2
+"""The cache leaves out this many of the text's last tokens, since more text may change how they are split."""
 _UNKNOWN = "has no settings here for a draft with another tokenizer."
 
 
@@ -82,15 +85,11 @@ class _Retokenizer(Proposer):
         assert setup.draft
         assert setup.draft.vocabulary
         self.model = self._cache = setup.draft.model
-        self._own, self._target, self._width = (
-            setup.draft.vocabulary,
-            setup.vocabulary,
-            setup.target.model.width,
-        )
-        self._sampler, self._floor = (
-            Sampler(replace(settings, draft_temperature=0), "draft"),
-            settings.min_confidence,
-        )
+        self._own = setup.draft.vocabulary
+        self._target = setup.vocabulary
+        self._width = setup.target.model.width
+        self._sampler = Sampler(replace(settings, draft_temperature=0), "draft")
+        self._floor = settings.min_confidence
         self._prompt = self._target.decode(setup.prompt_ids)
         self._opening = self._own.opening(settings) if setup.chat else None
         self._fed: list[int] = []
@@ -101,50 +100,63 @@ class _Retokenizer(Proposer):
         return None if self._cache.context is None else max(0, self._cache.context - len(self._ids) + 1)
 
     def read(self, tokens: Sequence[int], states: Floats | None, cancel: threading.Event) -> None:
-        if len(self._ids) > 2 and self.room(0) != 0:
-            self._logits(self._ids[:-2], 1, cancel)
+        if len(self._ids) > _UNSETTLED and self.room(0) != 0:
+            self._logits(self._ids[:-_UNSETTLED], 1, cancel)
 
     def propose(self, ask: Ask) -> Iterator[Guesses]:
         ids = self._ids = self._encoded(ask.text)
-        written, passes, sure = list(ids), 0, 1.0
-        while (
-            ids
-            and passes < ask.depth
-            and sure >= self._floor
-            and len(written) <= (self._cache.context or np.inf)
-        ):
-            prediction = self._next(written, ask.cancel, healing=not passes)
-            passes, sure = passes + 1, float(prediction.likelihoods.max()) if self._floor else 1.0
-            if not self._own.decode([prediction.best]) and not self._own.label(prediction.best).isspace():
-                break
-            written.append(prediction.best)
-        before, after = self._own.decode(ids), self._own.decode(written).rstrip(UNFINISHED)
+        written, passes, sure = self._write(ids, ask)
+        before = self._own.decode(ids)
+        after = self._own.decode(written).rstrip(UNFINISHED)
         tokens = self._respelt(ask.text, after[len(before) :]) if after.startswith(before) else []
         guesses = [
             Proposal(token, Prediction.certain(token, self._width), min(1.0, sure), parent=node - 1)
             for node, token in enumerate(tokens[: min(ask.room, MAX_K)])
         ]
         if guesses:
-            yield Guesses(
-                guesses, passes, [self._own.label(token) for token in written[_shared(ids, written) :]]
-            )
+            own_tokens = [self._own.label(token) for token in written[_shared(ids, written) :]]
+            yield Guesses(guesses, passes, own_tokens)
 
     def hear(self, outcome: Outcome) -> None:
         self._ids = self._encoded(outcome.text)
-        self._cut(min(_shared(self._fed, self._ids), max(0, len(self._ids) - 2)))
+        settled = max(0, len(self._ids) - _UNSETTLED)
+        self._cut(min(_shared(self._fed, self._ids), settled))
+
+    def _write(self, ids: Sequence[int], ask: Ask) -> tuple[list[int], int, float]:
+        """Continues the text in the draft's tokens. Returns it whole, the passes, and the last confidence."""
+        written = list(ids)
+        passes = 0
+        sure = 1.0
+        context = self._cache.context or np.inf
+        while ids and passes < ask.depth and sure >= self._floor and len(written) <= context:
+            prediction = self._next(written, ask.cancel, healing=passes == 0)
+            passes += 1
+            if self._floor:
+                sure = float(prediction.likelihoods.max())
+            best = prediction.best
+            is_special = not self._own.decode([best]) and not self._own.label(best).isspace()
+            if is_special:
+                break
+            written.append(best)
+        return written, passes, sure
 
     def _next(self, written: list[int], cancel: threading.Event, *, healing: bool) -> Prediction:
-        """The text may end in the middle of what the draft would have made one token. Then it writes that."""
+        """Predicts the draft's next token.
+
+        The text may end in the middle of what the draft would have made one token. With `healing`, the last
+        token is then taken off `written`, and the prediction is the longer token that replaces it.
+        """
         longer = self._own.beginning_with(written[-1]) if healing and len(written) > 1 else ()
-        logits = self._logits(written, 1 + (len(longer) > 1), cancel)
-        if len(longer) > 1:
-            longer = [token for token in longer if token < self._cache.width]
-            if longer and (best := longer[int(logits[0][longer].argmax())]) != written[-1]:
-                scores = np.full_like(logits[0], -np.inf)
-                scores[longer] = logits[0][longer]
-                written.pop()
-                return self._sampler.predict(scores, written).picking(best)
-        return self._sampler.predict(logits[-1], written)
+        if len(longer) <= 1:
+            return self._sampler.predict(self._logits(written, 1, cancel)[-1], written)
+        before_last, after_last = self._logits(written, 2, cancel)
+        longer = [token for token in longer if token < self._cache.width]
+        if longer and (best := longer[int(before_last[longer].argmax())]) != written[-1]:
+            scores = np.full_like(before_last, -np.inf)
+            scores[longer] = before_last[longer]
+            written.pop()
+            return self._sampler.predict(scores, written).picking(best)
+        return self._sampler.predict(after_last, written)
 
     def _logits(self, ids: Sequence[int], keep: int, cancel: threading.Event) -> Floats:
         if (shared := min(_shared(self._fed, ids), len(ids) - keep)) < len(self._fed):
@@ -167,14 +179,19 @@ class _Retokenizer(Proposer):
 
     def _respelt(self, tokens: Sequence[int], text: str) -> list[int]:
         """The target's ids for `text`, less any first bytes of it that the target has written already."""
-        ends = range(len(tokens), max(0, len(tokens) - _LONGEST_CHARACTER), -1)
-        tails = (
-            (end, self._target.decode(tokens[max(0, end - 2 * _LONGEST_CHARACTER) : end])) for end in ends
-        )
-        whole = next((end for end, tail in tails if not tail.endswith(UNFINISHED)), len(tokens))
-        ids, begun = self._target.encode_after(tokens[:whole], text) if text else [], list(tokens[whole:])
+        whole = self._whole_characters(tokens)
+        ids = self._target.encode_after(tokens[:whole], text) if text else []
+        begun = list(tokens[whole:])
         fits = ids[: len(begun)] == begun and max(ids, default=0) < self._width
         return ids[len(begun) :] if fits else []
+
+    def _whole_characters(self, tokens: Sequence[int]) -> int:
+        """How many of the target's tokens come before an unfinished character at the end."""
+        for end in range(len(tokens), max(0, len(tokens) - _LONGEST_CHARACTER), -1):
+            tail = self._target.decode(tokens[max(0, end - 2 * _LONGEST_CHARACTER) : end])
+            if not tail.endswith(UNFINISHED):
+                return end
+        return len(tokens)
 
 
 def _shared(first: Sequence[int], second: Sequence[int]) -> int:

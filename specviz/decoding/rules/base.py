@@ -1,4 +1,4 @@
-"""What a rule is. Plugins build on `Rule`, `Ruling` and `Verdict`, so these may gain but never lose."""
+"""What a rule is. Plugins build on `Rule`, `Ruling` and `Verdict`, so no name may be removed from them."""
 
 import operator
 from collections.abc import Mapping, Sequence
@@ -110,6 +110,19 @@ def decide(rule: Rule, tree: Tree, target: Sequence[Prediction], draws: Draws) -
     return rule.judge_tree(tree, target, draws) if tree.branching else rule.judge(tuple(tree), target, draws)
 
 
+def _follows_the_tree(ruling: Ruling, tree: Tree) -> bool:
+    """Whether each verdict is on a child of the last accepted node, and they end at a leaf or a rejection."""
+    tip = ROOT
+    rejected = False
+    for node, verdict in zip(ruling.nodes, ruling.verdicts, strict=True):
+        if node not in tree.children(tip):
+            return False
+        rejected = not verdict.accepted
+        if verdict.accepted:
+            tip = node
+    return rejected or not tree.children(tip)
+
+
 def check_ruling(ruling: object, tree: Tree, width: int) -> Ruling:
     """Return the ruling if a round of these guesses could end in it, or raise ValueError."""
     if not isinstance(ruling, Ruling):
@@ -121,12 +134,7 @@ def check_ruling(ruling: object, tree: Tree, width: int) -> Ruling:
             )
         if isinstance(verdict.evidence, NoteEvidence) and not isinstance(verdict.evidence.text, str):
             raise ValueError("a NoteEvidence must hold a string")
-    tip, fits, rejected = ROOT, True, False
-    for node, verdict in zip(ruling.nodes, ruling.verdicts, strict=True):
-        if not (fits := node in tree.children(tip)):
-            break
-        tip, rejected = node if verdict.accepted else tip, not verdict.accepted
-    if not fits or (tree.children(tip) and not rejected):
+    if not _follows_the_tree(ruling, tree):
         if tree.branching:
             raise ValueError(
                 "each verdict must be on a child of the last accepted node, up to a leaf or a rejection"

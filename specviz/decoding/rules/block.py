@@ -21,7 +21,8 @@ class Block(Rejection):
     )
 
     def judge(self, proposals: Sequence[Proposal], target: Sequence[Prediction], draws: Draws) -> Ruling:
-        count, weights = len(proposals), self.weights(proposals, target)
+        count = len(proposals)
+        weights = self.weights(proposals, target)
         chances = weights[1:]
         for node in range(1, count):
             if 0 < (weight := weights[node]) < 1:
@@ -49,9 +50,7 @@ class Block(Rejection):
     def weights(self, proposals: Sequence[Proposal], target: Sequence[Prediction]) -> list[float]:
         weights = [1.0]
         for proposal, prediction in zip(proposals, target, strict=False):
-            target_prob, draft_prob = (
-                prediction.probs[proposal.token],
-                proposal.prediction.probs[proposal.token],
-            )
-            weights.append(min(1.0, weights[-1] * float(target_prob) / float(draft_prob)))
+            target_prob = float(prediction.probs[proposal.token])
+            draft_prob = float(proposal.prediction.probs[proposal.token])
+            weights.append(min(1.0, weights[-1] * target_prob / draft_prob))
         return weights

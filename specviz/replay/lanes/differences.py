@@ -6,6 +6,7 @@ from math import floor, log2
 from typing import Literal
 from weakref import WeakKeyDictionary
 
+from specviz.options import has_penalty
 from specviz.replay.lanes.moments import Lane
 from specviz.replay.prose.wording import quoted
 from specviz.replay.replay import Replay, Token
@@ -14,6 +15,7 @@ from specviz.trace.events import UNREPORTED, TokenEvidence
 
 Cause = Literal["what-if", "lossy", "draws", "rounding", "unexplained"]
 _FRACTION_BITS = {"bfloat16": 7, "float16": 10}
+_FLOAT32_FRACTION_BITS = 23
 _ROUNDING_STEPS = 4
 """Errors add up over the layers, so two passes may differ by a few of the dtype's steps."""
 _SUMMING_ORDER = 2e-3
@@ -34,7 +36,7 @@ class SharedText:
     writers: Sequence[Lane]
     """For each position, a lane that has the shared token there."""
     differences: dict[str, Difference]
-    """By lane name."""
+    """Where each lane leaves the shared text, by the lane's name."""
 
     def shares(self, lane: Lane, position: int) -> bool:
         """Whether the lane's text before this position is the shared one."""
@@ -42,11 +44,13 @@ class SharedText:
 
 
 def shared_text(lanes: Sequence[Lane]) -> SharedText:
-    """Plain decoding sets the text; where it has yet to get to, the first lane that promises the same."""
-    together = sorted((lane for lane in lanes if lane.replay), key=lambda n: (not n.plain, _wanders(n)))
+    """Plain decoding sets the text. Past its end, the lane that is likeliest to write the same takes over."""
+    together = sorted((lane for lane in lanes if lane.replay), key=_writing_order)
     writers: list[Lane] = []
     differences: dict[str, Difference] = {}
-    while together := [n for n in together if n.length > len(writers) and n.name not in differences]:
+    while together := [
+        lane for lane in together if lane.length > len(writers) and lane.name not in differences
+    ]:
         writer, *others = together
         for lane in others:
             if (position := _agreed(lane, writer)) < min(lane.length, writer.length):
@@ -60,7 +64,8 @@ def _agreed(lane: Lane, other: Lane) -> int:
     assert lane.replay
     assert other.replay
     known = _AGREED.setdefault(lane.replay, WeakKeyDictionary())
-    count, mine, theirs = known.get(other.replay, 0), lane.replay.tokens, other.replay.tokens
+    count = known.get(other.replay, 0)
+    mine, theirs = lane.replay.tokens, other.replay.tokens
     while count < min(len(mine), len(theirs)) and _alike(mine[count], theirs[count]):
         count += 1
     known[other.replay] = count
@@ -72,10 +77,12 @@ def _alike(mine: Token, theirs: Token) -> bool:
     return mine.id == theirs.id or UNREPORTED in (mine.id, theirs.id)
 
 
-def _wanders(lane: Lane) -> tuple[bool, bool]:
+def _writing_order(lane: Lane) -> tuple[bool, bool, bool]:
+    """Sorts plain decoding first, and last the lanes that have a reason to write another text."""
     assert lane.replay
     first = lane.column(0)
-    return bool(lane.replay.forks), not lane.replay.header.rule.lossless or bool(first and _draws(first))
+    may_differ = not lane.replay.header.rule.lossless or (first is not None and _draws(first))
+    return not lane.plain, bool(lane.replay.forks), may_differ
 
 
 def _draws(column: Column) -> bool:
@@ -85,38 +92,43 @@ def _draws(column: Column) -> bool:
 
 def _difference(lane: Lane, other: Lane, position: int) -> Difference:
     cause, reason = _cause(lane, other, position)
-    mine, theirs = (
-        quoted(each.replay.label(each.replay.tokens[position].id)) for each in (lane, other) if each.replay
-    )
+    mine = _quoted_token(lane, position)
+    theirs = _quoted_token(other, position)
     opening = f"At token {position + 1}, {lane.name} writes {mine} and {other.name} writes {theirs}"
     return Difference(position, cause, f"{opening}: {reason}")
 
 
+def _quoted_token(lane: Lane, position: int) -> str:
+    assert lane.replay
+    return quoted(lane.replay.label(lane.replay.tokens[position].id))
+
+
 def _cause(lane: Lane, other: Lane, position: int) -> tuple[Cause, str]:
-    if lane.served or other.served:
-        return (
-            "unexplained",
-            "a server reports no logits, so the cause is unknown. Rounding can flip a near-tie.",
-        )
-    sides = [(each, each.replay, each.column(position)) for each in (lane, other)]
-    drawing = [(each, replay) for each, replay, column in sides if replay and column and _draws(column)]
-    for each, replay, _ in sides:
-        assert replay
-        since = [note for index, note in replay.forks if index <= replay.tokens[position].place.round]
-        if since and drawing:
-            return "what-if", f"{each.name} is the what-if. {since[-1].message}"
+    if not (lane.reports.probabilities and other.reports.probabilities):
+        reason = "a server reports no logits, so the cause is unknown. Rounding can flip a near-tie."
+        return "unexplained", reason
+    assert lane.replay
+    assert other.replay
+    runs = [(lane, lane.replay), (other, other.replay)]
+    drawing = [
+        (each, replay) for each, replay in runs if (column := each.column(position)) and _draws(column)
+    ]
+    if not drawing:
+        return _rounding(lane, other, position)
+
+    for each, replay in runs:
+        round_index = replay.tokens[position].place.round
+        if what_ifs := [note for index, note in replay.forks if index <= round_index]:
+            return "what-if", f"{each.name} is the what-if. {what_ifs[-1].message}"
     for each, replay in drawing:
         if not replay.header.rule.lossless:
-            return (
-                "lossy",
-                f"{each.name}'s rule is LOSSY: it can keep a guess that the target would not write.",
-            )
-    for each, replay in drawing:
-        return "draws", (
-            f"{each.name}'s rule ({replay.header.settings.rule}) makes random draws of its own. It "
-            "promises the same distribution, not the same text."
-        )
-    return _rounding(lane, other, position)
+            reason = f"{each.name}'s rule is LOSSY: it can keep a guess that the target would not write."
+            return "lossy", reason
+    each, replay = drawing[0]
+    return "draws", (
+        f"{each.name}'s rule ({replay.header.settings.rule}) makes random draws of its own. It "
+        "promises the same distribution, not the same text."
+    )
 
 
 def _rounding(lane: Lane, other: Lane, position: int) -> tuple[Cause, str]:
@@ -127,15 +139,17 @@ def _rounding(lane: Lane, other: Lane, position: int) -> tuple[Cause, str]:
     header = lane.replay.header
     passes = [logits for each in (lane, other) if (logits := _logits(each.column(position), pair))]
     gaps = [first - second for first, second in passes]
-    if header.settings.temperature == 0 and header.settings.repetition_penalty == 1 and gaps:
-        margin, measure = max(map(abs, gaps)), "their logit margin is"
+    if header.settings.temperature == 0 and not has_penalty(header.settings) and gaps:
+        margin = max(map(abs, gaps))
+        measure = "their logit margin is"
     elif len(gaps) == 2:
         # The winner flipped, so the margin after noise and penalty is at most what the gap moved by.
-        margin, measure = abs(gaps[0] - gaps[1]), "their logit margin is at most"
+        margin = abs(gaps[0] - gaps[1])
+        measure = "their logit margin is at most"
     else:
         return "unexplained", "the recorded logits do not tell why."
     largest = max(1.0, *(abs(logit) for logits in passes for logit in logits))
-    step = 2.0 ** (floor(log2(largest)) - _FRACTION_BITS.get(header.dtype, 23))
+    step = 2.0 ** (floor(log2(largest)) - _FRACTION_BITS.get(header.dtype, _FLOAT32_FRACTION_BITS))
     if margin > max(_ROUNDING_STEPS * step, _SUMMING_ORDER):
         return "unexplained", f"{measure} {margin:.3g}, too large to put down to {header.dtype} rounding."
     return "rounding", (

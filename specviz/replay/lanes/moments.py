@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from string import ascii_uppercase
 
+from specviz.options import OPTIONS
 from specviz.replay.metrics import Metrics
 from specviz.replay.prose.wording import brief_name
 from specviz.replay.replay import Replay, RoundSpan, Token
 from specviz.replay.rounds import Column, round_state
-from specviz.replay.timings import NoisyTime, timing
+from specviz.replay.timings import SHORTEST, NoisyTime, timing
 from specviz.trace.addresses import is_url, public_name
 from specviz.trace.comparisons import Failure
+from specviz.trace.reports import Reports
 from specviz.trace.settings import NO_DRAFT, Settings, draft_shape
 
 PLAIN = "Plain"
@@ -21,7 +23,7 @@ PLAIN = "Plain"
 class Moment:
     racing: bool = False
     at: float = 0
-    """New tokens; or when racing, seconds of each lane's own compute, after it has read the prompt."""
+    """A number of new tokens. When racing, it is seconds of each lane's own compute since the prefill."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Lane:
     failure: str | None = None
     metrics: Metrics = field(default_factory=Metrics)
     length: int = 0
-    """Its tokens on show. By position, its last round may have written a few more."""
+    """How many of its tokens are on show. Unless racing, its last round may have written a few more."""
 
     @property
     def plain(self) -> bool:
@@ -45,9 +47,16 @@ class Lane:
         return bool(self.replay and self.replay.header.server)
 
     @property
+    def reports(self) -> Reports:
+        """A lane that could not start counts as holding nothing back."""
+        return self.replay.header.reports if self.replay else Reports()
+
+    @property
     def pace(self) -> float:
-        """Seconds a token; 0 until it is known. A server's first token came with the prompt, untimed."""
-        timed = self.metrics.tokens - self.served
+        """The seconds that a token takes, or 0 until that is known."""
+        timed = self.metrics.tokens
+        if self.reports.first_token_with_prefill:
+            timed -= 1
         return self.metrics.seconds / timed if timed > 0 else 0
 
     @property
@@ -66,14 +75,17 @@ class Lane:
 
 
 def lane_title(settings: Settings, *, served: bool = False) -> str:
-    """A server has a rule of its own."""
+    """Names a lane by its settings. `served` leaves out the rule, since a server has one of its own."""
     if is_url(settings.target):
         return public_name(settings.target).partition("://")[2]
     if settings.draft == NO_DRAFT:
         return "no draft"
-    adaptive = f", stops under {settings.min_confidence:g}" if settings.min_confidence else ""
-    rule = "" if served else f", {settings.rule}"
-    return f"{brief_name(settings.draft)}, {draft_shape(settings).replace(' =', '')}{adaptive}{rule}"
+    parts = [brief_name(settings.draft), draft_shape(settings).replace(" =", "")]
+    if settings.min_confidence:
+        parts.append(OPTIONS["min_confidence"].in_brief(settings))
+    if not served:
+        parts.append(settings.rule)
+    return ", ".join(parts)
 
 
 def _after(span: RoundSpan) -> Metrics:
@@ -83,12 +95,13 @@ def _after(span: RoundSpan) -> Metrics:
 def rounds_at(replay: Replay, moment: Moment) -> int:
     done = replay.metrics.rounds
     if moment.racing:
-        return bisect_right(replay.rounds, moment.at, 0, done, key=lambda s: _after(s).seconds)
+        return bisect_right(replay.rounds, moment.at, 0, done, key=lambda span: _after(span).seconds)
     return bisect_left(replay.rounds, moment.at, 0, done, key=lambda span: span.tokens_before)
 
 
 def lanes_at(runs: Sequence[Replay | Failure], moment: Moment) -> list[Lane]:
-    lanes, letters = [], iter(ascii_uppercase)
+    lanes: list[Lane] = []
+    letters = iter(ascii_uppercase)
     for run in runs:
         if isinstance(run, Failure):
             lanes.append(Lane(next(letters), run.title, None, run.message))
@@ -97,7 +110,7 @@ def lanes_at(runs: Sequence[Replay | Failure], moment: Moment) -> list[Lane]:
         metrics = _after(run.rounds[rounds - 1]) if rounds else Metrics()
         length = metrics.tokens if moment.racing else min(metrics.tokens, int(moment.at))
         plain = run.header.draft is None and all(not lane.plain for lane in lanes)
-        title = lane_title(run.header.settings, served=bool(run.header.server))
+        title = lane_title(run.header.settings, served=not run.header.reports.rule)
         if run.forks:
             title = f"what if, round {run.forks[-1][0] + 1}: {title}"
         stopped = run.stopped
@@ -106,43 +119,55 @@ def lanes_at(runs: Sequence[Replay | Failure], moment: Moment) -> list[Lane]:
     return lanes
 
 
+def _computed(replay: Replay, racing: bool) -> float:
+    """How far a run has computed: in seconds when racing, and otherwise in tokens."""
+    return replay.metrics.seconds if racing else replay.metrics.tokens
+
+
 def lagging(replays: Sequence[Replay], moment: Moment) -> list[Replay]:
     """The runs that must compute more before the moment after this one can be known."""
-    reached = [(r, r.metrics.seconds if moment.racing else r.metrics.tokens) for r in replays]
-    return [replay for replay, at in reached if at <= moment.at and not replay.stopped]
+    return [
+        replay for replay in replays if not replay.stopped and _computed(replay, moment.racing) <= moment.at
+    ]
 
 
 def following(replays: Sequence[Replay], moment: Moment) -> Moment | None:
     """The next token; or when racing, the next time that any lane ends a round. None at the end."""
     if not moment.racing:
-        return Moment(False, moment.at + 1) if any(len(r.tokens) > moment.at for r in replays) else None
-    counts = ((replay, rounds_at(replay, moment)) for replay in replays)
-    ends = [_after(replay.rounds[n]).seconds for replay, n in counts if n < replay.metrics.rounds]
+        has_more = any(len(replay.tokens) > moment.at for replay in replays)
+        return Moment(False, moment.at + 1) if has_more else None
+    ends = []
+    for replay in replays:
+        rounds = rounds_at(replay, moment)
+        if rounds < replay.metrics.rounds:
+            ends.append(_after(replay.rounds[rounds]).seconds)
     return Moment(True, min(ends)) if ends else None
 
 
 def preceding(replays: Sequence[Replay], moment: Moment) -> Moment:
     if not moment.racing:
         return Moment(False, max(0, moment.at - 1))
-    before = Moment(True, moment.at - 1e-9)
-    ends = [_after(replay.rounds[n - 1]).seconds for replay in replays if (n := rounds_at(replay, before))]
+    just_before = Moment(True, moment.at - SHORTEST)
+    ends = []
+    for replay in replays:
+        if rounds := rounds_at(replay, just_before):
+            ends.append(_after(replay.rounds[rounds - 1]).seconds)
     return Moment(True, max(ends, default=0))
 
 
 def latest(replays: Sequence[Replay], racing: bool) -> Moment:
     """The furthest moment that needs no more computing."""
-    reached = [(r.stopped, r.metrics.seconds if racing else r.metrics.tokens) for r in replays]
-    live = [at for stopped, at in reached if not stopped]
-    return Moment(racing, min(live) if live else max((at for _, at in reached), default=0))
+    if live := [replay for replay in replays if not replay.stopped]:
+        return Moment(racing, min(_computed(replay, racing) for replay in live))
+    return Moment(racing, max((_computed(replay, racing) for replay in replays), default=0))
 
 
 def realigned(replays: Sequence[Replay], moment: Moment) -> Moment:
-    """The other alignment's moment at which the leading lane has got as far as it has now."""
+    """Converts between tokens and seconds, so that the leading lane stays where it is."""
     lanes = [lane for lane in lanes_at(replays, moment) if lane.length]
     furthest = max((lane.length for lane in lanes), default=0)
-    at = (
-        furthest
-        if moment.racing
-        else min((n.metrics.seconds for n in lanes if n.length == furthest), default=0)
-    )
-    return Moment(not moment.racing, min(at, latest(replays, not moment.racing).at))
+    racing = not moment.racing
+    at: float = furthest
+    if racing:
+        at = min((lane.metrics.seconds for lane in lanes if lane.length == furthest), default=0)
+    return Moment(racing, min(at, latest(replays, racing).at))

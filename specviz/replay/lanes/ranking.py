@@ -20,7 +20,7 @@ def lane_against(lane: Lane, other: Lane) -> Pace:
 
 
 def _racers(lanes: Sequence[Lane]) -> list[Lane]:
-    """From the fastest down, once all have finished."""
+    """The timed lanes from the fastest down. It is empty until all have finished."""
     going = [lane for lane in lanes if lane.replay and lane.replay.timed and not lane.failure]
     over = len(going) > 1 and all(finished(lane) and lane.pace for lane in going)
     return sorted(going, key=lambda lane: lane.pace) if over else []
@@ -38,10 +38,11 @@ def winner(lanes: Sequence[Lane]) -> Lane | None:
 
 
 def result(lanes: Sequence[Lane]) -> str:
-    """Empty until all have finished."""
+    """Says who won the race. It is empty until all have finished."""
     if not (leaders := front(lanes)):
         return ""
-    first, *others = racers = _racers(lanes)
+    racers = _racers(lanes)
+    first, *others = racers
     plain = next((lane for lane in racers if lane.plain), None)
     if len(leaders) > 1:
         return _tie(leaders, plain)
@@ -74,19 +75,19 @@ def _tie(leaders: Sequence[Lane], plain: Lane | None) -> str:
 
 
 def _thrifty_loser(first: Lane, others: Sequence[Lane]) -> str:
-    """Where a lane that needs fewer target passes than the winner lost its time."""
+    """If a lane needs fewer target passes than the winner, says where it lost its time."""
     thrifty = max(others, key=lambda lane: lane.metrics.tokens_per_pass or 0)
     theirs, ours = thrifty.metrics, first.metrics
     if (theirs.tokens_per_pass or 0) <= (ours.tokens_per_pass or 0):
         return ""
-    drafting = [each.draft_seconds / each.rounds for each in (theirs, ours)]
-    checking = [each.verify_seconds / each.rounds for each in (theirs, ours)]
+    their_pass, our_pass = theirs.verify_seconds / theirs.rounds, ours.verify_seconds / ours.rounds
+    extra_drafting = theirs.draft_seconds / theirs.rounds - ours.draft_seconds / ours.rounds
     if not (theirs.drafting_timed and ours.drafting_timed):
-        whole = [duration_text(each.seconds / each.rounds) for each in (theirs, ours)]
-        cause = f"each of its rounds took {whole[0]}, against {whole[1]}"
-    elif drafting[0] - drafting[1] >= checking[0] - checking[1]:
+        their_round, our_round = theirs.seconds / theirs.rounds, ours.seconds / ours.rounds
+        cause = f"each of its rounds took {duration_text(their_round)}, against {duration_text(our_round)}"
+    elif extra_drafting >= their_pass - our_pass:
         cause = f"its draft took {duration_text(theirs.draft_seconds)} of its {duration_text(theirs.seconds)}"
     else:
-        cause = f"each of them took {duration_text(checking[0])}, against {duration_text(checking[1])}"
+        cause = f"each of them took {duration_text(their_pass)}, against {duration_text(our_pass)}"
     counts = f"({theirs.rounds} against {ours.rounds})" if theirs.tokens == ours.tokens else "for each token"
     return f" {thrifty.name} needs fewer target passes {counts}, yet loses: {cause}."

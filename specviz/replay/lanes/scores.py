@@ -18,7 +18,7 @@ from specviz.trace.header import NOT_REPORTED
 @dataclass(frozen=True)
 class LaneScore:
     pace: Pace | None
-    """This lane against plain decoding."""
+    """How this lane's speed compares with plain decoding's."""
     draft_cost: float | None
     """The time to draft one token, in plain passes."""
     weight_bytes: int | None
@@ -31,16 +31,19 @@ class LaneScore:
 
 
 def score(lane: Lane, lanes: Sequence[Lane]) -> LaneScore:
-    """Against the plain lane, or if there is none, the plain passes that the lane timed itself."""
-    metrics, draft = lane.metrics, lane.replay and lane.replay.header.draft
+    """Compares a lane with the plain lane, or without one, with the plain passes that it timed itself."""
+    metrics = lane.metrics
+    draft = lane.replay.header.draft if lane.replay else None
     weights = draft.weight_bytes if draft else None
     if not (lane.pace and lane.replay and lane.replay.timed):
         return LaneScore(None, None, weights)
     plain = next((each for each in lanes if each.plain), None)
     if plain and plain.pace:
-        plain_pass, found = plain.pace, lane_against(lane, plain)
+        plain_pass = plain.pace
+        found = lane_against(lane, plain)
     elif not plain and (estimate := estimated_plain_pass(metrics)):
-        plain_pass, found = estimate.seconds, estimated_pace(metrics, estimate)
+        plain_pass = estimate.seconds
+        found = estimated_pace(metrics, estimate)
     else:
         return LaneScore(None, None, weights)
     known = metrics.drafted and metrics.drafting_timed
@@ -74,20 +77,18 @@ def position_chart(
     if not 0 <= position < len(text.writers):
         return [], []
     writer = text.writers[position]
-    if writer.served:
+    if not writer.reports.probabilities:
         return [], [
             ChartRow("Target p", "target", note=NOT_REPORTED),
             ChartRow("Draft q", "draft", note=NOT_REPORTED),
         ]
     seen = {lane.name: lane.column(position) for lane in lanes if text.shares(lane, position)}
     columns = [column for column in (seen[writer.name], *seen.values()) if column and column.position]
-    positions = [column.position for column in columns if column.position]
-    target = {
-        t: p
-        for at in reversed(positions)
-        if at.target
-        for t, p in zip(at.tokens, at.target.probs, strict=True)
-    }
+    # Each lane kept p for different tokens. Where two have the same token, the writer's number wins.
+    target: dict[int, float] = {}
+    for column in reversed(columns):
+        if column.position and column.position.target:
+            target.update(zip(column.position.tokens, column.position.target.probs, strict=True))
     own = writer.token(position)
     assert own
     guessed = {column.guess.id for column in columns if column.guess}
@@ -98,9 +99,13 @@ def position_chart(
     for lane in lanes:
         if not lane.plain and lane.replay:
             rows.append(_draft_row(f"{lane.name} q", seen.get(lane.name), lane.name in seen, shown))
-    labellers = [lane.replay for lane in lanes if lane.replay]
-    labels = [next((r.label(t) for r in labellers if r.knows(t)), labellers[0].label(t)) for t in shown]
-    return [visible(label) for label in labels], rows
+    return [visible(_label(lanes, token)) for token in shown], rows
+
+
+def _label(lanes: Sequence[Lane], token: int) -> str:
+    replays = [lane.replay for lane in lanes if lane.replay]
+    knowing = next((replay for replay in replays if replay.knows(token)), replays[0])
+    return knowing.label(token)
 
 
 def _draft_row(name: str, column: Column | None, shares_text: bool, tokens: Sequence[int]) -> ChartRow:
@@ -112,9 +117,9 @@ def _draft_row(name: str, column: Column | None, shares_text: bool, tokens: Sequ
     if not (guess and position and position.draft):
         bonus = column.extra and column.extra.fate == "bonus"
         return ChartRow(name, "draft", note="no guess: a bonus token" if bonus else "no guess here")
-    draft = position.draft
+    fates = {guess.id: guess.fate}
     return ChartRow(
-        name, "draft", [_share(position, draft, t, guess.fate if t == guess.id else None) for t in tokens]
+        name, "draft", [_share(position, position.draft, token, fates.get(token)) for token in tokens]
     )
 
 

@@ -2,11 +2,24 @@
 
 from collections.abc import Sequence
 
+from specviz.options import sampling_in_brief
 from specviz.replay.lanes.differences import SharedText
 from specviz.replay.lanes.moments import Lane, Moment
 from specviz.replay.lanes.ranking import result
-from specviz.replay.prose.wording import brief_name, counted, duration_text, listed, quoted, ran_on, visible
+from specviz.replay.prose.wording import (
+    TABLE_DRIVEN,
+    brief_name,
+    counted,
+    duration_text,
+    listed,
+    quoted,
+    ran_on,
+    visible,
+)
 from specviz.trace.events import UNREPORTED
+
+_PROMPT_SHOWN = 300
+"""A comparison's description quotes at most this many characters of the prompt."""
 
 
 def describe_comparison(lanes: Sequence[Lane]) -> str:
@@ -15,12 +28,13 @@ def describe_comparison(lanes: Sequence[Lane]) -> str:
         return ""
     header = headers[0]
     parts = [
-        *(["table-driven, not real models"] if header.target.table_driven else []),
         brief_name(header.target.name),
-        f"temp. {header.settings.temperature:g}",
+        sampling_in_brief(header.settings),
         ran_on(header),
-        f"“{visible(header.settings.prompt[:300], spaces=False)}”",
+        f"“{visible(header.settings.prompt[:_PROMPT_SHOWN], spaces=False)}”",
     ]
+    if header.target.table_driven:
+        parts.insert(0, TABLE_DRIVEN)
     return " · ".join(parts)
 
 
@@ -28,14 +42,16 @@ def narrate_lanes(lanes: Sequence[Lane], text: SharedText, moment: Moment, selec
     failures = "".join(f" {lane.name} failed: {lane.failure}" for lane in lanes if lane.failure)
     if not text.writers:
         return f"Each lane decodes the same prompt with the same target. Press Step, Play or Run.{failures}"
-    position = len(text.writers) - 1 if selected is None else min(selected, len(text.writers) - 1)
+    last = len(text.writers) - 1
+    position = last if selected is None else min(selected, last)
     differences = sorted(text.differences.values(), key=lambda difference: difference.position)
     if here := [difference.why for difference in differences if difference.position == position]:
         return " ".join(here[:2])
     if selected is not None:
         return _position(lanes, text, position)
     standing = result(lanes) or _standings(lanes, moment)
-    return f"{standing} {differences[-1].why if differences else _agreement(lanes)}{failures}"
+    texts = differences[-1].why if differences else _agreement(lanes)
+    return f"{standing} {texts}{failures}"
 
 
 def _names(lanes: Sequence[Lane]) -> str:
@@ -43,9 +59,14 @@ def _names(lanes: Sequence[Lane]) -> str:
 
 
 def _agreement(lanes: Sequence[Lane]) -> str:
-    asked = [f"{n.name} asks: {n.replay.forks[-1][1].message} " for n in lanes if n.replay and n.replay.forks]
-    several = sum(bool(lane.length) for lane in lanes) > 1
-    return "".join(asked[-1:]) + "All have written the same text, so it is shown once." * several
+    sentence = ""
+    for lane in lanes:
+        if lane.replay and lane.replay.forks:
+            _, what_if = lane.replay.forks[-1]
+            sentence = f"{lane.name} asks: {what_if.message} "
+    if len([lane for lane in lanes if lane.length]) > 1:
+        sentence += "All have written the same text, so it is shown once."
+    return sentence
 
 
 def _standings(lanes: Sequence[Lane], moment: Moment) -> str:
@@ -55,7 +76,7 @@ def _standings(lanes: Sequence[Lane], moment: Moment) -> str:
         counts = ", ".join(f"{lane.name} {lane.length}" for lane in ahead)
         return f"Tokens after {duration_text(moment.at)} of compute each: {counts}."
     if len({lane.length for lane in going}) > 1:
-        each = (f"{n.name} {n.metrics.rounds} for {counted(n.length, 'token')}" for n in going)
+        each = (f"{lane.name} {lane.metrics.rounds} for {counted(lane.length, 'token')}" for lane in going)
         return f"Target passes: {', '.join(each)}."
     passes = ", ".join(f"{lane.name} {lane.metrics.rounds}" for lane in going)
     return f"Target passes for {counted(max(lane.length for lane in going), 'token')}: {passes}."
@@ -65,20 +86,22 @@ def _position(lanes: Sequence[Lane], text: SharedText, position: int) -> str:
     writer = text.writers[position]
     assert writer.replay
     sentence = f"Token {position + 1} is {quoted(writer.replay.label(writer.replay.tokens[position].id))}."
-    columns = [(lane, lane.column(position)) for lane in lanes if text.shares(lane, position)]
-    if right := [lane for lane, column in columns if column and column.guess and not column.extra]:
+    columns = [
+        (lane, column) for lane in lanes if text.shares(lane, position) and (column := lane.column(position))
+    ]
+    if right := [lane for lane, column in columns if column.guess and not column.extra]:
         sentence += f" {_names(right)} guessed it."
     for lane, column in columns:
-        if lane.replay and column and column.guess and column.extra:
+        if lane.replay and column.guess and column.extra:
             guess = "wrong" if column.guess.id == UNREPORTED else quoted(lane.replay.label(column.guess.id))
             sentence += f" {lane.name} guessed {guess}."
-    if free := [lane for lane, column in columns if column and column.extra and column.extra.fate == "bonus"]:
+    if free := [lane for lane, column in columns if column.extra and column.extra.fate == "bonus"]:
         sentence += f" {_names(free)} got it as a bonus."
     return f"{sentence} Click a lane's name to step through its round."
 
 
 def narrate_opening(plain: Lane, drafted: Lane) -> str:
-    """The whole race, for a screen reader."""
+    """Describes the whole opening race, for a screen reader."""
     assert plain.replay
     assert drafted.replay
     alone, helped = plain.replay.metrics, drafted.replay.metrics

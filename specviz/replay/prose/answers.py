@@ -17,10 +17,10 @@ def answer(frame: Frame) -> Answer:
         return Answer(
             "Why is this slow?", "Each token takes a whole pass, which reads all the model's weights."
         )
-    if header.server and state.index == 0 and not isinstance(frame.event, Stopped):
+    if header.reports.first_token_with_prefill and state.index == 0 and not isinstance(frame.event, Stopped):
         return Answer(
             "Where are the guesses?",
-            f"They begin in round 2. {header.server.engine} takes the first token from the pass that "
+            f"They begin in round 2. {header.engine_name} takes the first token from the pass that "
             "reads the prompt.",
         )
     if frame.chosen and state.scored and (frame.column.evidence or frame.column.extra):
@@ -40,11 +40,14 @@ def answer(frame: Frame) -> Answer:
 def _two_models(header: Header) -> Answer:
     assert header.draft
     text = "The target writes well, but slowly. The draft only suggests tokens for it to check."
-    sizes = (("Draft", header.draft.parameters), ("Target", header.target.parameters))
-    amounts = tuple(
-        Amount(name, f"{count_text(size)} weights", ((name.lower(), size),)) for name, size in sizes if size
+    draft, target = header.draft.parameters, header.target.parameters
+    if not (draft and target):
+        return Answer("Why guess?", text)
+    amounts = (
+        Amount("Draft", f"{count_text(draft)} weights", (("draft", draft),)),
+        Amount("Target", f"{count_text(target)} weights", (("target", target),)),
     )
-    return Answer("Why guess?", text, amounts if len(amounts) == 2 else ())
+    return Answer("Why guess?", text, amounts)
 
 
 def _quality(frame: Frame) -> Answer:
@@ -52,8 +55,12 @@ def _quality(frame: Frame) -> Answer:
     evidence = column.evidence
     if not header.rule.lossless:
         return Answer(_QUALITY, f"It can: this run is LOSSY. {header.rule.promise}")
-    if header.server:
-        return Answer(_QUALITY, _served_quality(header.server.engine, evidence))
+    if evidence is None:
+        return Answer(
+            _QUALITY, "No. This token is the target's own choice, made just as it would be with no draft."
+        )
+    if not header.reports.rule:
+        return Answer(_QUALITY, _quality_under_unreported_rule(header.engine_name, evidence))
     if isinstance(evidence, NoteEvidence):
         return Answer(_QUALITY, "This plugin's rule says that it does not. The Audit tab measures that.")
     if column.extra and column.position and column.position.residual:
@@ -67,24 +74,21 @@ def _quality(frame: Frame) -> Answer:
         text = _odds(frame, evidence)
     elif isinstance(evidence, BlockEvidence):
         text = "No. Each block's chance is set so that every text is exactly as likely as with no draft."
-    elif evidence is None:
-        text = "No. This token is the target's own choice, made just as it would be with no draft."
     else:
         text = (
             "No. A guess stays only if it is the very token that the target would write. So the text is the "
             "same as with no draft, and a wrong guess costs only time."
         )
-        text += " With sampling, its odds are kept too." * (not header.settings.temperature)
+        if header.settings.temperature == 0:
+            text += " With sampling, its odds are kept too."
         if header.dtype in ("float16", "bfloat16"):
             text += f" (In {header.dtype}, rounding can flip a near-tie.)"
     return Answer(_QUALITY, text)
 
 
-def _served_quality(engine: str, evidence: Evidence | None) -> str:
+def _quality_under_unreported_rule(engine: str, evidence: Evidence) -> str:
     if isinstance(evidence, NoteEvidence):
         return f"Not under {engine}'s usual rules, which keep the target's odds. It does not report its own."
-    if evidence is None:
-        return "No. This token is the target's own choice, made just as it would be with no draft."
     return (
         f"No. {engine} keeps a guess only if it is the very token that the target would write, so a wrong "
         "guess costs only time. (Rounding can flip a near-tie.)"
@@ -97,7 +101,8 @@ def _odds(frame: Frame, evidence: RatioEvidence) -> str:
     assert column.position
     assert column.position.target
     p, q, chance = ratio_percents(evidence)
-    token, probs = spoken(frame.replay.label(column.guess.id)), column.position.target.probs
+    token = spoken(frame.replay.label(column.guess.id))
+    probs = column.position.target.probs
     own = dict(zip(column.position.tokens, probs, strict=True)).get(column.guess.id, 0)
     if evidence.target_prob < NEXT_TO_NOTHING * evidence.draft_prob:
         return f"No. The target all but never writes {token} here, so the rule all but never keeps it."

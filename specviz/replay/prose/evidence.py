@@ -36,7 +36,7 @@ class Reasoning:
     detail: str = ""
     chance: float | None = None
     draw: float | None = None
-    """With `chance`, set where a random draw decided."""
+    """This and `chance` are set where a random draw decided."""
     draw_text: str = ""
     guess: str | None = None
     own: str | None = None
@@ -46,14 +46,15 @@ class Reasoning:
 
 
 def told_apart(first: float, second: float) -> tuple[str, str]:
-    """Two probabilities, with enough digits to see which is larger."""
-
+    """Writes two probabilities with enough digits to see which is larger."""
     digits = next((n for n in range(2, 9) if decimal_text(first, n) != decimal_text(second, n)), 2)
     return decimal_text(first, digits), decimal_text(second, digits)
 
 
 def ordinal(number: int) -> str:
-    suffix = "th" if 11 <= number % 100 <= 13 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    if 11 <= number % 100 <= 13:
+        return f"{number:,}th"
+    suffix = {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
     return f"{number:,}{suffix}"
 
 
@@ -63,7 +64,7 @@ def block_name(length: int) -> str:
 
 def note_text(evidence: NoteEvidence) -> str:
     text = visible(evidence.text[:_LONGEST_NOTE].strip(), spaces=False)
-    return text + "…" * (len(evidence.text) > _LONGEST_NOTE)
+    return f"{text}…" if len(evidence.text) > _LONGEST_NOTE else text
 
 
 def reasoning(replay: Replay, column: Column) -> Reasoning:
@@ -73,12 +74,15 @@ def reasoning(replay: Replay, column: Column) -> Reasoning:
         token = quoted(replay.label(column.extra.id))
         return Reasoning("No guess to judge here", f"The target chose {token} by itself.")
     if not column.reached:
-        return _failed_block(replay, column) or Reasoning(
-            "Never used", "The text does not go through this prefix."
-        )
+        unused = Reasoning("Never used", "The text does not go through this prefix.")
+        return _failed_block(replay, column) or unused
     if column.position is None:
         return Reasoning("")
-    if column.position.target is None and not (replay.header.server and column.position.tokens):
+    if replay.header.reports.probabilities:
+        scored = column.position.target is not None
+    else:
+        scored = bool(column.position.tokens)
+    if not scored:
         return Reasoning("No verdict yet", "The target has not scored this prefix.")
     if column.guess:
         return Reasoning("No verdict yet")
@@ -87,7 +91,8 @@ def reasoning(replay: Replay, column: Column) -> Reasoning:
 
 def _judged(replay: Replay, column: Column, evidence: Evidence) -> Reasoning:
     assert column.guess
-    label, fate = replay.label(column.guess.id), column.guess.fate
+    label = replay.label(column.guess.id)
+    fate = column.guess.fate
     match evidence:
         case RatioEvidence():
             p, q, chance_text, draw = ratio_texts(evidence)
@@ -112,9 +117,11 @@ def _judged(replay: Replay, column: Column, evidence: Evidence) -> Reasoning:
             return _block(column.depth + 1, evidence.chance, evidence.draw, evidence.kept, fate)
         case RankEvidence():
             standing = f"is the target's {ordinal(evidence.rank)} choice."
+            if not evidence.target_prob:
+                standing = "has no chance under the target."
             return Reasoning(
                 f"Keep any guess in the target's top {evidence.top:,}",
-                f"{quoted(label)} {standing if evidence.target_prob else 'has no chance under the target.'}",
+                f"{quoted(label)} {standing}",
                 fate=fate,
             )
         case ThresholdEvidence():
@@ -127,7 +134,7 @@ def _judged(replay: Replay, column: Column, evidence: Evidence) -> Reasoning:
                 fate=fate,
                 meter=Meter(evidence.share, share, share_text, ("rejected", "reject"), ("accepted", "keep")),
             )
-        case NoteEvidence() if replay.header.server:
+        case NoteEvidence() if not replay.header.reports.rule:
             return Reasoning(
                 f"The server {fate} {spoken(label)}", "Its odds and its draw are not reported.", fate=fate
             )
@@ -139,12 +146,14 @@ def _judged(replay: Replay, column: Column, evidence: Evidence) -> Reasoning:
 def _block(length: int, chance: float, draw: float, kept: int, fate: Fate) -> Reasoning:
     chance_text, draw_text = told_apart(chance, draw)
     if draw < chance:
-        outcome = "the longest to pass" if length == kept else "a longer one passed too"
+        outcome = "passed, the longest to pass" if length == kept else "passed, a longer one passed too"
+    elif length < kept:
+        outcome = f"failed, but the block of {kept} passed"
     else:
-        outcome = f"but the block of {kept} passed" if length < kept else "and nothing longer passed"
+        outcome = "failed, and nothing longer passed"
     return Reasoning(
         headline=f"Chance to pass, for the block of {counted(length, 'guess')}",
-        detail=f"{chance_text}: {'passed' if draw < chance else 'failed'}, {outcome}",
+        detail=f"{chance_text}: {outcome}",
         chance=chance,
         draw=draw,
         draw_text=draw_text,
@@ -161,7 +170,8 @@ def _failed_block(replay: Replay, column: Column) -> Reasoning | None:
     span = replay.rounds[place.round]
     for event in replay.events[span.start : span.end]:
         if isinstance(event, Judged) and isinstance(event.evidence, BlockEvidence):
-            index, longer = place.column - event.node - 1, event.evidence.longer
-            if 0 <= index < len(longer):
-                return _block(place.column + 1, *longer[index], event.evidence.kept, column.guess.fate)
+            index = place.column - event.node - 1
+            if 0 <= index < len(event.evidence.longer):
+                chance, draw = event.evidence.longer[index]
+                return _block(place.column + 1, chance, draw, event.evidence.kept, column.guess.fate)
     return None

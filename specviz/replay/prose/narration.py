@@ -1,12 +1,13 @@
 """What just happened, in a sentence, with the run's own tokens and numbers."""
 
 from specviz.replay.prose.sentences import DRAFT, TARGET, Phrase, Sentence, token_phrase
-from specviz.replay.prose.served import narrate_served
 from specviz.replay.prose.verdicts import narrate_commit, narrate_verdict
-from specviz.replay.prose.wording import counted, first_layers, short_name, spoken
+from specviz.replay.prose.wording import counted, short_name, spoken
 from specviz.replay.replay import PROMPT, Replay
 from specviz.replay.rounds import RoundState
+from specviz.trace.drafting import TARGET_MARK
 from specviz.trace.events import (
+    UNREPORTED,
     Committed,
     Drafted,
     Event,
@@ -17,18 +18,20 @@ from specviz.trace.events import (
     Stopped,
     Verified,
 )
+from specviz.trace.header import ModelInfo
+
+_MATCH_SHOWN = 3
+"""A sentence quotes at most this many tokens of a lookup's match."""
 
 
 def narrate(replay: Replay, event: Event | None, state: RoundState) -> Sentence:
-    if replay.header.server and (sentence := narrate_served(replay, event, state)):
-        return sentence
     match event:
         case Prefilled():
             return _prefilled(replay, event)
         case Drafted():
             return _drafted(replay, event, state)
         case Verified():
-            return _verified(state)
+            return _verified(replay, event, state)
         case Judged():
             return narrate_verdict(replay, state.columns[state.focus], state)
         case Committed():
@@ -38,25 +41,19 @@ def narrate(replay: Replay, event: Event | None, state: RoundState) -> Sentence:
         case Noted():
             return (event.message,)
         case Stopped():
-            totals = replay.metrics
-            gave = f"{counted(totals.rounds, 'target pass')} gave {counted(totals.tokens, 'token')}."
-            return (f"{event.message} In all, {gave}" if totals.rounds else event.message,)
+            return _stopped(replay, event)
     return _introduction(replay)
 
 
 def narrate_selection(replay: Replay, state: RoundState, index: int) -> Sentence:
-    """The story of one column of a finished round."""
+    """Tells what happened at one column of a finished round."""
     column = state.columns[index]
-    if column.evidence and column.extra:
-        return (
-            *narrate_verdict(replay, column),
-            " The ",
-            TARGET,
-            " wrote ",
-            token_phrase(replay, column.extra),
-            ".",
-        )
-    return narrate_verdict(replay, column) if column.evidence else narrate_commit(replay, state)
+    if not column.evidence:
+        return narrate_commit(replay, state)
+    verdict = narrate_verdict(replay, column)
+    if column.extra:
+        return (*verdict, " The ", TARGET, " wrote ", token_phrase(replay, column.extra), ".")
+    return verdict
 
 
 def _introduction(replay: Replay) -> Sentence:
@@ -64,34 +61,29 @@ def _introduction(replay: Replay) -> Sentence:
     if header.draft is None:
         name = short_name(header.target.name)
         return ("Plain decoding: the ", TARGET, f", {name}, writes one token a pass. Press → to watch.")
-    guesses, who = counted(header.settings.k, "token"), _drafter(replay)
-    how = f"guesses {guesses} ahead" if replay.steady_k else f"guesses up to {guesses} ahead"
+    tokens = counted(header.settings.k, "token")
     if header.k is None:
         how = "guesses some tokens ahead"
     elif header.settings.tree:
         how = f"guesses a tree of tokens, up to {header.settings.k} ahead"
-    elif header.draft.kind == "lookup":
-        how = f"copies up to {guesses} from earlier in the text"
-    return (
-        *who,
-        f" {how}, and the large ",
-        TARGET,
-        " model checks them all in one pass. Press → to watch.",
-    )
+    elif header.draft.drafting.copies:
+        how = f"copies up to {tokens} from earlier in the text"
+    elif replay.steady_k:
+        how = f"guesses {tokens} ahead"
+    else:
+        how = f"guesses up to {tokens} ahead"
+    checks = " model checks them all in one pass. Press → to watch."
+    return (*_drafter(header.draft), f" {how}, and the large ", TARGET, checks)
 
 
-def _drafter(replay: Replay) -> Sentence:
-    draft = replay.header.draft
-    assert draft
-    if draft.words:
-        return ("The ", DRAFT, f", {draft.words},")
-    if draft.kind == "server":
+def _drafter(draft: ModelInfo) -> Sentence:
+    if words := draft.words or draft.drafting.words:
+        return ("The ", DRAFT, f", {words},")
+    if not draft.drafting.identified:
         return ("The server's ", DRAFT)
-    if draft.kind == "layers":
-        return ("The ", DRAFT, f", the target's own {first_layers(draft.name)},")
-    if draft.kind == "lookup":
-        return ("The ", DRAFT, ", a lookup with no model,")
-    return ("A small ", DRAFT, " model") if draft.kind == "model" else ("The ", DRAFT, f", {draft.name},")
+    if draft.drafting.small_model:
+        return ("A small ", DRAFT, " model")
+    return ("The ", DRAFT, f", {draft.name},")
 
 
 def _prefilled(replay: Replay, event: Prefilled) -> Sentence:
@@ -104,7 +96,7 @@ def _prefilled(replay: Replay, event: Prefilled) -> Sentence:
 
 def _matched(replay: Replay, context: tuple[int, ...], length: int) -> str:
     """The last few of the tokens that a lookup found earlier in the text."""
-    tokens = context[-min(3, length) :]
+    tokens = context[-min(_MATCH_SHOWN, length) :]
     text = "".join(replay.label(token) for token in tokens if token != PROMPT)
     if PROMPT not in tokens:
         return spoken(text)
@@ -112,27 +104,33 @@ def _matched(replay: Replay, context: tuple[int, ...], length: int) -> str:
 
 
 def _drafted(replay: Replay, event: Drafted, state: RoundState) -> Sentence:
-    node, context = event.nodes[-1], state.columns[state.focus].context
-    guess, count = Phrase(spoken(replay.label(node.token)), "draft"), f"Guess {node.id + 1} of {event.limit}"
-    sentence: Sentence
+    header = replay.header
+    assert header.draft
+    node = event.nodes[-1]
+    if not event.timed or event.nodes[0].token == UNREPORTED:
+        return _drafted_unseen(replay, event, state)
+    guess = Phrase(spoken(replay.label(node.token)), "draft")
+    count = f"Guess {node.id + 1} of {event.limit}"
     if event.typed:
         return (f"{count}: you are the ", DRAFT, ", and guess ", guess, ".")
-    if (draft := replay.header.draft) and draft.reads and event.passes == 1:
+
+    drafting = header.draft.drafting
+    sentence: Sentence
+    if header.draft.reads and event.passes == 1:
         sentence = _from_a_head(replay, event, guess)
-    elif state.branches or replay.header.settings.tree:
-        sentence = _branched(replay, event, state)
+    elif state.branches or header.settings.tree:
+        sentence = _branched(event, state)
     elif event.own_tokens:
         own = f" writes {counted(len(event.own_tokens), 'token')} of its own. Split the "
         sentence = ("The ", DRAFT, own, TARGET, f"'s way, that text is {counted(len(event.nodes), 'guess')}.")
     elif event.copied:
-        seen = _matched(replay, context, event.copied.matched)
+        seen = _matched(replay, state.columns[state.focus].context, event.copied.matched)
         sentence = (f"{count}: {seen} came up before, followed by ", guess, ". The ", DRAFT, " copies that.")
     elif len(event.nodes) > 1:
         sentence = ("In one pass, the ", DRAFT, f" guesses {len(event.nodes)} tokens together.")
-    elif draft and draft.kind == "layers":
-        runs = f"'s {first_layers(draft.name)}, and guesses "
-        sentence = (f"{count}: the ", DRAFT, " runs the ", TARGET, runs, guess, ".")
-    elif event.fed or (replay.header.server and draft and draft.kind == "model"):
+    elif drafting.action:
+        sentence = (f"{count}: the ", DRAFT, *_marked(f" {drafting.action}, and guesses "), guess, ".")
+    elif drafting.small_model or event.fed:
         runs = f" model runs {'again' if node.id else 'once'}, and guesses "
         sentence = (f"{count}: the small ", DRAFT, runs, guess, ".")
     else:
@@ -140,30 +138,39 @@ def _drafted(replay: Replay, event: Drafted, state: RoundState) -> Sentence:
     return (*sentence, *_confidence(replay, event))
 
 
+def _marked(text: str) -> Sentence:
+    """Puts the coloured word "target" in place of each mark that stands for it."""
+    first, *others = text.split(TARGET_MARK)
+    sentence: Sentence = (first,)
+    for part in others:
+        sentence += (TARGET, part)
+    return sentence
+
+
+def _drafted_unseen(replay: Replay, event: Drafted, state: RoundState) -> Sentence:
+    """Narrates a draft whose single passes the engine did not report."""
+    text = f" guesses {counted(event.limit, 'token')}."
+    if any(guess.id == UNREPORTED for guess in state.guesses):
+        engine = replay.header.engine_name
+        text += f" {engine} reports how many, but names only those that go on to join the text."
+    return ("The ", DRAFT, text)
+
+
 def _from_a_head(replay: Replay, event: Drafted, guess: Phrase) -> Sentence:
     guesses = guess if len(event.nodes) == 1 else counted(len(event.nodes), "token")
     if event.nodes[0].id:
-        return (
-            "The target has not seen that guess, so the ",
-            DRAFT,
-            " head runs on its own state, and guesses ",
-            guesses,
-            ".",
-        )
-    reads = (
-        "The ",
-        DRAFT,
-        " head reads the ",
-        TARGET,
-        f"'s states for {counted(max(1, event.fed), 'new token')}",
-    )
+        runs = " head runs on its own state, and guesses "
+        return ("The target has not seen that guess, so the ", DRAFT, runs, guesses, ".")
+    new_tokens = counted(max(1, event.fed), "new token")
+    reads = ("The ", DRAFT, " head reads the ", TARGET, f"'s states for {new_tokens}")
     if replay.header.in_blocks:
         return (*reads, ", and guesses ", guesses, " together, in one pass.")
     return (*reads, " into its cache, and guesses ", guesses, ".")
 
 
-def _branched(replay: Replay, event: Drafted, state: RoundState) -> Sentence:
-    count, depth = counted(len(event.nodes), "guess"), state.nodes[-1].depth
+def _branched(event: Drafted, state: RoundState) -> Sentence:
+    count = counted(len(event.nodes), "guess")
+    depth = state.nodes[-1].depth
     if event.passes > 1:
         return (f"In {event.passes} passes, the ", DRAFT, f" grows a tree, and keeps its likeliest: {count}.")
     how = "In one pass, the " if event.fed else "The "
@@ -174,7 +181,8 @@ def _branched(replay: Replay, event: Drafted, state: RoundState) -> Sentence:
 
 
 def _confidence(replay: Replay, event: Drafted) -> Sentence:
-    sure, floor = event.confidence, replay.header.settings.min_confidence
+    sure = event.confidence
+    floor = replay.header.settings.min_confidence
     if sure is None:
         return ()
     digits = next((n for n in range(2, 6) if round(sure, n) != round(floor, n)), 2)
@@ -182,7 +190,15 @@ def _confidence(replay: Replay, event: Drafted) -> Sentence:
     return (f" Its confidence is {sure:.{digits}f}{stops}.",)
 
 
-def _verified(state: RoundState) -> Sentence:
+def _verified(replay: Replay, event: Verified, state: RoundState) -> Sentence:
+    header = replay.header
+    if header.reports.first_token_with_prefill and state.index == 0:
+        return ("The pass that read the prompt has also given the ", TARGET, "'s first token.")
+    if event.estimated:
+        return (
+            f"{header.engine_name} gave only sums for this round and its neighbours. The totals are its own, "
+            "but this round's share of the guesses and the time is an estimate.",
+        )
     if not state.nodes:
         return ("With no guess to check, one pass of the ", TARGET, " predicts just the next token.")
     guesses = "the guess" if len(state.nodes) == 1 else f"all {len(state.nodes)} guesses"
@@ -194,18 +210,37 @@ def _verified(state: RoundState) -> Sentence:
 
 def _rewound(replay: Replay, state: RoundState) -> Sentence:
     tally = f" One pass of the target gave {counted(len(state.committed), 'token')}."
+    *opening, ending = _what_caches_drop(replay, state)
+    return (*opening, f"{ending}{tally}")
+
+
+def _what_caches_drop(replay: Replay, state: RoundState) -> Sentence:
+    header = replay.header
+    all_accepted = all(guess.fate == "accepted" for guess in state.guesses)
+    if not header.reports.cache_lengths:
+        if all_accepted:
+            return ("Nothing to rewind.",)
+        return (f"{header.engine_name} drops the unused guesses from its caches.",)
+
     cut = [cache.model for cache in state.caches if cache.dropped]
-    if "draft" in cut and replay.header.draft and replay.header.draft.reads:
-        why = "The head's cache drops every guess, right or wrong, and refills from the target's states."
-        return (why + tally,)
     if not cut:
-        return (f"Nothing to rewind: all that is in a cache is in the text.{tally}",)
+        return ("Nothing to rewind: all that is in a cache is in the text.",)
+    if "draft" in cut and header.draft and header.draft.reads:
+        return ("The head's cache drops every guess, right or wrong, and refills from the target's states.",)
     who = "Both caches forget" if len(cut) > 1 else f"The {cut[0]}'s cache forgets"
-    wrong = [guess for guess in state.guesses if guess.fate == "rejected"]
-    if all(guess.fate == "accepted" for guess in state.guesses):
+    if all_accepted:
         newest = token_phrase(replay, state.committed[-1])
-        return (f"{who} ", newest, f", since a cache never keeps the text's newest token.{tally}")
-    if state.branches or not wrong:
-        return (f"{who} the guesses that did not join the text.{tally}",)
-    rest = " and all after it" * (state.guesses[-1] is not wrong[0])
-    return (f"{who} ", token_phrase(replay, wrong[0]), f"{rest}.{tally}")
+        return (f"{who} ", newest, ", since a cache never keeps the text's newest token.")
+    wrong = next((guess for guess in state.guesses if guess.fate == "rejected"), None)
+    if state.branches or wrong is None:
+        return (f"{who} the guesses that did not join the text.",)
+    ending = "." if wrong is state.guesses[-1] else " and all after it."
+    return (f"{who} ", token_phrase(replay, wrong), ending)
+
+
+def _stopped(replay: Replay, event: Stopped) -> Sentence:
+    totals = replay.metrics
+    if not totals.rounds:
+        return (event.message,)
+    gave = f"{counted(totals.rounds, 'target pass')} gave {counted(totals.tokens, 'token')}"
+    return (f"{event.message} In all, {gave}.",)

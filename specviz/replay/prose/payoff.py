@@ -8,11 +8,12 @@ from specviz.replay.prose.wording import bytes_text, counted, duration_text, rou
 from specviz.replay.speed import SETTLE_IT, estimated_pace, estimated_plain_pass, range_text
 from specviz.replay.timings import NoisyTime, against, plain_timing, timing
 
-_WHY_FASTER, _IS_IT_FASTER = "Why is this faster?", "Is this faster?"
+_WHY_FASTER = "Why is this faster?"
+_IS_IT_FASTER = "Is this faster?"
 
 
 def pass_payoff(frame: Frame) -> Answer:
-    """The verifying pass, against plain passes for the most tokens that it can give."""
+    """Compares the verifying pass with one plain pass for each token that it can give at best."""
     state, header = frame.round, frame.replay.header
     # Not "all of them": of the embedding table, a pass reads only its tokens' rows.
     size = f" ({bytes_text(header.target.weight_bytes)} in all)" if header.target.weight_bytes else ""
@@ -26,9 +27,10 @@ def pass_payoff(frame: Frame) -> Answer:
     if most < count:
         shared += f", for at most {most} new ones"
     text = f"{reads} Here {shared}."
-    if header.server:
+    if not header.reports.plain_passes:
         return Answer(_IS_IT_FASTER, f"It can be. {text} The time of a plain pass is not reported.")
-    together, in_turn = f"{count} tokens together", f"{most} tokens one by one"
+    together = f"{count} tokens together"
+    in_turn = f"{most} tokens one by one"
     if not (state.times.plain_passes and state.times.verifying and frame.replay.timed):
         passes = (
             Amount(together, "1 pass", (("target", 1),)),
@@ -36,7 +38,8 @@ def pass_payoff(frame: Frame) -> Answer:
         )
         return Answer(_WHY_FASTER, text, passes)
 
-    verifying, plain = state.times.verifying, _plain_pass_so_far(frame)
+    verifying = state.times.verifying
+    plain = _plain_pass_so_far(frame)
     one = duration_text(plain.seconds)
     amounts = (
         Amount("1 token (estimate)", one, (("muted", plain.seconds),)),
@@ -56,14 +59,16 @@ def _before(frame: Frame) -> Metrics:
 
 
 def _plain_pass_so_far(frame: Frame) -> NoisyTime:
-    """As it was known at the verifying pass, so that a round keeps one figure from there to its end."""
-    before, times = _before(frame), frame.round.times
+    """Uses only what was known at the verifying pass, so that the figure holds until the round ends."""
+    before = _before(frame)
+    times = frame.round.times
     checking = (before.checking_seconds + times.verifying) / (before.rounds + 1)
     return plain_timing(times.plain_passes, timing(checking, before.rounds + 1, before.scatter))
 
 
 def round_payoff(frame: Frame) -> Answer:
-    state, question = frame.round, "Did this round pay off?"
+    state = frame.round
+    question = "Did this round pay off?"
     if not state.nodes:
         return Answer(question, "No gain. With no guess to check, it was a plain pass, which gives 1 token.")
     totals = Metrics(
@@ -76,24 +81,27 @@ def round_payoff(frame: Frame) -> Answer:
     )
     timed = state.times.plain_passes and state.times.verifying
     plain = _plain_pass_so_far(frame) if timed else None
-    return _payoff(frame, question, totals, plain, f"{TOO_CLOSE} from one round", "")
+    return _payoff(frame, question, totals, plain, unsure=f"{TOO_CLOSE} from one round")
 
 
 def run_payoff(frame: Frame) -> Answer:
-    totals, question = frame.metrics, "Did the draft pay off?"
+    totals = frame.metrics
+    question = "Did the draft pay off?"
     if not totals.drafted:
         return Answer(question, "No gain. The draft made no guess, so every pass was a plain one.")
-    return _payoff(frame, question, totals, estimated_plain_pass(totals), TOO_CLOSE, SETTLE_IT)
+    return _payoff(frame, question, totals, estimated_plain_pass(totals), unsure=TOO_CLOSE, remedy=SETTLE_IT)
 
 
 def _payoff(
-    frame: Frame, question: str, totals: Metrics, plain: NoisyTime | None, unsure: str, remedy: str
+    frame: Frame, question: str, totals: Metrics, plain: NoisyTime | None, *, unsure: str, remedy: str = ""
 ) -> Answer:
-    header, tokens = frame.replay.header, totals.tokens
+    """If the timings cannot tell, the answer begins with `unsure` and ends with `remedy`."""
+    header = frame.replay.header
+    tokens = totals.tokens
     took = f"{counted(tokens, 'token')} took {counted(totals.rounds, 'pass')} of the target"
     if not (plain and frame.replay.timed):
         text = f"{took}. Alone, it would need {tokens}."
-        if header.server:
+        if not header.reports.plain_passes:
             text += " The speed-up is unknown: a plain pass's time is not reported."
         return Answer(question, text)
 
@@ -109,7 +117,8 @@ def _payoff(
     elif tokens <= totals.rounds:
         text = f"No gain. {took}, just as with no draft."
     else:
-        text = f"{unsure}: {figure}. {remedy or f'{took}.'}"
+        ending = remedy or f"{took}."
+        text = f"{unsure}: {figure}. {ending}"
     alone = tokens * plain.seconds
     parts = (("draft", totals.draft_seconds), ("target", totals.checking_seconds))
     amounts = (

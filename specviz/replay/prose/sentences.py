@@ -16,7 +16,8 @@ class Phrase:
 
 
 Sentence = tuple[str | Phrase, ...]
-TARGET, DRAFT = Phrase("target", "target"), Phrase("draft", "draft")
+TARGET = Phrase("target", "target")
+DRAFT = Phrase("draft", "draft")
 
 
 def token_phrase(replay: Replay, token: Token) -> Phrase:

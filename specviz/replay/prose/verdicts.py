@@ -48,10 +48,11 @@ def narrate_verdict(replay: Replay, column: Column, state: RoundState | None = N
         case NoteEvidence():
             text = note_text(evidence) or "the rule gave no reason"
             reason = (text if text[-1] in ".!?…" else f"{text}.",)
-    return (opening, ": ", *reason, *(_shift(replay, column) or _after(column, state)))
+    afterword = _shift(replay, column) or _dropped_with_it(column, state)
+    return (opening, ": ", *reason, *afterword)
 
 
-def _after(column: Column, state: RoundState | None) -> Sentence:
+def _dropped_with_it(column: Column, state: RoundState | None) -> Sentence:
     lead = column.lead
     if state and lead and lead.token.fate == "rejected" and state.columns[lead.node + 1].guesses:
         return (" What was built on it goes too.",)
@@ -79,20 +80,16 @@ def _block(evidence: BlockEvidence, length: int) -> Sentence:
         return (f"{own}, {link}: {block_name(evidence.kept)} are kept together.",)
     if not evidence.longer:
         return (f"{own}, and nothing follows that could save it.",)
-    others = (
-        "does the longer one" if len(evidence.longer) == 1 else f"do the {len(evidence.longer)} longer ones"
-    )
+    longer = len(evidence.longer)
+    others = "does the longer one" if longer == 1 else f"do the {longer} longer ones"
     return (f"{own}, and so {others} that could have saved it.",)
 
 
 def _rank(evidence: RankEvidence) -> Sentence:
     if evidence.target_prob == 0:
         return ("the ", TARGET, " gives it no chance at all.")
-    return (
-        "it is the ",
-        TARGET,
-        f"'s {ordinal(evidence.rank)} choice, and the rule keeps the top {evidence.top:,}.",
-    )
+    standing = f"'s {ordinal(evidence.rank)} choice, and the rule keeps the top {evidence.top:,}."
+    return ("it is the ", TARGET, standing)
 
 
 def _threshold(evidence: ThresholdEvidence, accepted: bool) -> Sentence:
@@ -109,41 +106,35 @@ def _shift(replay: Replay, column: Column) -> Sentence:
     own = position.target.greedy_token
     if own is not None and own != guess.id and guess.fate == "accepted":
         return (" Lossy: alone, the ", TARGET, " writes ", Phrase(spoken(replay.label(own)), "target"), ".")
-    return (
-        (f" Lossy: the rule moves this position by {shift_text(position.shift)} from p.",)
-        if position.shift
-        else ()
-    )
+    if position.shift:
+        return (f" Lossy: the rule moves this position by {shift_text(position.shift)} from p.",)
+    return ()
 
 
 def narrate_commit(replay: Replay, state: RoundState) -> Sentence:
     last = state.committed[-1]
-    token, kept = token_phrase(replay, last), len(state.committed) - 1
+    token = token_phrase(replay, last)
     if last.fate == "plain":
         return ("The ", TARGET, " adds ", token, ": one pass, one token.")
     if last.fate == "accepted":
         return ("The text ends with ", token, ", so nothing after it is kept.")
-    joins = "No guess joins" if not kept else "One guess joins" if kept == 1 else f"{kept} guesses join"
     if last.fate == "bonus":
         opening = "One branch matched to its end" if state.branches else "Every guess joins the text"
         return (f"{opening}. The same pass has already predicted what comes next, so ", token, " is a bonus.")
-    column, opening = state.columns[last.place.column], f"{joins} the text. "
+    column = state.columns[last.place.column]
+    opening = f"{_guesses_join(len(state.committed) - 1)} the text. "
     if column.position and column.position.residual:
         return (opening, "The correction, ", token, ", is drawn from the residual, with no further pass.")
     if isinstance(column.evidence, NoteEvidence):
-        return (
-            opening,
-            f"The {'server' if replay.header.server else 'rule'} chooses the correction, ",
-            token,
-            ".",
-        )
-    if column.guess and column.guess.id == last.id != UNREPORTED:
-        return (
-            opening,
-            "The ",
-            TARGET,
-            " samples for itself, and by chance draws the same token, ",
-            token,
-            ".",
-        )
+        chooser = "rule" if replay.header.reports.rule else "server"
+        return (opening, f"The {chooser} chooses the correction, ", token, ".")
+    if column.guess and column.guess.id == last.id and last.id != UNREPORTED:
+        by_chance = " samples for itself, and by chance draws the same token, "
+        return (opening, "The ", TARGET, by_chance, token, ".")
     return (opening, "The ", TARGET, "'s own ", token, " is the correction: the same pass has computed it.")
+
+
+def _guesses_join(count: int) -> str:
+    if count == 0:
+        return "No guess joins"
+    return "One guess joins" if count == 1 else f"{count} guesses join"

@@ -7,10 +7,13 @@ from decimal import Decimal
 from functools import lru_cache
 from itertools import takewhile
 
+from specviz.options import sampling_in_brief
 from specviz.trace.events import RatioEvidence
 from specviz.trace.header import Header
 from specviz.trace.labels import PART, UNSAID, split_at_bytes
 from specviz.trace.settings import LAYERS
+
+TABLE_DRIVEN = "table-driven, not real models"
 
 _SIGNS = {" ": "·", "\n": "↵", "\t": "⇥", "\r": "␍"}
 _INVISIBLE = ("Cc", "Cf", "Cs", "Zl", "Zp", "Zs")
@@ -24,11 +27,13 @@ def _code_point(char: str) -> str:
 
 @lru_cache(maxsize=4096)
 def visible(text: str, *, spaces: bool = True) -> str:
-    """The text on one line, with a sign for each character that would not show."""
+    """Writes the text on one line, with a sign for each character that would not show."""
 
     def sign(char: str) -> str:
+        if char == " " and not spaces:
+            return char
         if char in _SIGNS:
-            return _SIGNS[char] if spaces or char != " " else char
+            return _SIGNS[char]
         return _code_point(char) if unicodedata.category(char) in _INVISIBLE else char
 
     # With no letter to sit on, a mark has no width, and some have no shape either.
@@ -46,19 +51,19 @@ def undirected(text: str) -> str:
 
 def isolated(text: str) -> str:
     """Keep right-to-left text from reordering the words and numbers around it."""
-    right_to_left = not text.isascii() and any(
-        unicodedata.bidirectional(char) in ("R", "AL") for char in text
-    )
+    if text.isascii():
+        return text
+    right_to_left = any(unicodedata.bidirectional(char) in ("R", "AL") for char in text)
     return f"\u2068{text}\u2069" if right_to_left else text
 
 
 def quoted(label: str) -> str:
-    """A token in a sentence. A leading space shows as a dot, as it does in the pictures."""
+    """Quotes a token for a sentence. A leading space shows as a dot, as it does in the pictures."""
     return f"“{isolated(visible(label))}”"
 
 
 def spoken(label: str, beside: str = "") -> str:
-    """A token as one reads it aloud. Its space shows only if that is all that tells it from `beside`."""
+    """Writes a token as one reads it aloud. Its space shows only if nothing else tells it from `beside`."""
     if label == UNSAID:
         return "an unreported token"
     if label == PART:
@@ -66,12 +71,18 @@ def spoken(label: str, beside: str = "") -> str:
     if label == "\n":
         return "a line break"
     word = label.removeprefix(" ")
-    plain = word.strip() == word != "" and (label == beside or word != beside.removeprefix(" "))
-    return f"“{isolated(visible(word, spaces=False))}”" if plain else quoted(label)
+    has_more_space = not word or word != word.strip()
+    only_the_space_differs = label != beside and word == beside.removeprefix(" ")
+    if has_more_space or only_the_space_differs:
+        return quoted(label)
+    return f"“{isolated(visible(word, spaces=False))}”"
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}{'es' if noun.endswith(('s', 'ch')) else 's'}"
+    if count == 1:
+        return f"{count} {noun}"
+    ending = "es" if noun.endswith(("s", "ch")) else "s"
+    return f"{count} {noun}{ending}"
 
 
 def listed(names: Sequence[str]) -> str:
@@ -94,7 +105,7 @@ def percent_text(probability: float) -> str:
 
 
 def as_percent(decimal: str) -> str:
-    """The same digits, so that a sum still works out as shown."""
+    """Turns a decimal into a percentage with the same digits, so that a sum still works out as shown."""
     return f"{Decimal(decimal).scaleb(2):f}%" if float(decimal) else "0%"
 
 
@@ -102,11 +113,14 @@ def decimal_text(value: float, digits: int) -> str:
     """Under 0.1 the digits are significant ones, and never take an exponent."""
     if value == 0:
         return "0"
-    return f"{Decimal(f'{value:#.{digits}g}'):f}" if value < 0.1 else f"{value:.{digits}f}"
+    if value < 0.1:
+        rounded = Decimal(f"{value:#.{digits}g}")
+        return f"{rounded:f}"
+    return f"{value:.{digits}f}"
 
 
 def count_text(count: int) -> str:
-    """A number of weights, as models are named: 135M, 1.7B."""
+    """Writes a number of weights as models' names do: 135M, 1.7B."""
     if count >= 999.5e6:
         return f"{count / 1e9:.1f}B"
     return f"{count / 1e6:.0f}M" if count >= 1e6 else f"{count:,}"
@@ -123,13 +137,16 @@ def duration_text(seconds: float) -> str:
 
 
 def rough_duration_text(seconds: float) -> str:
-    """For an estimate, which has no more than two digits to give."""
+    """Writes an estimated time, with no more than two digits."""
     rounded = float(f"{seconds:.2g}")
     return f"about {rounded:g} s" if rounded >= 1 else f"about {rounded * 1000:g} ms"
 
 
 def ratio_texts(evidence: RatioEvidence) -> tuple[str, str, str, str]:
-    """p, q, the chance to keep and the draw, with enough digits to tell each pair apart and to divide."""
+    """Writes p, q, the chance to keep and the draw.
+
+    There are enough digits to tell p from q and the chance from the draw, and for p / q to work out as shown.
+    """
     p, q = evidence.target_prob, evidence.draft_prob
     chance = min(1.0, p / q)
 
@@ -144,7 +161,7 @@ def ratio_texts(evidence: RatioEvidence) -> tuple[str, str, str, str]:
 
 
 def ratio_percents(evidence: RatioEvidence) -> tuple[str, str, str]:
-    """p, q and the chance to keep, for a sentence. As on the bars, only what is certain reads 100%."""
+    """Writes p, q and the chance to keep as percentages. As on the bars, only what is certain reads 100%."""
 
     def percent(text: str, value: float) -> str:
         return ">99%" if float(text) == 1 and value < 1 else as_percent(text)
@@ -165,22 +182,33 @@ def short_name(model: str) -> str:
 
 
 def brief_name(model: str) -> str:
-    """For the tightest places."""
+    """Shortens a model's name as far as it will go."""
     return short_name(model).removesuffix(".gguf").removesuffix("-Instruct")
 
 
 def ran_on(header: Header) -> str:
+    """Names the server and its version, or else the device and the dtype."""
     if server := header.server:
         return f"{server.engine} {server.version}".strip()
     return f"{header.device}, {header.dtype}"
 
 
+def is_table_driven(header: Header) -> bool:
+    return any(model.table_driven for model in (header.target, header.draft) if model)
+
+
+def models_and_sampling(header: Header) -> str:
+    """Names the models, any server that ran them, and the temperature."""
+    text = brief_name(header.target.name)
+    text += f" with {brief_name(header.draft.name)}" if header.draft else " alone"
+    if header.server:
+        text += f" in {header.server.engine}"
+    return f"{text} · {sampling_in_brief(header.settings)}"
+
+
 def describe_run(header: Header) -> str:
-    """The models and the temperature, in one line, after any warning."""
-    models = [model for model in (header.target, header.draft) if model]
-    names = " with ".join(brief_name(model.name) for model in models)
-    if any(model.table_driven for model in models):
-        names = f"table-driven, not real models: {names}"
-    lossy = "" if header.rule.lossless else "LOSSY · "
-    engine = f" in {header.server.engine}" if header.server else ""
-    return f"{lossy}{names}{'' if header.draft else ' alone'}{engine} · temp. {header.settings.temperature:g}"
+    """Names the models and the temperature in one line, after any warning."""
+    text = models_and_sampling(header)
+    if is_table_driven(header):
+        text = f"{TABLE_DRIVEN}: {text}"
+    return text if header.rule.lossless else f"LOSSY · {text}"
