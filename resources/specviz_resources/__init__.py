@@ -15,7 +15,6 @@ BENCH_PROMPTS = FOLDER / "bench_prompts.json"
 RECORDINGS = FOLDER / "recordings"
 LESSONS = FOLDER / "lessons"
 MEASUREMENTS = LESSONS / "measurements.json"
-EXPORT_PAGE = FOLDER / "export.html"
 ICON = FOLDER / "icon.svg"
 SWEEP_PROMPTS = FOLDER / "sweep_prompts.jsonl"
 FIRST_COMPARISON = FIRST_RECORDING.with_name("lanes.specviz")

@@ -1,1 +1,1 @@
-"""What leaves specviz: export requests, Chrome traces and JSON."""
+"""What leaves specviz and needs no Qt to write: export requests, JSON, Chrome traces and web pages."""

@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 from PIL import Image, ImageSequence
 
+from specviz.exporting.page import Packer
 from specviz.trace.comparisons import Failure, write_comparison
 from specviz.trace.files import write_trace
 from specviz.trace.header import RawTrace
 from specviz_app import command
-from specviz_app.export import drawing
 from support.lessons import saved
 from support.tables import hashed, replayed, weather
 
@@ -116,7 +116,7 @@ def test_an_export_that_ends_early_leaves_only_the_old_file(export, tmp_path, mo
         raise OSError(28, "No space left on device")
 
     if mishap == "ctrl+c":
-        monkeypatch.setattr(drawing.WebPage, "add_step", lambda *_: signal.raise_signal(signal.SIGINT))
+        monkeypatch.setattr(Packer, "add", lambda *_: signal.raise_signal(signal.SIGINT))
     else:
         monkeypatch.setattr(os, "fsync", full)
     (tmp_path / "old.html").write_bytes(b"old")

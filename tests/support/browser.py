@@ -1,11 +1,6 @@
-"""Goes through an exported lesson in Chromium, as a student would."""
+"""Goes through an exported page in Chromium, as a student would."""
 
-import shutil
-from contextlib import contextmanager
-
-import pytest
-
-SCREENS = {400: 800, 1920: 1080}
+SCREENS = {400: 800, 1280: 800, 1920: 1080}
 
 # The smallest type on screen in pixels, the words that leave the page, and those that run into each other.
 _PROOFREAD = """() => {
@@ -30,22 +25,13 @@ _PROOFREAD = """() => {
 }"""
 
 
-@contextmanager
-def chromium():
-    if not (program := shutil.which("chromium")):
-        pytest.skip("needs chromium")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        # Chromium cannot start its sandbox as root, or in most containers.
-        browser = playwright.chromium.launch(executable_path=program, chromium_sandbox=False)
-        yield browser
-        browser.close()
-
-
 class Student:
-    """With a keyboard, or with a finger."""
+    """A student works the page with a keyboard, or with a finger."""
 
     def __init__(self, browser, path, width=1920, *, touch=False, motion=False, place=""):
-        self.touch, self.errors, self.requests = touch, [], []
+        self.touch = touch
+        self.errors = []
+        self.requests = []
         self.context = browser.new_context(
             viewport={"width": width, "height": SCREENS[width]},
             has_touch=touch,
@@ -61,7 +47,7 @@ class Student:
         self.wait()
 
     def wait(self):
-        self.page.locator("#place:not(:empty)").wait_for()
+        self.page.locator("#place:not(:empty)").wait_for(state="attached")
 
     def text(self, selector):
         return self.page.locator(selector).text_content()
@@ -88,16 +74,19 @@ class Student:
         )
 
     def onward(self):
-        self._tap(self.page.locator("#next")) if self.touch else self.page.keyboard.press("ArrowRight")
+        self._tap_or_press("#next", "ArrowRight")
 
     def back(self):
-        self._tap(self.page.locator("#back")) if self.touch else self.page.keyboard.press("ArrowLeft")
+        self._tap_or_press("#back", "ArrowLeft")
 
     def answer(self, choice):
+        self._tap_or_press(f"#choices button >> nth={choice}", str(choice + 1))
+
+    def _tap_or_press(self, selector, key):
         if self.touch:
-            self._tap(self.page.locator("#choices button").nth(choice))
+            self._tap(self.page.locator(selector))
         else:
-            self.page.keyboard.press(str(choice + 1))
+            self.page.keyboard.press(key)
 
     def controls(self):
         return self.page.locator("#controls > *").all()
@@ -110,9 +99,10 @@ class Student:
         raise AssertionError("Tab does not get there")
 
     def drag(self, node, start, end):
-        """From one share of a slider's length to another."""
+        """Drag a finger from one share of a slider's length to another."""
         x, y, width, height = self._box(node)
-        upright, session = node.get_attribute("class") == "upright", self.context.new_cdp_session(self.page)
+        upright = node.get_attribute("class") == "upright"
+        session = self.context.new_cdp_session(self.page)
         for kind, share in (("touchStart", start), ("touchMove", (start + end) / 2), ("touchMove", end)):
             at = (x + width / 2, y + height * (1 - share)) if upright else (x + width * share, y + height / 2)
             points = [dict(zip("xy", at, strict=True))]
@@ -124,7 +114,8 @@ class Student:
 
     def work(self, node):
         """Change a control. Returns whether the picture followed, or the option was chosen already."""
-        before, keys = self.words(), self.page.keyboard
+        before = self.words()
+        keys = self.page.keyboard
         tag, role, pressed, now, low, high = node.evaluate(
             "(n) => [n.tagName, n.role, n.ariaPressed, +n.ariaValueNow, +n.ariaValueMin, +n.ariaValueMax]"
         )

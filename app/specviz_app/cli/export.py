@@ -1,9 +1,10 @@
-"""The command `export`."""
+"""The command `export`. It imports Qt, the lessons and the sweeps only when the source needs them."""
 
+import os
 import re
+import sys
 import threading
-from collections.abc import Callable
-from functools import partial
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -11,18 +12,18 @@ import typer
 from typer import Option
 
 from specviz.errors import Cancelled, SpecvizError
-from specviz.exporting.request import FORMATS, VIEWS, Request, check_request, default_steps
-from specviz.progress import Report
+from specviz.exporting.request import FORMATS, Request, check_request, default_steps
 from specviz.replay.lanes.moments import lane_title
 from specviz.replay.replay import Replay
+from specviz.scene.panels import ALL, EXPORT_VIEWS
 from specviz.trace.claims import Claim, check_not_an_input
 from specviz.trace.comparisons import read_any
 from specviz.trace.files import check_writable
 from specviz.trace.header import RawTrace
 from specviz_app.cli import output
-from specviz_app.cli.export_sweep import export_sweep
 from specviz_app.cli.options import INTERRUPTED, ctrl_c_sets
-from specviz_app.export import headless
+from specviz_app.export.job import Job, export_job
+from specviz_app.ui.display import NO_FONTS, drawing_problem, has_fonts
 
 COURSE = "course"
 
@@ -34,8 +35,9 @@ def export(
     steps: Annotated[str | None, Option(metavar="A-B", help="A range of steps, with both ends.")] = None,
     lane: Annotated[int | None, Option(metavar="N", help="Of a saved comparison; the top one is 1.")] = None,
     view: Annotated[
-        str, Option(help=f"One of {', '.join(VIEWS)}. Of a sweep: speed, tokens, positions or rejections.")
-    ] = "all",
+        str,
+        Option(help=f"One of {', '.join(EXPORT_VIEWS)}. Of a sweep: speed, tokens, positions or rejections."),
+    ] = ALL,
     detail: Annotated[bool, Option("--detail", help="Show what the window's Detail shows.")] = False,
     dark: Annotated[bool, Option("--dark", help="Use the dark theme.")] = False,
     seconds: Annotated[float, Option(help="How long a GIF shows each step.")] = 1.5,
@@ -50,47 +52,118 @@ def export(
 
     For lessons, --out is an .html page, a .pdf deck, or a folder for a static site.
     """
-    from specviz.sweep.document import is_sweep
+    from specviz.sweep.files.saved import is_sweep
 
-    course = str(trace) == COURSE and not trace.is_file()
-    if course or trace.suffix.lower() == ".toml":
-        from specviz_app.cli.export_lesson import lesson_request
-
-        if (step, steps, lane, view, detail, scale) != (None, None, None, "all", False, None):
+    is_course = str(trace) == COURSE and not trace.is_file()
+    chooses_steps = step is not None or steps is not None or lane is not None
+    if is_course or trace.suffix.lower() == ".toml":
+        if chooses_steps or view != ALL or detail or scale is not None:
             raise SpecvizError(
                 "A lesson is exported whole. Of the options, it takes only --dark and --notes."
             )
-        wanted = lesson_request(None if course else trace, lesson, out, dark=dark, notes=notes)
-        _write(wanted.path, partial(headless.export_lessons, wanted))
-        return
-    if lesson is not None or notes:
+        _export_lessons(None if is_course else trace, lesson, out, dark=dark, notes=notes)
+    elif lesson is not None or notes:
         raise SpecvizError(f"--lesson and --notes are for lessons, and “{trace.name}” is not one.")
-    if trace.is_file() and is_sweep(trace):
-        if (step, steps, lane) != (None, None, None):
+    elif trace.is_file() and is_sweep(trace):
+        if chooses_steps:
             raise SpecvizError("A sweep has no steps or lanes. Choose one of its charts with --view.")
-        export_sweep(trace, out, view, dark, scale)
-        return
-    chosen = _chosen_steps(step, steps)
-    opened = _chosen_run(trace, lane)
-    replay = Replay(opened.header, opened.events)
-    chosen = default_steps(replay, out) if chosen is None else chosen
-    request = Request(
-        path=out, steps=chosen, view=view, detail=detail, dark=dark, seconds=seconds, scale=scale
-    )
+        _export_sweep(trace, out, view, dark, scale)
+    else:
+        chosen = _chosen_steps(step, steps)
+        run = _chosen_run(trace, lane)
+        replay = Replay(run.header, run.events)
+        if chosen is None:
+            chosen = default_steps(replay, out)
+        request = Request(
+            path=out, steps=chosen, view=view, detail=detail, dark=dark, seconds=seconds, scale=scale
+        )
+        _export_run(trace, replay, request)
+
+
+def _export_run(source: Path, replay: Replay, request: Request) -> None:
     check_request(replay, request)
-    check_not_an_input(out, [trace])
-    _write(out, partial(headless.export, replay, request))
+    check_not_an_input(request.path, [source])
+    check_writable(request.path)
+    if request.has_pictures:
+        _start_qt()
+    _finish(export_job(replay, request), request.path)
 
 
-def _write(out: Path, export: Callable[[Report, threading.Event], None]) -> None:
-    check_writable(out)
+def _export_lessons(source: Path | None, number: int | None, out: Path, *, dark: bool, notes: bool) -> None:
+    """Without a `source`, export the bundled course, or its lesson of this number."""
+    from specviz.exporting.lessons import LessonRequest, lesson_suffix, one_lesson, site_index, whole_course
+    from specviz.lessons.course import bundled_lessons
+    from specviz.lessons.lesson import load_lesson
+
+    if number is not None:
+        if source:
+            raise SpecvizError("--lesson chooses from the bundled course. Leave it out, or export “course”.")
+        bundled = list(bundled_lessons().values())
+        if not 1 <= number <= len(bundled):
+            raise SpecvizError(f"The course has no lesson {number}. Choose from 1 to {len(bundled)}.")
+        source = bundled[number - 1]
+    lessons = one_lesson(load_lesson(source)) if source else whole_course()
+    is_site = out.is_dir() or not out.suffix
+    path = site_index(out) if is_site else out
+    check_not_an_input(path, (file for lesson in lessons.values() for file in lesson.inputs))
+    lesson_suffix(path)
+    check_writable(path)
+    _start_qt()
+    from specviz_app.export.lessons import lessons_job
+
+    _finish(lessons_job(LessonRequest(path=path, lessons=lessons, dark=dark, notes=notes)), path)
+
+
+def _export_sweep(source: Path, out: Path, view: str, dark: bool, scale: float | None) -> None:
+    """Write one chart, at the verdict's draft and k; or the figures, as `compare --out` writes them."""
+    from specviz.scene.sweeps import Subject
+    from specviz.sweep.files.saved import read_sweep
+    from specviz.sweep.files.write_export import write_export
+
+    results = read_sweep(source)
+    subject = Subject.at_verdict(results)
+    check_not_an_input(out, [source])
+    with Claim(out):
+        check_writable(out)
+        if out.suffix.lower() in (".csv", ".json"):
+            write_export(out, results, results.price)
+            return
+        _start_qt()
+        from specviz_app.tabs.sweep.figures import write_chart
+
+        write_chart(out, subject, "speed" if view == ALL else view, dark, scale)
+
+
+def _finish(job: Job, out: Path) -> None:
+    """Run a job to its end, with a line of progress. Ctrl+C cancels it."""
     cancel = threading.Event()
     try:
-        with Claim(out), output.progress_line() as report, ctrl_c_sets(cancel):
-            export(report, cancel)
+        with Claim(out), output.progress_line() as report, ctrl_c_sets(cancel), closing(job):
+            for progress in job:
+                if cancel.is_set():
+                    raise Cancelled
+                report(progress)
     except Cancelled:
         output.tell("Cancelled. Nothing was written.")
         raise typer.Exit(INTERRUPTED) from None
+
+
+def _start_qt() -> None:
+    """Start Qt so that it measures text and paints, even where there is no display."""
+    if problem := drawing_problem():
+        raise SpecvizError(problem)
+    from PySide6.QtCore import QCoreApplication
+    from PySide6.QtWidgets import QApplication
+
+    if QCoreApplication.instance() is None:
+        # On Windows and macOS the native platform needs no display, and only it finds the system's fonts.
+        if sys.platform not in ("win32", "darwin"):
+            os.environ["QT_QPA_PLATFORM"] = "offscreen"
+            # A desktop's theme plugin would try to reach the display.
+            os.environ.pop("QT_QPA_PLATFORMTHEME", None)
+        QApplication(["specviz"]).setStyle("Fusion")
+    if not has_fonts():
+        raise SpecvizError(NO_FONTS)
 
 
 def _chosen_run(path: Path, lane: int | None) -> RawTrace:
@@ -114,4 +187,6 @@ def _chosen_steps(step: int | None, steps: str | None) -> range | None:
     ends = re.fullmatch(r"\s*([0-9]{1,12})\s*(?:[-–]\s*([0-9]{1,12})\s*)?", steps)
     if ends is None:
         raise SpecvizError(f"“{steps}” is not a range of steps. Write it like 3-20.")
-    return range(int(ends[1]), int(ends[2] or ends[1]) + 1)
+    first = int(ends[1])
+    last = int(ends[2]) if ends[2] else first
+    return range(first, last + 1)

@@ -1,7 +1,8 @@
-"""Asks what to export."""
+"""Asks how to export a run."""
 
 from pathlib import Path
 
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -15,32 +16,47 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from specviz.exporting.request import FORMATS, MOST_STEPS, VIEWS, Request
+from specviz.exporting.request import FORMATS, MOST_STEPS, Request
 from specviz.replay.frame import Frame
+from specviz.scene.panels import EXPORT_VIEWS
+
+_STEP = "This step"
+_ROUND = "This round"
+_RUN = "The whole run"
+_RANGE = "A range"
+
+
+def _scopes(frame: Frame) -> dict[str, tuple[int, int]]:
+    """Return the first and the last step of each ready-made choice."""
+    scopes = {_STEP: (frame.cursor, frame.cursor)}
+    if frame.round.index is not None:
+        span = frame.replay.rounds[frame.round.index]
+        scopes[_ROUND] = (span.start + 1, span.end)
+    scopes[_RUN] = (0, len(frame.replay.events))
+    return scopes
 
 
 class ExportDialog(QDialog):
     def __init__(self, frame: Frame, parent: QWidget, *, detail: bool) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export the run")
-        replay, last = frame.replay, len(frame.replay.events)
         self._frame = frame
-        self.format, self.view, self.scope = QComboBox(), QComboBox(), QComboBox()
+        self._scopes = _scopes(frame)
+        self.format = QComboBox()
+        self.view = QComboBox()
+        self.scope = QComboBox()
         self.detail = QCheckBox("In &detail")
         self.detail.setChecked(detail)
         for suffix, kind in FORMATS.items():
             self.format.addItem(f"{kind.title} ({suffix})", suffix)
-        for name, title in VIEWS.items():
+        for name, title in EXPORT_VIEWS.items():
             self.view.addItem(title, name)
-        self._scopes = {"This step": (frame.cursor, frame.cursor)}
-        if frame.round.index is not None:
-            span = replay.rounds[frame.round.index]
-            self._scopes["This round"] = (span.start + 1, span.end)
-        self._scopes["The whole run"] = (0, last)
-        self.scope.addItems([*self._scopes, "A range"])
-        self.first, self.last = QSpinBox(maximum=last), QSpinBox(maximum=last)
+        self.scope.addItems([*self._scopes, _RANGE])
+        self.first = QSpinBox(maximum=len(frame.replay.events))
+        self.last = QSpinBox(maximum=len(frame.replay.events))
         self.seconds = QDoubleSpinBox(minimum=0.1, maximum=60, singleStep=0.5, value=1.5, decimals=1)
-        self._to, self._problem = QLabel("to"), QLabel(wordWrap=True)
+        self._to = QLabel("to")
+        self._problem = QLabel(wordWrap=True)
         self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.confirm = self.buttons.addButton("Export…", QDialogButtonBox.ButtonRole.AcceptRole)
         self.confirm.setDefault(True)
@@ -64,6 +80,8 @@ class ExportDialog(QDialog):
 
     def request(self, path: Path, *, dark: bool, logits: bool) -> Request:
         frame = self._frame
+        # A selection belongs to the step on show.
+        keeps_selection = frame.chosen and self.steps == range(frame.cursor, frame.cursor + 1)
         return Request(
             path=path,
             steps=self.steps,
@@ -72,15 +90,15 @@ class ExportDialog(QDialog):
             seconds=self.seconds.value(),
             detail=self.detail.isChecked(),
             logits=logits and self.detail.isChecked(),
-            selection=frame.place
-            if frame.chosen and self.steps == range(frame.cursor, frame.cursor + 1)
-            else None,
+            selection=frame.place if keeps_selection else None,
         )
 
     def _lay_out(self) -> None:
-        self._form, ends = QFormLayout(self), QHBoxLayout()
-        for part in (self.first, self._to, self.last):
-            ends.addWidget(part, part is not self._to)
+        self._form = QFormLayout(self)
+        ends = QHBoxLayout()
+        ends.addWidget(self.first, stretch=1)
+        ends.addWidget(self._to)
+        ends.addWidget(self.last, stretch=1)
         self._first_label = QLabel()
         self._first_label.setBuddy(self.first)
         self._form.addRow("&Format", self.format)
@@ -105,33 +123,36 @@ class ExportDialog(QDialog):
     def _on_format(self) -> None:
         kind = FORMATS[self.suffix]
         for row in (self.view, self.detail):
-            self._form.setRowVisible(row, self.suffix != ".json")
+            self._form.setRowVisible(row, kind.has_pictures)
         self._form.setRowVisible(self.scope, kind.takes_range)
         self._form.setRowVisible(self.seconds, self.suffix == ".gif")
         self._first_label.setText("F&rom step" if kind.takes_range else "S&tep")
         for widget in (self._to, self.last):
             widget.setVisible(kind.takes_range)
-        one_round = self.suffix == ".gif" and "This round" in self._scopes
-        self.scope.setCurrentText(
-            "This round" if one_round else "The whole run" if kind.whole_run else "This step"
-        )
+        self.scope.setCurrentText(self._usual_scope())
         self._on_scope()
+
+    def _usual_scope(self) -> str:
+        if self.suffix == ".gif" and _ROUND in self._scopes:
+            return _ROUND
+        return _RUN if FORMATS[self.suffix].whole_run else _STEP
 
     def _on_scope(self) -> None:
         if ends := self._scopes.get(self.scope.currentText()):
             for box, value in zip((self.first, self.last), ends, strict=True):
-                box.blockSignals(True)
-                box.setValue(value)
-                box.blockSignals(False)
+                with QSignalBlocker(box):
+                    box.setValue(value)
         self._check()
 
     def _on_steps(self) -> None:
-        self.scope.setCurrentText("A range")
+        self.scope.setCurrentText(_RANGE)
         self._check()
 
     def _check(self) -> None:
-        problem = "" if self.steps else "The first step comes after the last."
-        if len(self.steps) > MOST_STEPS and self.suffix != ".json":
+        problem = ""
+        if not self.steps:
+            problem = "The first step comes after the last."
+        elif len(self.steps) > MOST_STEPS and FORMATS[self.suffix].has_pictures:
             problem = f"Choose at most {MOST_STEPS} steps."
         self._problem.setText(problem)
         self._form.setRowVisible(self._problem, bool(problem))

@@ -1,12 +1,54 @@
-"""What the exports of a run and of a tab share: pixels, PNG and PDF."""
+"""Turns scenes into PNG, SVG and PDF files."""
 
-from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QRect, QSize, QSizeF
+from collections.abc import Iterable
+from contextlib import closing
+
+from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QPoint, QRect, QSize, QSizeF
 from PySide6.QtGui import QColor, QGuiApplication, QImage, QPageSize, QPainter, QPdfWriter
 
 from specviz.errors import SpecvizError
+from specviz.scene.core.canvas import Scene
+from specviz.scene.core.motion import Drawn, still
+from specviz.scene.core.svg import svg
+from specviz_app.ui.views.painter import paint_on, paint_scene
+from specviz_app.ui.views.theme import Theme
 
 PNG_SCALE = 2.0
 XML_DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
+_POINTS_PER_INCH = 72
+_BLEED = QSize(2, 2)
+"""A page's size is rounded, so its background reaches a little beyond it."""
+
+
+def scene_file(
+    suffix: str,
+    scene: Scene,
+    width: float,
+    height: float,
+    *,
+    title: str,
+    dark: bool,
+    scale: float | None = None,
+    background: str = "window",
+) -> bytes:
+    """Return one scene as a .png, .svg or .pdf file. An SVG always has the window's background."""
+    if suffix == ".svg":
+        return (XML_DECLARATION + svg(scene, width, height, title, dark)).encode()
+    size = QSize(int(width), int(height))
+    theme = Theme(dark)
+    if suffix == ".pdf":
+        with closing(Pdf(title)) as pdf:
+            paint_scene(pdf.new_page(size, theme.colour(background)), still(scene), theme)
+            return pdf.close()
+    return png(scene_image(still(scene), size, scale or PNG_SCALE, theme, background), title)
+
+
+def scene_image(
+    scene: Iterable[Drawn], size: QSize, scale: float, theme: Theme, background: str = "window"
+) -> QImage:
+    pixels = blank(size, scale, theme.colour(background))
+    paint_on(pixels, scene, theme)
+    return pixels.convertToFormat(QImage.Format.Format_RGB32)
 
 
 def blank(size: QSize, scale: float, background: QColor) -> QImage:
@@ -35,21 +77,25 @@ class Pdf:
         self._painter = QPainter()
 
     def new_page(self, size: QSize, background: QColor) -> QPainter:
-        """The first page sets the size of all."""
-        writer, painter = self._writer, self._painter
-        if painter.isActive():
-            writer.newPage()
+        """Start a page, and return its painter. The first page sets the size of all."""
+        if self._painter.isActive():
+            self._writer.newPage()
         else:
-            dots = round(QGuiApplication.primaryScreen().logicalDotsPerInchY())
-            points, exactly = QSizeF(size) * (72 / dots), QPageSize.SizeMatchPolicy.ExactMatch
-            writer.setResolution(dots)
-            writer.setPageSize(QPageSize(points, QPageSize.Unit.Point, "", exactly))
-            writer.setPageMargins(QMarginsF())
-            painter.begin(writer)
-        painter.fillRect(QRect(0, 0, size.width() + 2, size.height() + 2), background)
-        return painter
+            self._begin(size)
+        self._painter.fillRect(QRect(QPoint(), size + _BLEED), background)
+        return self._painter
+
+    def _begin(self, size: QSize) -> None:
+        dots_per_inch = round(QGuiApplication.primaryScreen().logicalDotsPerInchY())
+        points = QSizeF(size) * (_POINTS_PER_INCH / dots_per_inch)
+        page_size = QPageSize(points, QPageSize.Unit.Point, "", QPageSize.SizeMatchPolicy.ExactMatch)
+        self._writer.setResolution(dots_per_inch)
+        self._writer.setPageSize(page_size)
+        self._writer.setPageMargins(QMarginsF())
+        self._painter.begin(self._writer)
 
     def close(self) -> bytes:
+        """End the document, and return the file. It is safe to call this twice."""
         if self._painter.isActive():
             self._painter.end()
         return bytes(self._buffer.data().data())

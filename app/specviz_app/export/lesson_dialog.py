@@ -4,8 +4,10 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QDialogButtonBox, QFormLayout, QWidget
 
+from specviz.exporting.lessons import LESSON_FORMATS, LessonRequest, one_lesson, whole_course
 from specviz.lessons.lesson import Lesson
-from specviz_app.export.lessons import LESSON_FORMATS, LessonRequest, one_lesson, whole_course
+
+_COURSE = "The whole bundled course"
 
 
 class LessonDialog(QDialog):
@@ -13,11 +15,13 @@ class LessonDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Export the lesson")
         self._lesson = lesson
-        self.format, self.scope, self.notes = QComboBox(), QComboBox(), QCheckBox("With the speaker's &notes")
+        self.format = QComboBox()
+        self.scope = QComboBox()
+        self.notes = QCheckBox("With the speaker's &notes")
         for suffix, title in LESSON_FORMATS.items():
             self.format.addItem(f"{title} ({suffix})", suffix)
         self.format.addItem("A picture of what is on screen (.png, .svg or .pdf)")
-        self.scope.addItems(["This lesson", "The whole bundled course"])
+        self.scope.addItems(["This lesson", _COURSE])
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.confirm = buttons.addButton("Export…", QDialogButtonBox.ButtonRole.AcceptRole)
         self.confirm.setDefault(True)
@@ -33,16 +37,21 @@ class LessonDialog(QDialog):
 
     @property
     def suffix(self) -> str | None:
-        """None for a picture of the screen."""
+        """The ending of the chosen format is None for a picture of the screen."""
         suffix: str | None = self.format.currentData()
         return suffix
 
     @property
-    def name(self) -> str:
-        return f"{'course' if self.scope.currentIndex() else self._lesson.inputs[0].stem}{self.suffix}"
+    def suggested_name(self) -> str:
+        stem = "course" if self._wants_course else self._lesson.inputs[0].stem
+        return f"{stem}{self.suffix}"
+
+    @property
+    def _wants_course(self) -> bool:
+        return self.scope.currentText() == _COURSE
 
     def request(self, path: Path, *, dark: bool) -> LessonRequest:
-        lessons = whole_course() if self.scope.currentIndex() else one_lesson(self._lesson)
+        lessons = whole_course() if self._wants_course else one_lesson(self._lesson)
         return LessonRequest(path=path, lessons=lessons, dark=dark, notes=self.notes.isChecked())
 
     def _on_format(self) -> None:

@@ -1,95 +1,61 @@
-"""Exports lessons as a web page or a deck, a slide at a time. Importing this does not import Qt."""
+"""Exports lessons a slide at a time: as a web page, or as a PDF deck with a page for each step and reveal."""
 
-from collections.abc import Generator, Mapping
 from contextlib import closing
-from dataclasses import dataclass
-from pathlib import Path
 
-from specviz.errors import SpecvizError, first_line
-from specviz.lessons.course import TITLE, bundled_lessons
-from specviz.lessons.lesson import Lesson, load_lesson
-from specviz.progress import Progress
-from specviz.trace.files import cannot_write, check_writable, write_atomically
-from specviz_app.export.job import Job
+from PySide6.QtCore import QSize
 
-LESSON_FORMATS = {
-    ".html": "Web page that asks its questions",
-    ".pdf": "PDF deck, a page for each step and reveal",
-}
+from specviz.exporting.lesson_page import lesson_page
+from specviz.exporting.lessons import LessonRequest, lesson_suffix
+from specviz.exporting.request import Chunks
+from specviz.lessons.lesson import Slide
+from specviz.lessons.picture import lay_out, readings_of
+from specviz.lessons.slide import HEIGHT, WIDTH, picture_area, place_text, surround
+from specviz.scene.core.canvas import Canvas, Measure, Rect, Scene
+from specviz.scene.core.motion import still
+from specviz.scene.core.text import words
+from specviz.trace.files import check_writable
+from specviz_app.export.formats import Pdf
+from specviz_app.export.job import Job, write_when_drawn
+from specviz_app.ui.views.painter import measure_at, paint_scene
+from specviz_app.ui.views.theme import Theme
 
-
-@dataclass(frozen=True, kw_only=True)
-class LessonRequest:
-    path: Path
-    lessons: Mapping[str, Lesson]
-    """By the name in their addresses. More than one are the course, which opens with the race."""
-    dark: bool = False
-    notes: bool = False
-    """The speaker's notes are left out unless asked for, since they may give answers away."""
-
-    @property
-    def title(self) -> str:
-        return TITLE if self.course else next(iter(self.lessons.values())).title
-
-    @property
-    def course(self) -> bool:
-        return len(self.lessons) > 1
-
-    @property
-    def slides(self) -> int:
-        return sum(len(lesson.slides) for lesson in self.lessons.values())
-
-    def numbered(self) -> dict[str, str]:
-        """Each lesson's title, by its name."""
-        lessons = enumerate(self.lessons.items(), 1)
-        return {name: f"{number}. " * self.course + lesson.title for number, (name, lesson) in lessons}
-
-
-def one_lesson(lesson: Lesson) -> dict[str, Lesson]:
-    return {"slide": lesson}
-
-
-def whole_course() -> dict[str, Lesson]:
-    return {name: load_lesson(path) for name, path in bundled_lessons().items()}
-
-
-def site_index(folder: Path) -> Path:
-    """The page of a static site, in a folder that is made if need be."""
-    index = folder / "index.html"
-    try:
-        folder.mkdir(exist_ok=True)
-        foreign = index.is_file() and b"specviz</title>" not in index.read_bytes()
-    except OSError as error:
-        raise cannot_write(folder, first_line(error)) from None
-    if foreign:
-        raise SpecvizError(
-            f"“{index}” is not one of specviz's pages, so it is left as it is. Choose another folder."
-        )
-    return index
-
-
-def lesson_suffix(path: Path) -> str:
-    suffix = {".htm": ".html"}.get(path.suffix.lower(), path.suffix.lower())
-    if suffix not in LESSON_FORMATS:
-        raise SpecvizError(
-            f"A lesson is exported as a web page or a deck. End “{path.name}” in .html or .pdf."
-        )
-    return suffix
+_SLIDE = Rect(0, 0, WIDTH, HEIGHT)
+_NOTES = Rect(0, HEIGHT, WIDTH, 240)
+"""The speaker's notes make a page taller by this band."""
+_NOTES_BOX = _NOTES.inset(14, 8)
+_NOTES_TEXT = _NOTES_BOX.inset(16, 10)
+_NOTES_SIZE = 21
 
 
 def lessons_job(request: LessonRequest) -> Job:
-    """Run it on the GUI thread. Close it to cancel."""
-    from specviz_app.export.deck import deck
-    from specviz_app.export.lesson_page import lesson_page
-
-    drawing: Generator[bytes, None, None] = (deck if lesson_suffix(request.path) == ".pdf" else lesson_page)(
-        request
-    )
+    draw = _deck if lesson_suffix(request.path) == ".pdf" else lesson_page
     check_writable(request.path)
-    chunks, total = [], request.slides
-    with closing(drawing):
-        for chunk in drawing:
-            chunks.append(chunk)
-            done = min(len(chunks), total)
-            yield Progress(f"Exporting: {done} of {total} slides drawn", done, total)
-    write_atomically(request.path, chunks)
+    yield from write_when_drawn(request.path, draw(request, measure_at(1)), request.slide_count, "slides")
+
+
+def _deck(request: LessonRequest, measure: Measure) -> Chunks:
+    theme = Theme(request.dark)
+    size = QSize(WIDTH, int(_NOTES.bottom) if request.notes else HEIGHT)
+    with closing(Pdf(request.title)) as pdf:
+        for name, lesson in request.lessons.items():
+            for slide in lesson.slides:
+                place = place_text(request.title_of(name), slide, lesson)
+                board = lay_out(slide, picture_area(_SLIDE, slide), measure).board
+                scenes = [
+                    surround(slide, _SLIDE, measure, picked=None, source=slide.source, place=place),
+                    board.resolved(readings_of(slide.figure)),
+                ]
+                if request.notes:
+                    scenes.append(_notes_scene(slide, measure))
+                painter = pdf.new_page(size, theme.colour("window"))
+                for scene in scenes:
+                    paint_scene(painter, still(scene), theme)
+                yield b""
+        yield pdf.close()
+
+
+def _notes_scene(slide: Slide, measure: Measure) -> Scene:
+    canvas = Canvas(measure)
+    canvas.box("notes", _NOTES_BOX, "panel", "line", radius=10)
+    words(canvas, "notes/text", _NOTES_TEXT, " ".join(slide.notes.split()), _NOTES_SIZE)
+    return canvas.scene

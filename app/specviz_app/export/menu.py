@@ -19,9 +19,13 @@ from specviz_app.export.pictures import STILLS, still
 from specviz_app.ui.transport import add_action
 from specviz_app.ui.views.theme import Theme
 
+# The lessons are imported on first use, so that the window opens sooner.
 if TYPE_CHECKING:
     from specviz.lessons.lesson import Lesson
     from specviz_app.export.lesson_dialog import LessonDialog
+
+_QUIET_MILLISECONDS = 400
+"""An export that ends sooner than this shows no progress."""
 
 
 def _filters(*suffixes: str) -> str:
@@ -31,7 +35,7 @@ def _filters(*suffixes: str) -> str:
 class ExportMenu(QObject):
     failed = Signal(str)
     exported = Signal(object)
-    """The path that was written."""
+    """This signal carries the path that was written."""
 
     def __init__(
         self,
@@ -46,11 +50,16 @@ class ExportMenu(QObject):
         logits: Callable[[], bool] = lambda: False,
         lesson: Callable[[], "Lesson | None"] = lambda: None,
     ) -> None:
-        """`ask_to_save` is the one that a `Host` has."""
+        """The functions say what is on show. `ask_to_save` takes a title, a suggested name and filters."""
         super().__init__(window)
-        self._window, self._ask_to_save = window, ask_to_save
-        self._frame, self._theme, self._page, self._logits = frame, theme, page, logits
-        self._detail, self._lesson = detail, lesson
+        self._window = window
+        self._frame = frame
+        self._detail = detail
+        self._theme = theme
+        self._page = page
+        self._ask_to_save = ask_to_save
+        self._logits = logits
+        self._lesson = lesson
         self.dialog: ExportDialog | LessonDialog | None = None
         self.progress: QProgressDialog | None = None
         self._job: Job | None = None
@@ -61,13 +70,13 @@ class ExportMenu(QObject):
         add_action(menu, "Export this &tab as a picture…", self.export_page, "Ctrl+Shift+E")
 
     def ask(self) -> None:
-        """The run or the lesson on show; or if the tab shows neither, its picture."""
+        """Offer to export the run or the lesson on show. If the tab shows neither, export its picture."""
         if self.progress:
             self.progress.show()
             self.progress.activateWindow()
         elif frame := self._frame():
             self.dialog = ExportDialog(frame, self._window, detail=self._detail())
-            self.dialog.accepted.connect(partial(self._ask_where, self.dialog, frame.replay))
+            self.dialog.accepted.connect(partial(self._export_run, self.dialog, frame.replay))
             self._open(self.dialog)
         elif lesson := self._lesson():
             from specviz_app.export.lesson_dialog import LessonDialog
@@ -87,12 +96,12 @@ class ExportMenu(QObject):
 
         if dialog.suffix is None:
             self.export_page()
-        elif path := self._ask_to_save("Export the lesson", dialog.name, _filters(dialog.suffix)):
+        elif path := self._ask_to_save("Export the lesson", dialog.suggested_name, _filters(dialog.suffix)):
             request = dialog.request(path, dark=self._theme().dark)
-            self._run(lessons_job(request), path, request.slides)
+            self._run(lessons_job(request), path, request.slide_count)
         dialog.deleteLater()
 
-    def _ask_where(self, dialog: ExportDialog, replay: Replay) -> None:
+    def _export_run(self, dialog: ExportDialog, replay: Replay) -> None:
         name = f"step-{dialog.steps[0]}" if len(dialog.steps) == 1 else "run"
         if path := self._ask_to_save("Export the run", name + dialog.suffix, _filters(dialog.suffix)):
             self.start(replay, dialog.request(path, dark=self._theme().dark, logits=self._logits()))
@@ -123,17 +132,18 @@ class ExportMenu(QObject):
         self.progress.setWindowTitle("Export")
         self.progress.setWindowModality(Qt.WindowModality.NonModal)
         self.progress.setAutoReset(False)
-        self.progress.setMinimumDuration(400)
+        self.progress.setMinimumDuration(_QUIET_MILLISECONDS)
         self.progress.setValue(0)
         self.progress.canceled.connect(self.cancel)
         self._turns.start()
 
     def cancel(self) -> None:
         self._turns.stop()
-        job, progress, self._job, self.progress = self._job, self.progress, None, None
-        if job:
+        if job := self._job:
+            self._job = None
             job.close()
-        if progress:
+        if progress := self.progress:
+            self.progress = None
             progress.reset()
             progress.deleteLater()
 
@@ -148,6 +158,7 @@ class ExportMenu(QObject):
         except SpecvizError as error:
             self.failed.emit(str(error))
         finally:
+            # The job has ended, whether it succeeded, failed or crashed.
             if update is None:
                 self.cancel()
         if update:

@@ -5,9 +5,7 @@ import json
 import re
 import shutil
 import subprocess
-import threading
 from html.parser import HTMLParser
-from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import numpy as np
@@ -17,11 +15,8 @@ from PySide6.QtCore import QByteArray
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
-from specviz.exporting.request import Request
 from specviz.replay.frame import frame_at
-from specviz.scene.core.motion import between
 from specviz.scene.sheet import PHONE, Sheet
-from specviz_app.export.job import export_job
 from specviz_app.ui.views.painter import measure_at
 from specviz_app.ui.views.theme import Theme
 from support.tables import constant, hashed, replayed, scripted, weather
@@ -29,16 +24,6 @@ from support.trees import full_tree, tree_round
 
 MARKUP = ["</script>", "<s>", "<br>", "&lt;", "<!--", "$title", "]]>", "שלום"]
 needs_poppler = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs poppler-utils")
-
-
-@pytest.fixture
-def export(qapp, tmp_path):
-    def to(suffix, replay, first, last=None, **options):
-        path = tmp_path / f"out{suffix}"
-        list(export_job(replay, Request(path=path, steps=range(first, (last or first) + 1), **options)))
-        return path
-
-    return to
 
 
 def saying(words, **options):
@@ -72,8 +57,11 @@ class Page(HTMLParser):
     def handle_data(self, data):
         self.texts.setdefault(self._id, data)
 
+    def drawings(self):
+        return json.loads(gzip.decompress(base64.b64decode(self.texts["drawings"])))
+
     def words(self):
-        drawings = json.loads(gzip.decompress(base64.b64decode(self.texts["drawings"])))
+        drawings = self.drawings()
         return {look[drawings["fields"].index("text")] for look in drawings["looks"]}
 
 
@@ -149,73 +137,11 @@ def test_tokens_stay_text_in_a_web_page_that_fetches_nothing(export):
     replay = saying(MARKUP)
     page = Page(export(".html", replay, 8, 11).read_text(encoding="utf-8"))
     tags = [tag for tag, _ in page.tags]
-    assert (tags.count("script"), {"s", "br"} & set(tags)) == (3, set())
+    assert (tags.count("script"), {"s", "br"} & set(tags)) == (2, set())
     assert not any({"src", "href"} & set(attributes) for _, attributes in page.tags)
     assert page.texts["answer"] == "".join(MARKUP)
-    assert [each["step"] for each in json.loads(page.texts["steps"])] == [8, 9, 10, 11]
+    assert [each["step"] for each in page.drawings()["steps"]] == [8, 9, 10, 11]
     assert set(MARKUP) <= page.words()
-
-
-@pytest.fixture
-def browse(tmp_path):
-    """Runs a script at the end of a page, once its scenes are unpacked, and returns what that reports."""
-    if not shutil.which("chromium"):
-        pytest.skip("needs chromium")
-
-    def run(path, script, width=1280):
-        waiting = f"""<script>(async () => {{
-            while (!drawings) await new Promise((done) => requestAnimationFrame(done));
-            const press = (key) => dispatchEvent(new KeyboardEvent("keydown", {{key}}));
-            const texts = () => [...document.querySelectorAll("#picture text")];
-            const words = () => texts().map((each) => each.firstChild.data);
-            const report = await (async () => {{ {script} }})().catch(String);
-            console.log("REPORT " + encodeURIComponent(JSON.stringify(report)) + " ");
-        }})()</script>"""
-        path.write_bytes(path.read_bytes() + waiting.encode())
-        # Chromium cannot start its sandbox as root, or in most containers.
-        options = ["--headless", "--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        options += [
-            "--enable-logging=stderr",
-            f"--user-data-dir={tmp_path / 'browser'}",
-            f"--window-size={width},800",
-        ]
-        with subprocess.Popen(["chromium", *options, path.as_uri()], stderr=subprocess.PIPE) as browser:
-            watchdog = threading.Timer(120, browser.terminate)
-            watchdog.start()
-            report = next(filter(None, (re.search(rb"REPORT (\S+) ", line) for line in browser.stderr)), None)
-            watchdog.cancel()
-            browser.terminate()
-        return json.loads(unquote(report[1]))
-
-    return run
-
-
-def test_the_arrow_keys_step_through_a_web_page_in_a_browser(export, browse):
-    # The page's clock stands still until the script moves it, so each look is at a known moment.
-    script = """let now = 0;
-        performance.now = () => now;
-        ["End", "ArrowLeft", "ArrowLeft", "ArrowRight"].forEach(press);
-        const starting = words();
-        now += 1000 * steps[at].seconds + 1;
-        await new Promise((done) => requestAnimationFrame(done));
-        return [starting, words()];"""
-    starting, resting = browse(export(".html", weather(), 7, 10), script)
-    assert "↻ correction" not in starting
-    assert {"step 9 of 19", "↻ correction"} <= set(resting)
-
-
-@pytest.mark.parametrize("width", [1280, PHONE])
-def test_the_pages_script_moves_a_scene_as_the_window_does(export, browse, tmp_path, width):
-    replay, shares = weather(), [0.1, 0.3, 0.6, 0.9]
-    script = f"""return [1, 2, 3, 4, 5].map((step) => {shares}.map((share) =>
-        between(scene(step - 1), scene(step), share).map(([, rect, opacity]) => [...rect, opacity * 10])));"""
-    theirs = browse(export(".html", replay, 5, 10), script, width)
-    sheet = Sheet(replay, Request(path=tmp_path, steps=range(5, 11)), measure_at(1), width)
-    scenes = [sheet.scene(frame_at(replay, step)) for step in range(5, 11)]
-    for earlier, later, moments in zip(scenes, scenes[1:], theirs, strict=False):
-        for share, drawn in zip(shares, moments, strict=True):
-            ours = [[*each.rect, each.opacity] for each in between(earlier, later, share)]
-            np.testing.assert_allclose(np.array(drawn) / 10, ours, atol=0.11)
 
 
 @pytest.mark.parametrize("rule", ["top-n", "rejection"])
@@ -237,14 +163,14 @@ def test_every_format_says_table_driven_and_only_a_lossy_run_says_lossy(export, 
 @pytest.mark.parametrize("width", [None, PHONE])
 @pytest.mark.parametrize("detail", [False, True])
 @pytest.mark.parametrize("tree", [False, True])
-def test_a_picture_grows_to_hold_all_its_words(qapp, tmp_path, width, detail, tree):
+def test_a_picture_grows_to_hold_all_its_words(qapp, width, detail, tree):
     replay = (
         tree_round(full_tree(4, 3, 2, 1), [1, 7])
         if tree
         else replayed(hashed(), hashed(1), k=40, max_new_tokens=20)
     )
     steps = range(replay.rounds[0].end + 1)
-    sheet = Sheet(replay, Request(path=tmp_path, steps=steps, detail=detail), measure_at(1), width)
+    sheet = Sheet(replay, steps, measure_at(1), detail=detail, width=width)
     for step in steps:
         for key, item in sheet.scene(frame_at(replay, step)).items():
             right = item.rect.x + (item.rect.w - item.span) * item.align + item.span

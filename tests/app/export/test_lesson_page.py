@@ -7,24 +7,21 @@ import random
 import numpy as np
 import pytest
 
-from specviz.lessons.figures.picture import lay_out
+from specviz.exporting.lesson_page import WIDE_PICTURE, quiz_name
+from specviz.exporting.lessons import LessonRequest, one_lesson, whole_course
 from specviz.lessons.lesson import load_lesson
 from specviz.lessons.live import Live
-from specviz.lessons.template import plain
-from specviz_app.export.lesson_page import LAYOUTS
-from specviz_app.export.lessons import LessonRequest, lessons_job, one_lesson, whole_course
+from specviz.lessons.picture import lay_out
+from specviz.scene.core.text import plain
+from specviz_app.export.lessons import lessons_job
 from specviz_app.ui.views.painter import measure_at
-from support.browser import Student, chromium
 from support.lessons import HEAD, RELEASED, RELEASED_AGAIN, saved
 
 WHOLE = bool(os.environ.get("SPECVIZ_WHOLE_TOUR"))
+TOURS = [(400, True), (1920, False)]
+if WHOLE:
+    TOURS += [(400, False), (1920, True)]
 MARKUP = "</script><img src=x onerror=alert(1)>$title"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
 
 
 @pytest.fixture(scope="module")
@@ -32,21 +29,6 @@ def course(qapp, tmp_path_factory):
     request = LessonRequest(path=tmp_path_factory.mktemp("site") / "index.html", lessons=whole_course())
     list(lessons_job(request))
     return request
-
-
-@pytest.fixture
-def visit(browser):
-    students = []
-
-    def opened(*arguments, **options):
-        students.append(Student(browser, *arguments, **options))
-        return students[-1]
-
-    yield opened
-    for student in students:
-        student.context.close()
-        assert student.errors == []
-        assert [url for url in student.requests if not url.startswith(("file:", "data:"))] == []
 
 
 @pytest.fixture
@@ -59,9 +41,7 @@ def exported(qapp, tmp_path):
     return page
 
 
-@pytest.mark.parametrize(
-    ("width", "touch"), [(400, True), (1920, False), *[(400, False), (1920, True)] * WHOLE]
-)
+@pytest.mark.parametrize(("width", "touch"), TOURS)
 def test_every_step_of_the_course_is_readable_and_its_controls_work(visit, course, width, touch):
     student, worked = visit(course.path, width, touch=touch), set()
     assert course.path.stat().st_size < 5e6
@@ -101,17 +81,30 @@ def test_only_a_first_answer_counts_and_the_score_outlasts_the_page(visit, cours
     assert student.text("#score") == ""
 
 
+def test_a_score_that_an_earlier_release_stored_is_still_shown(visit, exported):
+    # Pages exported by earlier releases gave these names to the two lessons.
+    names = [quiz_name(load_lesson(source)) for source in (RELEASED, RELEASED_AGAIN)]
+    assert names == ["2e23d7be254c2dd1", "d36942c093b589b8"]
+    student = visit(exported(RELEASED))
+    asked = next(slide for slide in load_lesson(RELEASED).slides if slide.asking)
+    stored = json.dumps({asked.step: asked.question.right})
+    student.page.evaluate("(pair) => localStorage.setItem(...pair)", [f"specviz {names[0]}", stored])
+    student.page.reload()
+    student.wait()
+    assert student.text("#score") == "Score: 1 of 1"
+
+
 def test_a_step_plays_its_events_and_a_key_cuts_that_short(visit, course):
     student = visit(course.path, motion=True, place="#one-pass-many-predictions/1")
-    student.page.wait_for_function("() => !motion")
+    student.page.wait_for_function("() => !player.moving")
     assert "·today" in student.words()
     # One call, so that no time passes between the key and the look.
     press = """(key) => {
         dispatchEvent(new KeyboardEvent("keydown", { key }));
-        return motion > 0;
+        return player.moving;
     }"""
     assert student.page.evaluate(press, " ")
-    student.page.wait_for_function("() => !part('drawing').textContent.includes('·today')")
+    student.page.wait_for_function("() => !byId('drawing').textContent.includes('·today')")
     student.onward()
     assert student.text("#heading").startswith("Predict: How many predictions")
 
@@ -132,10 +125,10 @@ def near(reading):
 @pytest.mark.parametrize("source", [RELEASED, RELEASED_AGAIN], ids=["bars and payoff", "roofline"])
 def test_the_scripts_formulas_and_pictures_are_the_pythons(visit, exported, source):
     student, chance = visit(exported(source)), random.Random(0)
-    slides = [(i, s) for i, s in enumerate(load_lesson(source).slides) if isinstance(s.picture, Live)]
+    slides = [(i, s) for i, s in enumerate(load_lesson(source).slides) if isinstance(s.figure, Live)]
     assert slides
     for index, slide in slides:
-        board, picture = lay_out(slide, LAYOUTS[0], measure_at(1)).board, slide.picture
+        board, picture = lay_out(slide, WIDE_PICTURE, measure_at(1)).board, slide.figure
         changes, ours = [], []
         for control in chance.choices(board.controls, k=400):
             low, high = int(control.low), int(control.high)
@@ -146,13 +139,13 @@ def test_the_scripts_formulas_and_pictures_are_the_pythons(visit, exported, sour
         theirs, rects = json.loads(
             student.page.evaluate(
                 """([index, changes]) => {
-                    go(0, index, 0);
+                    player.go(index, { direction: 0 });
                     const all = changes.map(([name, value]) => {
                         state = FORMULAS[slide().formula].changed(state, name, value);
                         return readings();
                     });
                     draw(0);
-                    return JSON.stringify([all, [...shown.values()].map((item) => item.rect)]);
+                    return JSON.stringify([all, [...player.scene.values()].map((item) => item.rect)]);
                 }""",
                 [index, changes],
             )

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu, QPushButton
 from specviz.exporting.request import Request
 from specviz.replay.frame import frame_at
 from specviz.replay.replay import Place
-from specviz_app.export import drawing
+from specviz_app.export import formats
 from specviz_app.export.menu import ExportMenu
 from specviz_app.ui.views.theme import Theme
 from support.tables import weather
@@ -85,7 +85,7 @@ def test_the_window_runs_between_steps_and_cancel_keeps_the_old_file(qtbot, desk
 
 
 def test_a_crash_while_drawing_ends_the_export_and_keeps_the_old_file(qtbot, desk, tmp_path, monkeypatch):
-    monkeypatch.setattr(drawing, "paint_scene", lambda *_: 1 / 0)
+    monkeypatch.setattr(formats, "paint_on", lambda *_: 1 / 0)
     (path := tmp_path / "run.gif").write_bytes(b"old")
     with qtbot.captureExceptions() as crashes:
         desk.menu.start(desk.frame.replay, Request(path=path, steps=range(12), view="text"))

@@ -1,0 +1,149 @@
+// The player of every exported page. It keeps the place, follows the keys, the buttons and the address, and
+// plays scenes in #drawing.
+//
+// A page is a row of stops: the steps of a run, or the slides of a course. It starts the player with:
+//   phoneQuery          the media query under which it uses its second layout
+//   prepare()           called once, when its data is unpacked
+//   layouts()           the current picture's wide layout and its layout for a phone
+//   show(arrival)       shows the stop `player.at`
+//   layOutAgain()       shows it again, because the other layout now applies
+//   play()              answers Space and the Play button
+//   press(key)          optional: answers a key of its own, and returns whether it did
+// These return the number of a stop, or null to stay:
+//   stopAt(address)     the stop that an address names, without its #
+//   neighbour(by)       the next stop (by = 1) or the previous one (by = -1)
+//   section(by)         where Shift and an arrow lead
+//   edge(by)            where End (by = 1) or Home (by = -1) leads
+const ARROWS = { ArrowRight: 1, PageDown: 1, ArrowLeft: -1, PageUp: -1 };
+const EDGES = { End: 1, Home: -1 };
+const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
+
+class Player {
+  // The number of the stop on show.
+  at = 0;
+  // The scene on screen, or the one that the picture is moving to.
+  scene = new Map();
+
+  #page;
+  #phone;
+  #nextFrame = null;
+
+  async start(page) {
+    this.#page = page;
+    this.#phone = matchMedia(page.phoneQuery);
+    try {
+      await unpack();
+    } catch {
+      byId("too-old").hidden = false;
+      return;
+    }
+    page.prepare();
+    addEventListener("keydown", (event) => {
+      if (this.#press(event)) event.preventDefault();
+    });
+    addEventListener("hashchange", () => this.go(this.#addressed()));
+    this.#phone.addEventListener("change", () => page.layOutAgain());
+    byId("back").onclick = () => this.step(-1);
+    byId("next").onclick = () => this.step(1);
+    byId("play").onclick = () => page.play();
+    this.go(this.#addressed() ?? 0);
+  }
+
+  // ---- Stepping
+
+  // The page is told where the viewer came from, in which direction, and whatever else `arrival` holds.
+  go(stop, arrival = {}) {
+    if (stop === null) return;
+    const from = this.at;
+    this.at = stop;
+    this.#page.show({ from, direction: 1, ...arrival });
+  }
+
+  step(by, arrival = {}) {
+    this.go(this.#page.neighbour(by), { direction: by, ...arrival });
+  }
+
+  #addressed() {
+    return this.#page.stopAt(location.hash.slice(1));
+  }
+
+  // Returns whether the key was one of the page's.
+  #press({ key, target, altKey, ctrlKey, metaKey, shiftKey }) {
+    const page = this.#page;
+    if (altKey || ctrlKey || metaKey) return false;
+    // A number field keeps all keys except Page Up and Page Down, which a presenter's clicker sends.
+    if (target.type === "number" && !key.startsWith("Page")) return false;
+    if (key in ARROWS) {
+      if (shiftKey) this.go(page.section(ARROWS[key]));
+      else this.step(ARROWS[key]);
+      return true;
+    }
+    if (key in EDGES) {
+      const stop = page.edge(EDGES[key]);
+      // Either edge counts as going back, so that a lesson neither replays its events nor closes its question.
+      this.go(stop, { direction: -1 });
+      return stop !== null;
+    }
+    if (key === " ") {
+      const hasOwnUse = ["BUTTON", "SUMMARY"].includes(target.tagName);
+      if (hasOwnUse || byId("play").hidden) return false;
+      page.play();
+      return true;
+    }
+    return page.press?.(key) ?? false;
+  }
+
+  // ---- The picture
+
+  get layout() {
+    const [wide, phone] = this.#page.layouts();
+    return this.#phone.matches ? phone : wide;
+  }
+
+  get moving() {
+    return this.#nextFrame !== null;
+  }
+
+  // Moves from the scene on screen through each beat's `scene`, taking its `seconds`. A beat with `reversed`
+  // plays the transition from its scene to the one before it, backwards. The next call cuts all this short.
+  animate(beats) {
+    this.#stopMoving();
+    const began = performance.now();
+    const startingScene = this.scene;
+    const paintFrame = () => {
+      let elapsed = reducedMotion.matches ? Infinity : (performance.now() - began) / 1000;
+      let from = startingScene;
+      for (const { scene, seconds, reversed } of beats) {
+        this.scene = scene;
+        if (elapsed < seconds) {
+          const progress = elapsed / seconds;
+          this.#nextFrame = requestAnimationFrame(paintFrame);
+          this.#paint(reversed ? between(scene, from, 1 - progress) : between(from, scene, progress));
+          return;
+        }
+        elapsed -= seconds;
+        from = scene;
+      }
+      this.#nextFrame = null;
+      this.#paint(still(this.scene));
+    };
+    paintFrame();
+  }
+
+  // After this, the next picture moves in from nothing.
+  forgetScene() {
+    this.#stopMoving();
+    this.scene = new Map();
+  }
+
+  #stopMoving() {
+    cancelAnimationFrame(this.#nextFrame);
+    this.#nextFrame = null;
+  }
+
+  #paint(moment) {
+    byId("drawing").replaceChildren(svgPicture(moment, this.layout));
+  }
+}
+
+const player = new Player();
