@@ -9,7 +9,6 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
     QDialogButtonBox,
-    QDoubleSpinBox,
     QFormLayout,
     QLabel,
     QLineEdit,
@@ -23,19 +22,13 @@ from specviz.options import DEVICES, DTYPES, FILTERS, OPTIONS, PENALTIES
 from specviz.plugins.parameters import parse_assignments
 from specviz.plugins.registry import declared
 from specviz.trace.settings import Settings
-from specviz_app.ui.form import numbers
+from specviz_app.ui.form.numbers import decimal_box, number_box, show_number
 
 _SAMPLING = tuple(option.name for option in (*FILTERS, *PENALTIES))
 _NUMBERS = ("max_new_tokens", *_SAMPLING, "min_confidence", "accept_top", "accept_threshold")
 _SWITCHES = ("checkpoint_defaults", "trust_remote_code", "allow_pickle")
 _TEXT_HEIGHT = 64
 _ESCAPES = {"\\": "\\\\", "\n": "\\n", "\t": "\\t", "\r": "\\r"}
-
-
-def decimal_box(low: float, high: float, step: float, at_lowest: str = "") -> QDoubleSpinBox:
-    box = QDoubleSpinBox(minimum=low, maximum=high, singleStep=step, decimals=2)
-    box.setSpecialValueText(at_lowest)
-    return box
 
 
 def _unescaped(line: str) -> str:
@@ -47,7 +40,7 @@ class OptionsDialog(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Settings for the next run")
-        self.numbers = {name: numbers.number_box(name) for name in _NUMBERS}
+        self.numbers = {name: number_box(name) for name in _NUMBERS}
         self.switches = {name: QCheckBox(OPTIONS[name].label) for name in _SWITCHES}
         self.seed = QLineEdit()
         self.chat = QCheckBox("Use the target's chat template, if it has one")
@@ -59,7 +52,7 @@ class OptionsDialog(QDialog):
         from_checkpoint.toggled.connect(self.stay_greedy.setEnabled)
 
         self.own_temperature = QCheckBox("Give the draft a temperature of its own")
-        self.draft_temperature = numbers.decimal_box("draft_temperature")
+        self.draft_temperature = decimal_box("draft_temperature")
         self.draft_temperature.setEnabled(False)
         self.own_temperature.toggled.connect(self.draft_temperature.setEnabled)
 
@@ -121,7 +114,7 @@ class OptionsDialog(QDialog):
 
     def show_settings(self, settings: Settings) -> None:
         for name, box in self.numbers.items():
-            numbers.show_number(box, getattr(settings, name))
+            show_number(box, getattr(settings, name))
         for name, switch in self.switches.items():
             switch.setChecked(getattr(settings, name))
         parameters = settings.parameters or {}

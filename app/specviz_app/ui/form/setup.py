@@ -16,9 +16,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from specviz.engines.registry import engine_for
 from specviz.errors import SpecvizError
 from specviz.options import DEFAULTS
-from specviz.trace.addresses import is_url
 from specviz.trace.settings import NO_DRAFT, Settings
 from specviz_app.ui.form.conversation import ConversationDialog
 from specviz_app.ui.form.model_box import ModelBox
@@ -186,7 +186,8 @@ class SetupForm(QWidget):
 
     def _fit_to_target(self) -> None:
         """Hide the draft's fields if the target is a running server, which has its own."""
-        remote = is_url(self.target.model_name) and "draft" in self._shown_names
+        engine = engine_for(Settings(target=self.target.model_name, prompt=""))
+        remote = engine.has_own_draft and "draft" in self._shown_names
         # Were the note and the fields ever on show together, the window would grow to hold both.
         self._server_note.hide()
         for name in ("draft", "k", "tree", "rule"):
