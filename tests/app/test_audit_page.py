@@ -7,6 +7,7 @@ from specviz import Judged
 from specviz.decoding.rules import RULES
 from specviz.decoding.rules.rejection import Rejection
 from specviz.replay.frame import frame_at
+from specviz.scene.core.text import plain
 from specviz_app.tabs.audit.page import AuditPage
 from specviz_app.ui.views.theme import Theme
 from support.rules import rejection_that, rejection_with
@@ -41,7 +42,7 @@ def page(qtbot):
 
 @pytest.fixture
 def reaches(qtbot, page):
-    return lambda text: qtbot.waitUntil(lambda: text in page.verdict.headline.text, timeout=30_000)
+    return lambda text: qtbot.waitUntil(lambda: text in page.verdict.shown.headline, timeout=30_000)
 
 
 def choose(page, rule):
@@ -51,7 +52,7 @@ def choose(page, rule):
 
 def test_it_opens_on_a_verdict_and_a_moving_histogram(qtbot, page, reaches):
     reaches("Lossless")
-    assert page.verdict.headline.figures[1][0] == "1.7500"
+    assert page.verdict.shown.figures[1][0] == "1.7500"
     qtbot.waitUntil(lambda: page.runs > 2)
     page.commands()["play"]()
     paused = page.runs
@@ -64,9 +65,11 @@ def test_a_wrong_rule_visibly_fails_and_without_motion_at_once(qtbot, page, reac
     page.set_theme(Theme(motion=False))
     choose(page, "resample-p")
     reaches("Lossy")
-    qtbot.waitUntil(lambda: len(page.job.tokens) == 10_000 and "✕" in page.comment.text, timeout=30_000)
-    assert [each.share for each in page.histogram.bins] == pytest.approx([0.35, 0.35, 0.3], abs=0.02)
-    image = page.histogram.grab().toImage().convertToFormat(QImage.Format.Format_RGB32)
+    qtbot.waitUntil(
+        lambda: len(page.job.tokens) == 10_000 and "✕" in page.samples.comment.text, timeout=30_000
+    )
+    assert [each.share for each in page.samples.bins] == pytest.approx([0.35, 0.35, 0.3], abs=0.02)
+    image = page.samples.view.grab().toImage().convertToFormat(QImage.Format.Format_RGB32)
     assert image.pixelColor(image.width() // 2, image.height() - 60) == Theme().colour("residual")
 
 
@@ -75,15 +78,15 @@ def test_stepping_adds_runs_and_back_takes_them_away(qtbot, page, reaches):
     qtbot.waitUntil(lambda: len(page.job.tokens) > 3)
     for name in ("start", "step", "step", "back"):
         page.commands()[name]()
-    assert sorted(each.share for each in page.histogram.bins) == [0, 0, 1]
+    assert sorted(each.share for each in page.samples.bins) == [0, 0, 1]
 
 
 def test_bad_input_clears_the_old_verdict_until_it_is_mended(page, reaches):
     reaches("Lossless")
     page.form.p.setText("0.5, <b>")
     reaches("No verdict")
-    assert "“<b>”, which is not a number" in page.verdict.meaning.accessibleName()
-    assert (page.histogram.bins, page.outcomes.rows(), page.commands()) == ([], [], {})
+    assert "“<b>”, which is not a number" in plain(page.verdict.shown.meaning)
+    assert (page.samples.bins, page.sequences.rows, page.commands()) == ([], [], {})
     page.form.p.setText("0.2, 0.2, 0.6")
     reaches("Lossless")
 
@@ -104,7 +107,7 @@ def test_a_plugin_that_fails_or_hangs_leaves_the_page_working(page, reaches, mon
     monkeypatch.setitem(RULES, "hanging", Hanging)
     choose(page, "failing")
     reaches("No verdict")
-    assert "KeyError" in page.verdict.meaning.accessibleName()
+    assert "KeyError" in plain(page.verdict.shown.meaning)
     choose(page, "hanging")
     reaches("Auditing")
     choose(page, "top-n")
@@ -122,15 +125,15 @@ def test_it_takes_the_selected_position_of_a_run(page, reaches):
     page.form.pick.click()
     reaches("Lossless")
     assert page.form.rule.currentData() == "block"
-    assert [(each.label, each.target) for each in page.histogram.bins] == [("·b", 0.75), ("<s>", 0.25)]
+    assert [(each.label, each.target) for each in page.samples.bins] == [("·b", 0.75), ("<s>", 0.25)]
 
 
 def test_a_loss_that_only_a_table_shows_is_charted_on_that_table(page, reaches, qtbot, monkeypatch):
     monkeypatch.setitem(RULES, "mine", rejection_with(bonus=0))
     choose(page, "mine")
     reaches("Lossy")
-    assert page.verdict.headline.figures[1] == ("0", "on your p and q")
-    assert any(abs(row.emitted - row.target) > 0.01 for row in page.outcomes.rows())
+    assert page.verdict.shown.figures[1] == ("0", "on your p and q")
+    assert any(abs(row.emitted - row.target) > 0.01 for row in page.sequences.rows)
     assert page.job.position == page.job.findings.shown.case.k
 
 
@@ -138,8 +141,8 @@ def test_a_rule_that_is_wrong_only_where_p_is_0_is_charted_on_a_table_with_zeros
     monkeypatch.setitem(RULES, "mine", rejection_that(keeps=lambda t, guess: t.probs[guess.token] == 0))
     choose(page, "mine")
     reaches("Lossy")
-    assert "fails with zeros in p" in page.verdict.meaning.accessibleName()
-    assert any(row.target == 0 < row.emitted for row in page.outcomes.rows())
+    assert "fails with zeros in p" in plain(page.verdict.shown.meaning)
+    assert any(row.target == 0 < row.emitted for row in page.sequences.rows)
 
 
 def test_a_rule_that_raises_where_p_is_0_gets_no_tick(page, reaches, monkeypatch):
@@ -148,4 +151,4 @@ def test_a_rule_that_raises_where_p_is_0_gets_no_tick(page, reaches, monkeypatch
     )
     choose(page, "mine")
     reaches("✕ Raises an error")
-    assert "ZeroDivisionError" in page.verdict.method.accessibleName()
+    assert "ZeroDivisionError" in page.verdict.shown.method[0]

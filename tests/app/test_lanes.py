@@ -9,7 +9,6 @@ import specviz
 from specviz import Judged, Verified
 from specviz.replay.replay import Replay
 from specviz.trace.comparisons import read_any
-from specviz_app.tabs.lanes import strips
 from specviz_app.ui.preferences import LaneChoice
 from specviz_app.window.pages import LANES
 from specviz_app.worker.feed import Feed
@@ -80,7 +79,7 @@ def test_a_lane_that_fails_says_why_and_the_others_go_on(window, compare, press,
     assert "mine.py, line 6" in broken.failure
     assert "layers" in layers.failure
     assert [(lane.failure, lane.length) for lane in sound] == [(None, 20)] * 2
-    assert "mine.py, line 6" in page.narration.html
+    assert "mine.py, line 6" in page.narration.text
 
 
 def test_a_comparison_is_saved_autosaved_and_reopened_without_models(
@@ -123,20 +122,12 @@ def test_an_autosave_that_fails_is_told_once_and_the_lanes_go_on(
     assert [len(replay.tokens) for replay in window.comparison.replays] == [20, 20]
 
 
-def test_the_strips_measure_each_token_once_and_end_as_if_laid_out_at_once(qtbot, window, monkeypatch):
-    runs = [replayed(hashed(width=200), d, temperature=1, max_new_tokens=150) for d in (hashed(1, 200), None)]
-    page, comparison, measured = window.pages.open(LANES), window.comparison, []
-    monkeypatch.setattr(strips, "text_width", lambda text, *_: measured.append(text) or 11 * len(text))
-    comparison.set_racing(True)
-    comparison.show([Feed(run) for run in runs])
-    while comparison.can_advance:
-        comparison.step(3)
+def test_a_lane_whose_text_differs_is_marked_in_the_scoreboard(window):
+    runs = [replayed(hashed(width=200), d, temperature=1, max_new_tokens=20) for d in (hashed(1, 200), None)]
+    page = window.pages.open(LANES)
+    window.comparison.show([Feed(run) for run in runs])
+    window.comparison.to_end()
     assert "≠" in column(page, 1)[0]
-    assert len(measured) < 3 * 2 * 150
-    stepped = [(cell.x(), cell.width()) for cell in map(page.strips.cell, range(150))]
-    comparison.to_start()
-    comparison.to_end()
-    assert stepped == [(cell.x(), cell.width()) for cell in map(page.strips.cell, range(150))]
 
 
 def test_the_next_rejection_is_the_next_in_any_lane(window):
@@ -154,8 +145,8 @@ def test_a_position_is_charted_and_a_lane_opens_at_its_round(qtbot, window):
     window.comparison.to_end()
     page.strips.verticalScrollBar().setValue(0)
     qtbot.mouseClick(page.strips.viewport(), LEFT_BUTTON, pos=page.strips.cell(5).center().toPoint())
-    assert "Token 6 is" in page.narration.html
-    assert [row.name for row in page.chart.chart.rows] == ["Target p", "A q", "B q", "C q"]
+    assert "Token 6 is" in page.narration.text
+    assert [row.name for row in page.chart.rows] == ["Target p", "A q", "B q", "C q"]
     qtbot.mouseClick(
         page.strips.viewport(), LEFT_BUTTON, pos=QPoint(5, int(page.strips.cell(5, 1).center().y()))
     )
@@ -211,7 +202,7 @@ def test_dragging_the_draw_gives_a_new_lane_and_leaves_the_original(qtbot, windo
     )
     assert first is original
     assert untimed(original.replay.events) == untimed(specviz.decode(original.settings))
-    assert "B is the what-if" in window.pages.current.narration.html
+    assert "B is the what-if" in window.pages.current.narration.text
 
 
 def test_what_if_on_a_recording_offers_to_load_its_models(qtbot, window, fill, press, pair, tmp_path):

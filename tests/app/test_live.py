@@ -317,10 +317,11 @@ def test_the_cost_of_a_pass_is_measured_and_charted_and_the_run_goes_on(qtbot, w
     with qtbot.waitSignal(window.source.measured, timeout=SLOW) as measured:
         window.stepper.timeline.costs_button.click()
     (costs,) = measured.args
-    positions, milliseconds = window.notices.costs.positions.lines[0].getData()
-    assert (positions[0], positions[-1], window.notices.costs.isVisible()) == (1, 32, True)
-    assert list(milliseconds) == [1000 * seconds for seconds in costs.by_positions.values()]
-    assert "checking 3 guesses" in window.notices.costs.batch.verdict.html
+    dialog = window.notices.costs
+    assert (min(costs.by_positions), max(costs.by_positions), dialog.isVisible()) == (1, 32, True)
+    for size, seconds in costs.by_positions.items():
+        assert dialog.positions.view.scene[f"point/0/{size}"].tip.endswith(f" {1000 * seconds:.2f} ms")
+    assert "checking 3 guesses" in dialog.batch.view.accessibleDescription()
     window.playback.run()
     qtbot.waitUntil(lambda: not window.playback.can_advance, timeout=SLOW)
     assert window.playback.replay.stopped.reason == "length"

@@ -3,7 +3,6 @@
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import (
     QComboBox,
-    QDoubleSpinBox,
     QHBoxLayout,
     QLabel,
     QLineEdit,
@@ -15,9 +14,10 @@ from PySide6.QtWidgets import (
 from specviz.auditing import Case, auditable_rules
 from specviz.auditing.picked import Picked
 from specviz.errors import SpecvizError
-from specviz.trace.settings import MAX_K, Settings
+from specviz.trace.settings import Settings
+from specviz_app.ui.form.numbers import decimal_box, show_number, whole_box
 from specviz_app.ui.form.tree_box import TreeBox
-from specviz_app.ui.views.ink import literal
+from specviz_app.ui.views.markup import literal
 
 _MOST_TOKENS = 12
 
@@ -28,14 +28,19 @@ class CaseForm(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.picked: Picked | None = None
+        """The real position that p and q came from, until either is edited."""
         self.rule = QComboBox()
         self.rule.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.rule.setMinimumContentsLength(20)
-        self.p, self.q = QLineEdit("0.5, 0.3, 0.2"), QLineEdit("0.1, 0.2, 0.7")
-        self.k = QSpinBox(minimum=1, maximum=MAX_K, value=2)
+        self.p = QLineEdit("0.5, 0.3, 0.2")
+        self.q = QLineEdit("0.1, 0.2, 0.7")
+        self.k = whole_box("k")
+        self.k.setValue(2)
         self.tree = TreeBox(self.k)
         self.top = QSpinBox(minimum=1, maximum=9999, value=2)
-        self.threshold = QDoubleSpinBox(minimum=0, maximum=1, singleStep=0.05, decimals=3, value=0.3)
+        self.threshold = decimal_box("accept_threshold")
+        self.threshold.setDecimals(3)
+        self.threshold.setValue(0.3)
         self.pick = QPushButton("Use the selected position")
         self.pick.setToolTip("Take p and q from the position that is selected in the Step tab.")
         self._labels: dict[QWidget, QLabel] = {}
@@ -57,7 +62,7 @@ class CaseForm(QWidget):
             field.setAccessibleName(name)
             field.setToolTip(tip)
             row.addWidget(self._labels[field])
-            row.addWidget(field, isinstance(field, QLineEdit))
+            row.addWidget(field, stretch=1 if field in (self.p, self.q) else 0)
         row.addWidget(self.pick)
 
         self.list_rules()
@@ -69,7 +74,7 @@ class CaseForm(QWidget):
             text.textChanged.connect(self._typed)
 
     def list_rules(self) -> None:
-        """Plugins may have added some."""
+        """Lists the rules again, since plugins may have added some."""
         chosen = self.rule.currentData()
         with QSignalBlocker(self.rule):
             self.rule.clear()
@@ -80,14 +85,14 @@ class CaseForm(QWidget):
         self._show_options()
 
     def fill(self, picked: Picked, settings: Settings) -> None:
-        """Take a real position, with its run's rule if that is here."""
+        """Takes p and q from a real position, and its run's rule if that can be audited."""
         with QSignalBlocker(self):
             for field, probs in ((self.p, picked.p), (self.q, picked.q)):
                 field.setText(", ".join(f"{prob:.3f}" for prob in probs))
                 field.setCursorPosition(0)
             if (index := self.rule.findData(settings.rule)) >= 0:
                 self.rule.setCurrentIndex(index)
-            self.top.setValue(max(1, min(settings.accept_top, self.top.maximum())))
+            show_number(self.top, settings.accept_top)
             self.threshold.setValue(settings.accept_threshold)
         self.picked = picked
 

@@ -33,6 +33,7 @@ class Job:
         self.case = case
         self.findings: Findings | None = None
         self.position = 0
+        """Which of the k + 1 tokens the histogram counts."""
         self.tokens: list[int] = []
         """What the rule wrote at `position` of the case that is shown, in one run after another."""
         self.error = ""

@@ -13,7 +13,10 @@ from specviz_app.worker.feed import Feed
 
 
 def save_feeds(path: Path, feeds: Sequence[Feed | Failure]) -> None:
-    lanes = [RawTrace(f.replay.header, tuple(f.replay.events)) if isinstance(f, Feed) else f for f in feeds]
+    lanes = [
+        RawTrace(feed.replay.header, tuple(feed.replay.events)) if isinstance(feed, Feed) else feed
+        for feed in feeds
+    ]
     write_comparison(path, lanes)
 
 
@@ -23,22 +26,27 @@ class Autosave:
     def __init__(
         self, feeds: Sequence[Feed | Failure], storage: Storage, warn: Callable[[str], None]
     ) -> None:
-        self._feeds, self._storage, self._warn = feeds, storage, warn
+        self._feeds = feeds
+        self._storage = storage
+        self._warn = warn
         self.path: Path | None = None
-        """Set once there is a file."""
+        """This is None until the file has been written."""
         self._place: tuple[Path, Claim] | None = None
         self._growing: GrowingComparison | None = None
 
     def catch_up(self) -> None:
         if self._place is None:
             self._place = self._storage.new_run()
-            lanes = [(f.replay.header, f.replay.events) if isinstance(f, Feed) else f for f in self._feeds]
+            lanes = [
+                (feed.replay.header, feed.replay.events) if isinstance(feed, Feed) else feed
+                for feed in self._feeds
+            ]
             self._growing = GrowingComparison(self._place[0], lanes)
         if growing := self._growing:
             self._attempt(lambda _: growing.catch_up())
 
     def finish(self) -> None:
-        """Writes it once more, without the room to grow."""
+        """Writes the file once more, without the padding that let each lane grow in place."""
         if self._growing:
             self._growing.close()
             self._growing = None

@@ -28,8 +28,19 @@ from specviz_app.worker.dispatcher import Dispatcher
 from specviz_app.worker.feed import Feed
 from specviz_app.worker.messages import UNPACED
 
-_TOKEN_SECONDS, _SHORTEST_ROUND = 1 / 3, 0.1
-"""A beat of Play by position; and how long a race's first round should last at least."""
+_TOKEN_SECONDS = 1 / 3
+"""How long Play shows each token, when the lanes are aligned by position."""
+_SHORTEST_ROUND = 0.1
+"""A race is slowed until its quickest first round lasts this many seconds."""
+
+
+def _first_round_times(replay: Replay) -> list[float]:
+    if not replay.timed:
+        return []
+    # If the prefill gives the first token, then round 1 takes no time, and round 2 stands for it.
+    count = 2 if replay.header.reports.first_token_with_prefill else 1
+    ends = [span.metrics_after for span in replay.rounds[:count]]
+    return [metrics.seconds for metrics in ends if metrics and metrics.seconds]
 
 
 class Comparison(Pacer[Moment]):
@@ -39,7 +50,8 @@ class Comparison(Pacer[Moment]):
         super().__init__(Moment(racing=True), parent)
         self.feeds: list[Feed | Failure] = []
         self.path: Path | None = None
-        self._dispatcher, self._storage = dispatcher, storage
+        self._dispatcher = dispatcher
+        self._storage = storage
         self._autosave: Autosave | None = None
 
     @property
@@ -56,24 +68,22 @@ class Comparison(Pacer[Moment]):
 
     @property
     def file(self) -> Path | None:
-        """Where it can be opened again."""
-        return self.path or (self._autosave.path if self._autosave else None)
+        """The file from which this comparison can be opened again."""
+        if self.path is None and self._autosave:
+            return self._autosave.path
+        return self.path
 
     @property
     def slowed(self) -> float | None:
         """How many times slower than it ran Play shows the race. None if steps are evenly paced."""
-        # A server's first round takes no time.
-        firsts = [
-            after.seconds
-            for r in self.replays
-            for span in r.rounds[: 1 + bool(r.header.server)]
-            if r.timed and (after := span.metrics_after) and after.seconds
-        ]
-        racing = self.true_time and self.at.racing and firsts
-        return slowdown(min(firsts), _SHORTEST_ROUND) * self.pace if racing else None
+        times = [seconds for replay in self.replays for seconds in _first_round_times(replay)]
+        if self.true_time and self.at.racing and times:
+            return slowdown(min(times), _SHORTEST_ROUND) * self.pace
+        return None
 
     def lanes(self, moment: Moment | None = None) -> list[Lane]:
-        return lanes_at([f.replay if isinstance(f, Feed) else f for f in self.feeds], moment or self.at)
+        runs = [feed.replay if isinstance(feed, Feed) else feed for feed in self.feeds]
+        return lanes_at(runs, moment or self.at)
 
     def start(self, lanes: Sequence[Settings]) -> None:
         def begun(feeds: list[Feed | Failure]) -> None:
@@ -84,7 +94,10 @@ class Comparison(Pacer[Moment]):
         self._dispatcher.start(lanes, begun)
 
     def open(self, path: Path, lanes: Sequence[RawTrace | Failure]) -> None:
-        self.show([Feed(Replay(n.header, n.events)) if isinstance(n, RawTrace) else n for n in lanes], path)
+        feeds = [
+            Feed(Replay(lane.header, lane.events)) if isinstance(lane, RawTrace) else lane for lane in lanes
+        ]
+        self.show(feeds, path)
         self._note_file()
         self.to_end()
 
@@ -96,13 +109,15 @@ class Comparison(Pacer[Moment]):
     def show(self, feeds: Sequence[Feed | Failure], path: Path | None = None) -> None:
         self._halt()
         self._end_autosave()
-        before, self.feeds = self._running_feeds, list(feeds)
+        before = self._running_feeds
+        self.feeds = list(feeds)
         for feed in self._running_feeds:
             feed.follow(self, partial(self._heard, feed))
         for feed in before:
             if feed not in self.feeds:
                 feed.leave(self)
-        self.path, self._autosave = path, Autosave(self.feeds, self._storage, self._dispatcher.warned.emit)
+        self.path = path
+        self._autosave = Autosave(self.feeds, self._storage, self._dispatcher.warned.emit)
         self.jump(Moment(self.at.racing))
 
     def save(self, path: Path) -> None:
@@ -146,8 +161,10 @@ class Comparison(Pacer[Moment]):
     def _demand(self, appetite: Appetite) -> None:
         behind = lagging(self.replays, self.at)
         for feed in self._running_feeds:
-            if appetite in ("nothing", "all"):
-                feed.demand(self, UNPACED if appetite == "all" else 0)
+            if appetite == "nothing":
+                feed.demand(self, 0)
+            elif appetite == "all":
+                feed.demand(self, UNPACED)
             elif self.waiting and feed.replay in behind:
                 feed.demand(self, len(feed.replay.events) + 1)
 

@@ -9,15 +9,13 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QPushButton,
-    QSpinBox,
     QVBoxLayout,
     QWidget,
 )
 
 from specviz.trace.comparisons import MAX_LANES
-from specviz.trace.settings import MAX_K
 from specviz_app.ui.form.model_box import ModelBox
-from specviz_app.ui.form.options import decimal_box
+from specviz_app.ui.form.numbers import decimal_box, show_number, whole_box
 from specviz_app.ui.form.presets import presets
 from specviz_app.ui.form.rule_box import RuleBox
 from specviz_app.ui.form.tree_box import TreeBox
@@ -36,11 +34,13 @@ class LaneRow(QWidget):
         self.name.setMinimumWidth(18)
         self.draft = ModelBox("draft", [(pair.draft, pair.tested) for pair in presets()])
         self.draft.choose(choice.draft)
-        self.k = QSpinBox(minimum=1, maximum=MAX_K, value=max(1, min(choice.k, MAX_K)))
-        self.tree, self.rule = TreeBox(self.k), RuleBox()
+        self.k = whole_box("k")
+        show_number(self.k, choice.k)
+        self.tree = TreeBox(self.k)
         self.tree.choose(choice.tree)
+        self.rule = RuleBox()
         self.rule.choose(choice.rule)
-        self.confidence = decimal_box(0, 1, 0.05, "off")
+        self.confidence = decimal_box("min_confidence")
         self.confidence.setValue(choice.min_confidence)
         self.confidence.setToolTip("End a draft early, after a guess that is less sure than this")
         self.remove = QPushButton("Remove", autoDefault=False)
@@ -56,7 +56,7 @@ class LaneRow(QWidget):
         row.addWidget(self.name)
         for label, field in self._fields.items():
             row.addWidget(QLabel(label))
-            row.addWidget(field, field is self.draft)
+            row.addWidget(field, stretch=1 if field is self.draft else 0)
         row.addWidget(self.remove)
 
     def set_name(self, name: str) -> None:

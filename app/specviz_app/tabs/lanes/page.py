@@ -1,8 +1,7 @@
 """Lays out the lanes, the scoreboard and the chart, and connects them to the comparison."""
 
 import contextlib
-import html
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,10 +10,10 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QInputDialog, QPushButton, QVBoxLayout
 
-from specviz.engines.servers.targets import can_draft, is_gguf
+from specviz.engines.registry import engine_for
 from specviz.errors import SpecvizError
 from specviz.replay.lanes.differences import shared_text
-from specviz.replay.lanes.moments import Moment, lane_title
+from specviz.replay.lanes.moments import Lane, Moment, lane_title
 from specviz.replay.lanes.story import describe_comparison, narrate_lanes
 from specviz.scene.core.colours import FATE_NAMES
 from specviz.scene.lanes.race import LANE_HEIGHTS, track_scene
@@ -28,7 +27,7 @@ from specviz_app.tabs.lanes.scoreboard import ScoreboardPanel
 from specviz_app.tabs.lanes.strips import Strips
 from specviz_app.ui.page import Host, Page, pace_text
 from specviz_app.ui.preferences import LaneChoice, LeftOff, Preferences
-from specviz_app.ui.views.scene_view import SceneView
+from specviz_app.ui.views.scene_view import MARGIN, SceneView
 from specviz_app.ui.views.theme import Theme
 from specviz_app.ui.views.transition import Move
 from specviz_app.ui.views.widgets import Legend, Line, Panel, Paragraph
@@ -42,34 +41,50 @@ _SERVERS = (
     "Give one URL a line. A server with no draft is the plain lane."
 )
 _STRIDE = 5
-"""Steps for Round: the lanes' rounds do not line up."""
+"""Round takes this many steps, since the lanes' rounds do not line up."""
+_LEGEND = (
+    ("accepted", "the draft guessed it"),
+    ("correction", "it guessed wrong"),
+    ("bonus", FATE_NAMES["bonus"]),
+    ("plain", "target alone"),
+)
+_TRACK_SHARE = 0.24
+"""The race takes about this share of the tab's height."""
+_DEFAULT_KS = (2, 5)
 
 
 class LanesPage(Page):
     noun = "comparison"
     lane_chosen = Signal(object, object)
-    """A `Feed`, and the cursor at which to show it."""
+    """Gives a `Feed`, and the cursor at which to show it."""
 
     def __init__(self, host: Host, comparison: Comparison, preferences: Preferences) -> None:
         super().__init__(host)
-        self._comparison, self._preferences = comparison, preferences
+        self._comparison = comparison
+        self._preferences = preferences
         self._selection: tuple[Moment, int] | None = None
+        """The position that the user chose, and the moment for which that choice holds."""
         self._unseen = True
+        self._presenting = False
         self._servers: list[str] = []
         self.editor: LaneEditor | None = None
-        self.strips, self.scoreboard, self.chart = Strips(), ScoreboardPanel(), LaneChartPanel()
+        self.strips = Strips()
+        self.scoreboard = ScoreboardPanel()
+        self.chart = LaneChartPanel()
         self.track = SceneView("The race")
         self._shown = comparison.at
         self.caption = Line(size=12, role="muted", stretches=True)
         self._next = Line(size=12, role="muted", stretches=True)
-        self.narration, self._legend = Paragraph(size=17, lines=2), Legend()
-        self.edit, self.alignment = QPushButton("Choose the lanes…"), QComboBox()
+        self.narration = Paragraph(size=17, lines=2)
+        self._legend = Legend()
+        self.edit = QPushButton("Choose the lanes…")
         self.edit.setProperty("small", True)
+        self.alignment = QComboBox()
         self.alignment.addItems(["Aligned by position", "Racing by compute time"])
         self.alignment.setAccessibleName("How the lanes advance")
         self._panel = Panel("Lanes")
         self._lay_out()
-        self.edit.clicked.connect(self._edit)
+        self.edit.clicked.connect(lambda: self.host.attempt(self._edit))
         self.alignment.activated.connect(lambda index: comparison.set_racing(bool(index)))
         self.strips.position_picked.connect(self._select)
         self.strips.lane_picked.connect(self._choose)
@@ -81,8 +96,9 @@ class LanesPage(Page):
 
     def _lay_out(self) -> None:
         panel = self._panel
-        for part in (panel.title, self.caption, self.alignment):
-            panel.header.addWidget(part, part is self.caption)
+        panel.header.addWidget(panel.title)
+        panel.header.addWidget(self.caption, 1)
+        panel.header.addWidget(self.alignment)
         panel.body.addWidget(self.narration)
         panel.body.addWidget(self.track)
         panel.body.addSpacing(6)
@@ -94,9 +110,10 @@ class LanesPage(Page):
         foot.addStretch(1)
         foot.addWidget(self.edit)
         panel.body.addLayout(foot)
-        bottom, column = QHBoxLayout(), QVBoxLayout(self)
+        bottom = QHBoxLayout()
         bottom.addWidget(self.scoreboard, 64)
         bottom.addWidget(self.chart, 36)
+        column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 9)
         column.addWidget(panel, 1)
         column.addLayout(bottom)
@@ -150,20 +167,21 @@ class LanesPage(Page):
     def start(self) -> None:
         form = self.host.settings()
         plain = checked(replace(form, draft=NO_DRAFT, rule="match", min_confidence=0, tree=""))
-        if is_url(form.target):
-            self._comparison.start(
-                [checked(replace(plain, target=url)) for url in (form.target, *self._servers)]
-            )
+        if engine_for(form).has_own_draft:
+            lanes = [checked(lane) for lane in self._on_each_server(plain)]
         else:
-            self._comparison.start([*self._drafting(form), plain])
+            lanes = [*self._drafting(form), plain]
+        self._comparison.start(lanes)
+
+    def _on_each_server(self, settings: Settings) -> list[Settings]:
+        return [replace(settings, target=url) for url in (settings.target, *self._servers)]
 
     def _drafting(self, form: Settings) -> list[Settings]:
         lanes = [replace(form, **asdict(choice)) for choice in self._choices(form)]
-        # llama.cpp's own rule gives every lane one text, which is what coupled noise is here for.
-        return [
-            replace(lane, rule="match") if lane.rule == "coupled" and is_gguf(form.target) else lane
-            for lane in lanes
-        ]
+        if engine_for(form).gives_logits:
+            return lanes
+        # Coupled noise needs logits. It is here to give every lane one text, which exact match does too.
+        return [replace(lane, rule="match") if lane.rule == "coupled" else lane for lane in lanes]
 
     def set_theme(self, theme: Theme) -> None:
         super().set_theme(theme)
@@ -171,6 +189,7 @@ class LanesPage(Page):
         self.refresh()
 
     def set_presenting(self, on: bool) -> None:
+        self._presenting = on
         self.edit.setVisible(not on)
         self._next.setVisible(not on)
 
@@ -188,65 +207,78 @@ class LanesPage(Page):
         self._fit_track()
 
     def _fit_track(self) -> None:
-        count, px = max(1, len(self._comparison.feeds)), self.theme.px
-        low, high = LANE_HEIGHTS
-        self.track.setFixedHeight(
-            count * max(px(low), min(px(high), int(self.height() * 0.24 / count))) + px(4)
-        )
+        count = max(1, len(self._comparison.feeds))
+        least, most = map(self.theme.px, LANE_HEIGHTS)
+        height = max(least, min(most, int(self.height() * _TRACK_SHARE / count)))
+        self.track.setFixedHeight(count * height + self.theme.px(2 * MARGIN))
 
     def _show_next(self) -> None:
         with contextlib.suppress(SpecvizError):
             form = self.host.settings()
-            titles = [lane_title(lane, served=is_gguf(form.target)) for lane in self._drafting(form)]
-            if is_url(form.target):
-                titles = [lane_title(replace(form, target=url)) for url in (form.target, *self._servers)]
+            engine = engine_for(form)
+            lanes = self._on_each_server(form) if engine.has_own_draft else self._drafting(form)
+            titles = [lane_title(lane, served=not engine.gives_logits) for lane in lanes]
             self._next.show_text(f"Next run: {'  |  '.join(titles)}", self.theme)
 
     def refresh(self) -> None:
-        comparison, theme = self._comparison, self.theme
-        lanes, moment = comparison.lanes(), comparison.at
+        theme = self.theme
+        moment = self._comparison.at
+        lanes = self._comparison.lanes()
         text = shared_text(lanes)
         chosen = self._selection[1] if self._selection and self._selection[0] is moment else None
-        selected = len(text.writers) - 1 if chosen is None else max(0, min(chosen, len(text.writers) - 1))
-        source = "Recording" if comparison.path else "Computing…" if comparison.waiting else "Live"
+        last = len(text.writers) - 1
+        selected = last if chosen is None else max(0, min(chosen, last))
         self._panel.title.show_text("LANES", theme)
-        about = pace_text(comparison.slowed) if comparison.playing else ""
-        key = _TRACK_KEY if all(each.metrics.drafting_timed for each in comparison.replays) else _UNSPLIT_KEY
-        about = about or (describe_comparison(lanes) if self.edit.isHidden() else key)
-        self.caption.show_text(f"{source} · {about}", theme)
-        self._fit_track()
-        move = Move(int(comparison.playing), comparison.beat) if moment != self._shown else None
-        self._shown = moment
-        self.track.show_scene(lambda canvas, rect: track_scene(canvas, rect, lanes, moment), theme, move)
-        self.alignment.setCurrentIndex(moment.racing)
-        self.narration.show_html(html.escape(narrate_lanes(lanes, text, moment, chosen)), theme)
-        legend = [("accepted", "the draft guessed it"), ("correction", "it guessed wrong")]
-        legend += [("bonus", FATE_NAMES["bonus"]), ("plain", "target alone")]
-        self._legend.show_entries(legend, theme)
+        self.caption.show_text(f"{self._source()} · {self._about(lanes)}", theme)
+        self._show_track(lanes, moment)
+        self.alignment.setCurrentIndex(1 if moment.racing else 0)
+        self.narration.show_text(narrate_lanes(lanes, text, moment, chosen), theme)
+        self._legend.show_entries(_LEGEND, theme)
         self.strips.show_lanes(lanes, text, selected, theme)
         self.scoreboard.show_lanes(lanes, text, theme)
         self.chart.show_position(lanes, text, selected, theme)
         self.commands_changed.emit()
 
+    def _source(self) -> str:
+        if self._comparison.path:
+            return "Recording"
+        return "Computing…" if self._comparison.waiting else "Live"
+
+    def _about(self, lanes: Sequence[Lane]) -> str:
+        comparison = self._comparison
+        if comparison.playing and (pace := pace_text(comparison.slowed)):
+            return pace
+        if self._presenting:
+            return describe_comparison(lanes)
+        if all(replay.metrics.drafting_timed for replay in comparison.replays):
+            return _TRACK_KEY
+        return _UNSPLIT_KEY
+
+    def _show_track(self, lanes: Sequence[Lane], moment: Moment) -> None:
+        move = None
+        if moment != self._shown:
+            move = Move(1 if self._comparison.playing else 0, self._comparison.beat)
+        self._shown = moment
+        self._fit_track()
+        self.track.show_scene(lambda canvas, rect: track_scene(canvas, rect, lanes, moment), self.theme, move)
+
     def _choices(self, form: Settings) -> list[LaneChoice]:
         if self.editor:
             self._preferences.lanes = self.editor.choices()
-        usable = form.draft not in (NO_DRAFT, LOOKUP) and (can_draft(form.draft) or not is_gguf(form.target))
-        own = [LaneChoice(form.draft, k, "coupled") for k in (2, 5)] * usable
+        usable = form.draft not in (NO_DRAFT, LOOKUP) and engine_for(form).can_draft(form.draft)
+        own = [LaneChoice(form.draft, k, "coupled") for k in _DEFAULT_KS] if usable else []
         return self._preferences.lanes or [*own, LaneChoice(LOOKUP, 4, "coupled")]
 
     def _edit(self) -> None:
-        def show() -> None:
-            if is_url(self.host.settings().target):
-                self._choose_servers()
-                return
-            if self.editor is None:
-                self.editor = LaneEditor(self._choices(self.host.settings()), self)
-                self.editor.submitted.connect(partial(self.host.attempt, self.start))
-                self.editor.finished.connect(self._show_next)
-            self.editor.show()
-
-        self.host.attempt(show)
+        form = self.host.settings()
+        if engine_for(form).has_own_draft:
+            self._choose_servers()
+            return
+        if self.editor is None:
+            self.editor = LaneEditor(self._choices(form), self)
+            self.editor.submitted.connect(partial(self.host.attempt, self.start))
+            self.editor.finished.connect(self._show_next)
+        self.editor.show()
 
     def _choose_servers(self) -> None:
         typed, accepted = QInputDialog.getMultiLineText(self, "Lanes", _SERVERS, "\n".join(self._servers))
@@ -281,8 +313,9 @@ class LanesPage(Page):
         self._comparison.seek(reached)
 
     def _choose(self, index: int) -> None:
-        """Open the lane's round that wrote the selected token, or its latest if it has not got that far."""
-        feed, lane = self._comparison.feeds[index], self._comparison.lanes()[index]
+        """Opens the lane's round that wrote the selected token, or its latest if it is not that far."""
+        feed = self._comparison.feeds[index]
+        lane = self._comparison.lanes()[index]
         if isinstance(feed, Feed):
             self._comparison.pause()
             token = lane.token(min(self.strips.selected, lane.length - 1))

@@ -1,27 +1,29 @@
 """The probability bar chart."""
 
+from functools import partial
+
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent
 from PySide6.QtGui import QHelpEvent, QResizeEvent
 
 from specviz.replay.frame import Frame
 from specviz.scene.bars import BAR, bars_scene
-from specviz.scene.core.canvas import Canvas, Rect, Scene
-from specviz.scene.core.motion import still
-from specviz_app.ui.views.ink import Ink
-from specviz_app.ui.views.painter import measure_at, paint_scene
-from specviz_app.ui.views.scene_view import show_tip
+from specviz.scene.core.canvas import Scene
+from specviz.scene.core.motion import Drawn, still
+from specviz_app.ui.views.painter import Build, area_of, built
+from specviz_app.ui.views.plot import BEHIND, Plot
+from specviz_app.ui.views.scene_view import MARGIN, show_tip
 from specviz_app.ui.views.theme import Theme
-from specviz_app.ui.views.widgets import Plot
 
 
 class BarChart(Plot):
-    """The plot's units are the scene's. Its bars are pyqtgraph's, and its words are ours."""
+    """pyqtgraph draws the scene's bars, and our painter the rest. The plot's units are the scene's."""
 
-    _shown: tuple[Frame, bool, bool] | None = None
+    # A default on the class, since pyqtgraph calls `resizeEvent` from its own constructor.
+    _build: Build | None = None
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(self._all_but_the_bars, BEHIND)
         self.setAccessibleName("Probability bars")
         self.getPlotItem().hideAxis("bottom")
         self.getPlotItem().layout.setContentsMargins(0, 0, 0, 0)
@@ -34,40 +36,39 @@ class BarChart(Plot):
         }
         for item in self._bars.values():
             self.addItem(item, ignoreBounds=True)
-        self.add_layer(self._paint_words, -1000)
 
     def show_frame(self, frame: Frame, theme: Theme, *, detail: bool, logits: bool = False) -> None:
-        restyled, self._shown = theme != self.theme, (frame, detail, logits)
+        restyled = theme != self.theme
+        self._build = partial(bars_scene, frame=frame, detail=detail, logits=logits)
         self.set_theme(theme)
-        self._arrange(restyled)
+        self._arrange(always=restyled)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
-        self._arrange(True)
+        self._arrange(always=True)
 
-    def _arrange(self, restyled: bool) -> None:
-        if self._shown is None:
+    def _arrange(self, *, always: bool) -> None:
+        """Unless `always` is set, an unchanged scene is not painted again."""
+        if self._build is None:
             return
-        (frame, detail, logits), scale = self._shown, self.theme.scale
-        canvas, width, height = Canvas(measure_at(scale)), self.width() / scale, self.height() / scale
-        bars_scene(canvas, Rect(2, 2, width - 4, height - 4), frame, detail=detail, logits=logits)
-        if canvas.scene == self.items_by_key and not restyled:
+        area = area_of(self, self.theme)
+        scene = built(self._build, area.inset(MARGIN, MARGIN), self.theme)
+        if scene == self.items_by_key and not always:
             return
-        self.items_by_key = canvas.scene
-        if self.box.targetRange() != [[0, width], [0, height]]:
-            self.box.setRange(xRange=(0, width), yRange=(0, height), padding=0)
+        self.items_by_key = scene
+        if self.box.targetRange() != [[0, area.w], [0, area.h]]:
+            self.box.setRange(xRange=(0, area.w), yRange=(0, area.h), padding=0)
         for role, bars in self._bars.items():
-            rects = [item.rect for key, item in canvas.scene.items() if key.startswith(BAR + role)]
+            rects = [item.rect for key, item in scene.items() if key.startswith(BAR + role)]
             bars.setVisible(bool(rects))
             if rects:
                 x, y, w, h = map(list, zip(*rects, strict=True))
                 bars.setOpts(x0=x, y0=y, width=w, height=h, brush=self.theme.colour(role))
-        self.setAccessibleDescription(". ".join(item.tip for item in canvas.scene.values() if item.tip))
+        self.setAccessibleDescription(". ".join(item.tip for item in scene.values() if item.tip))
         self.viewport().update()
 
-    def _paint_words(self, ink: Ink) -> None:
-        rest = {key: item for key, item in self.items_by_key.items() if not key.startswith(BAR)}
-        paint_scene(ink.painter, still(rest), self.theme)
+    def _all_but_the_bars(self) -> list[Drawn]:
+        return still({key: item for key, item in self.items_by_key.items() if not key.startswith(BAR)})
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:

@@ -139,6 +139,9 @@ def _paint_box(painter: QPainter, item: Item, rect: Rect, theme: Theme) -> None:
     # On the pixel grid an edge is crisp, and several times cheaper.
     x, y = round(rect.x * scale), round(rect.y * scale)
     w, h = round(rect.right * scale) - x, round(rect.bottom * scale) - y
+    if rect.h == 1:
+        # Rounding both edges would make some ruled lines thicker than others, or lose them.
+        h = max(1, int(scale))
     if item.line or (item.fill and item.radius):
         weight = max(1, round(item.weight * scale)) if item.line else 0
         outline = QRectF(x + weight / 2, y + weight / 2, w - weight, h - weight)

@@ -1,6 +1,5 @@
 """Plays the way from one scene to the next. Nothing ever waits for it: a new scene cuts it short."""
 
-from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from specviz_app.ui.views.painter import bounds
 from specviz_app.ui.views.theme import Theme
 
 _MOST_RECTS = 40
+"""Past this many changed items, one rectangle around them all is cheaper to repaint."""
 
 
 class Move(NamedTuple):
@@ -27,13 +27,15 @@ JUMP = Move()
 
 
 class Transition(QObject):
-    def __init__(self, widget: QWidget, update: Callable[[QRegion], None] | None = None) -> None:
+    def __init__(self, widget: QWidget) -> None:
         super().__init__(widget)
         self.scene: Scene = {}
         self.drawn: list[Drawn] = []
-        self._widget, self._update = widget, update or widget.update
-        self._left: Scene = {}
-        self._direction, self._theme = 0, Theme()
+        """What the widget should paint at this moment."""
+        self._widget = widget
+        self._previous: Scene = {}
+        self._direction = 0
+        self._theme = Theme()
         self.animation = QVariantAnimation(self, startValue=0.0, endValue=1.0)
         self.animation.valueChanged.connect(self._advance)
 
@@ -43,40 +45,42 @@ class Transition(QObject):
 
     def show(self, scene: Scene, theme: Theme, move: Move | None) -> None:
         """With no `move` it is still the same step, so a transition that is under way goes on."""
-        left, self.scene, restyled, self._theme = self.scene, scene, theme != self._theme, theme
+        previous = self.scene
+        restyled = theme != self._theme
+        self.scene = scene
+        self._theme = theme
         if restyled:
             self.drawn = []
-            self._update(QRegion(self._widget.rect()))
+            self._widget.update()
         elif move is None and self.moving:
             return
         self.animation.stop()
         self._direction = 0
-        if (
-            move
-            and move.direction
-            and theme.motion
-            and not restyled
-            and left != scene
-            and self._widget.isVisible()
-        ):
+        can_move = theme.motion and not restyled and self._widget.isVisible()
+        if can_move and move and move.direction and previous != scene:
             self.animation.setDuration(max(1, round(1000 * move.seconds)))
             self.animation.start()
-            self._left, self._direction = left, move.direction
-            self._draw(still(left))
+            self._previous = previous
+            self._direction = move.direction
+            self._draw(still(previous))
         else:
             self._draw(still(scene))
 
     def _advance(self, progress: float) -> None:
         if self._direction > 0:
-            self._draw(between(self._left, self.scene, progress))
+            self._draw(between(self._previous, self.scene, progress))
         elif self._direction < 0:
-            self._draw(between(self.scene, self._left, 1 - progress))
+            self._draw(between(self.scene, self._previous, 1 - progress))
 
     def _draw(self, drawn: list[Drawn]) -> None:
         """Only what has changed is painted again."""
-        rects = [bounds(each, self._theme.scale) for each in set(drawn).symmetric_difference(self.drawn)]
-        self.drawn, region = drawn, QRegion()
-        for rect in [reduce(QRect.united, rects)] if len(rects) > _MOST_RECTS else rects:
+        changed = set(drawn).symmetric_difference(self.drawn)
+        self.drawn = drawn
+        rects = [bounds(each, self._theme.scale) for each in changed]
+        if len(rects) > _MOST_RECTS:
+            rects = [reduce(QRect.united, rects)]
+        region = QRegion()
+        for rect in rects:
             region += rect
         if rects:
-            self._update(region)
+            self._widget.update(region)

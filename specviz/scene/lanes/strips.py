@@ -1,0 +1,258 @@
+"""The text that the lanes share, with a strip under it for each lane.
+
+A band is one line of the text with its strips. Each position of the text has a column in one band.
+"""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from specviz.replay.lanes.differences import SharedText
+from specviz.replay.lanes.moments import Lane
+from specviz.replay.lanes.ranking import finished
+from specviz.replay.prose.wording import visible
+from specviz.scene.core.canvas import LEFT, Canvas, Measure, Rect
+from specviz.scene.core.colours import MARKS
+
+_NAMES = 156
+_NAME_GAP = 7
+_EDGE = 2
+"""The strips keep this far from the right edge."""
+_TEXT_LINE = 27
+_BAND_GAP = 8
+_STRIP_LEAST, _STRIP_MOST = 16, 24
+_COLUMN_LEAST, _COLUMN_MOST = 20, 260
+_ROUND_GAP = 3
+_SHARED_SIZE, _SHARED_PADDING = 19, 8
+_OWN_SIZE, _OWN_PADDING = 14, 22
+"""A lane whose text differs writes its own tokens in its strip, each after a mark."""
+_OWN_MARK = 14
+
+
+class _Column(NamedTuple):
+    x: float
+    width: float
+
+
+def _label(lane: Lane, position: int) -> str:
+    token = lane.token(position)
+    if not (lane.replay and token):
+        return ""
+    return visible(lane.replay.label(token.id), spaces=False).strip() or "·"
+
+
+def _shared_label(text: SharedText, position: int) -> str:
+    return _label(text.writers[position], position) if position < len(text.writers) else ""
+
+
+class StripLayout:
+    """Says where each position goes. It is kept between steps, so that each token is measured once."""
+
+    def __init__(self) -> None:
+        self.lanes: Sequence[Lane] = ()
+        self.text = SharedText((), {})
+        self.area = Rect(0, 0, 0, 0)
+        self.strip_height = _STRIP_LEAST
+        self._widths: list[float] = []
+        self._columns: list[_Column] = []
+        self._starts = [0]
+        """The first position of each band."""
+        self._basis: object = None
+        """All that the widths and the bands depend on, apart from the lanes' lengths."""
+        self._measured: list[int] = []
+        """How much has been measured of the shared text, and then of each lane that differs."""
+
+    def update(self, lanes: Sequence[Lane], text: SharedText, area: Rect, measure: Measure) -> None:
+        self.lanes = lanes
+        self.text = text
+        self.area = area
+        self.strip_height = self._tallest_strip()
+        self._wrap_from(self._measure_new_tokens(measure))
+
+    @property
+    def band_count(self) -> int:
+        return len(self._starts)
+
+    @property
+    def band_height(self) -> float:
+        return _TEXT_LINE + self.strip_height * len(self.lanes) + _BAND_GAP
+
+    @property
+    def bands_in_view(self) -> int:
+        return max(1, int((self.area.h + _BAND_GAP) / self.band_height))
+
+    def band_of(self, position: int) -> int:
+        return max(0, bisect_right(self._starts, position) - 1)
+
+    def positions(self, band: int) -> range:
+        """A band past the end of the text has none."""
+        end = len(self._columns)
+        start = self._starts[band] if band < self.band_count else end
+        stop = self._starts[band + 1] if band + 1 < self.band_count else end
+        return range(start, stop)
+
+    def line(self, row: int, lane: int | None) -> Rect:
+        """Returns a lane's strip with its name, or for None the line of text. Row 0 is the top band."""
+        top = row * self.band_height + 1
+        if lane is None:
+            return self.area.row(top, _TEXT_LINE)
+        return self.area.row(top + _TEXT_LINE + lane * self.strip_height, self.strip_height)
+
+    def cell(self, position: int, lane: int | None, first_band: int) -> Rect:
+        """Returns a position's part of a line, when the view is scrolled to `first_band`."""
+        line = self.line(self.band_of(position) - first_band, lane)
+        column = self._columns[position]
+        return Rect(column.x, line.y, column.width, line.h)
+
+    def position_at(self, x: float, y: float, first_band: int) -> int | None:
+        row = int((y - self.area.y) // self.band_height)
+        if 0 <= row < self.bands_in_view:
+            for position in self.positions(first_band + row):
+                column = self._columns[position]
+                if column.x <= x < column.x + column.width:
+                    return position
+        return None
+
+    def lane_at(self, x: float, y: float, first_band: int) -> int | None:
+        """Returns the lane whose name is at a point."""
+        for row in range(min(self.bands_in_view, self.band_count - first_band)):
+            for lane in range(len(self.lanes)):
+                if self.line(row, lane).left_part(_NAMES).holds(x, y):
+                    return lane
+        return None
+
+    def _tallest_strip(self) -> int:
+        """Fits as many bands as stay legible, and then makes the strips as tall as those allow."""
+        strips = max(1, len(self.lanes))
+        room = self.area.h + _BAND_GAP
+        besides_strips = _TEXT_LINE + _BAND_GAP
+        bands = max(1, room // (besides_strips + strips * _STRIP_LEAST))
+        height = int((room / bands - besides_strips) / strips)
+        return max(_STRIP_LEAST, min(_STRIP_MOST, height))
+
+    def _measure_new_tokens(self, measure: Measure) -> int:
+        """Widens the columns for the tokens that have come into view. Returns the first such position."""
+        text = self.text
+        differing = [lane for lane in self.lanes if lane.name in text.differences]
+        differs_from = {lane.name: text.differences[lane.name].position for lane in differing}
+        lengths = [len(text.writers), *(lane.length for lane in differing)]
+        basis = (measure, self.area.x, self.area.w, [lane.replay for lane in self.lanes], differs_from)
+        went_back = any(length < done for length, done in zip(lengths, self._measured, strict=False))
+        if basis != self._basis or went_back:
+            self._basis = basis
+            self._widths = []
+            self._measured = [0, *differs_from.values()]
+
+        needed = [
+            (position, measure(_shared_label(text, position), _SHARED_SIZE, False) + _SHARED_PADDING)
+            for position in range(self._measured[0], len(text.writers))
+        ]
+        for lane, done in zip(differing, self._measured[1:], strict=True):
+            needed += [
+                (position, measure(_label(lane, position), _OWN_SIZE, False) + _OWN_PADDING)
+                for position in range(done, lane.length)
+            ]
+        self._measured = lengths
+
+        first = len(self._widths)
+        self._widths += [_COLUMN_LEAST] * (max(lengths) - first)
+        for position, width in needed:
+            self._widths[position] = max(self._widths[position], min(width, _COLUMN_MOST))
+            first = min(first, position)
+        return first
+
+    def _wrap_from(self, changed: int) -> None:
+        """Columns only widen, so the bands before the changed position's stay as they are."""
+        band = self.band_of(changed)
+        start = self._starts[band]
+        del self._starts[band + 1 :]
+        del self._columns[start:]
+        x = left = self.area.x + _NAMES
+        for position in range(start, len(self._widths)):
+            width = self._widths[position]
+            if x + width > self.area.right - _EDGE and position > self._starts[-1]:
+                self._starts.append(position)
+                x = left
+            self._columns.append(_Column(x, width))
+            x += width
+
+
+def strips_scene(canvas: Canvas, layout: StripLayout, first_band: int, selected: int) -> None:
+    """Draws only the bands in view, so a long text costs no more than a short one."""
+    unfinished = [bool(lane.replay) and not finished(lane) for lane in layout.lanes]
+    rows = layout.bands_in_view
+    if not any(unfinished):
+        rows = min(rows, layout.band_count - first_band)
+    for row in range(rows):
+        band = first_band + row
+        for index, lane in enumerate(layout.lanes):
+            key = f"strips/band/{band}/{lane.name}"
+            line = layout.line(row, index)
+            _name(canvas, key, line, lane)
+            if unfinished[index]:
+                _rail(canvas, f"{key}/rail", layout, band, line, lane)
+        for position in layout.positions(band):
+            _position(canvas, layout, position, first_band)
+        if selected in layout.positions(band):
+            head = layout.cell(selected, None, first_band)
+            whole = head.row(0, layout.band_height - _BAND_GAP)
+            canvas.box("strips/selected", whole, line="text", weight=1.5, radius=3)
+
+
+def _name(canvas: Canvas, key: str, line: Rect, lane: Lane) -> None:
+    ink = "muted" if lane.plain else "text"
+    if lane.failure:
+        ink = "rejected/ink"
+    place = line.left_part(_NAMES - _NAME_GAP + 1)
+    canvas.text(key, place, lane.name, ink, 13, LEFT, bold=True)
+    beside = place.without_left(canvas.measure(lane.name, 13, True) + _NAME_GAP)
+    canvas.label(f"{key}/title", beside, _brief(lane.title), "muted", 12, LEFT)
+    if lane.replay is None:
+        failure = f"{MARKS['rejected']} {lane.failure}"
+        canvas.text(f"{key}/failure", line.without_left(_NAMES), failure, "rejected/ink", 12, LEFT)
+
+
+def _brief(title: str) -> str:
+    """Keeps a title's first two parts, such as the draft and k."""
+    parts = title.partition(": ")[0].split(",")
+    return ",".join(parts[:2])
+
+
+def _rail(canvas: Canvas, key: str, layout: StripLayout, band: int, line: Rect, lane: Lane) -> None:
+    """Shades the part of a strip that its lane has yet to write, as the race shows its track."""
+    positions = layout.positions(band)
+    if lane.length >= positions.stop and band + 1 < layout.band_count:
+        return
+    left = line.x + _NAMES
+    if lane.length - 1 in positions:
+        left = layout.cell(lane.length - 1, None, band).right
+    canvas.box(key, Rect(left, line.y, line.right - _EDGE - left, line.h).inset(0, 1), "muted/6")
+
+
+def _position(canvas: Canvas, layout: StripLayout, position: int, first_band: int) -> None:
+    head = layout.cell(position, None, first_band).inset(2)
+    canvas.text(f"strips/{position}", head, _shared_label(layout.text, position), "text", _SHARED_SIZE)
+    for index, lane in enumerate(layout.lanes):
+        token = lane.token(position)
+        if token is None:
+            continue
+        key = f"strips/{position}/{lane.name}"
+        cell = layout.cell(position, index, first_band)
+        # A round is one unbroken bar, which ends with the target's own token.
+        gap = 0 if token.fate == "accepted" else _ROUND_GAP
+        fill = "plain/12" if token.fate == "plain" else f"{token.fate}/30"
+        canvas.box(key, cell.left_part(cell.w - gap).inset(0, 1), fill)
+
+        mark, ink = MARKS[token.fate], f"{token.fate}/ink"
+        difference = layout.text.differences.get(lane.name)
+        if difference is None or position < difference.position:
+            canvas.text(f"{key}/mark", cell, mark, ink, 14, bold=True)
+            continue
+        canvas.text(
+            f"{key}/own", cell.without_left(_OWN_MARK), _label(lane, position), "text", _OWN_SIZE, LEFT
+        )
+        if position == difference.position:
+            canvas.text(f"{key}/mark", cell.inset(2), "≠", "rejected/ink", 14, LEFT, bold=True)
+            canvas.box(f"{key}/differs", cell, line="rejected", weight=2, radius=2)
+        else:
+            canvas.text(f"{key}/mark", cell.inset(2), mark, ink, 11, LEFT, bold=True)
