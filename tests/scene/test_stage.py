@@ -7,10 +7,10 @@ from specviz import Committed, Judged, Rewound, Verified
 from specviz.replay.frame import frame_at
 from specviz.replay.prose.sentences import plain_text
 from specviz.replay.prose.terms import TERMS
-from specviz.replay.prose.wording import first_layers
 from specviz.replay.replay import Place
 from specviz.scene.core.canvas import Rect
 from specviz.scene.core.motion import between, still
+from specviz.trace.drafting import first_layers_drafting
 from specviz_resources import FIRST_RECORDING, SAMPLED_RECORDING
 from support.scenes import AREA, cursor_after, part, recorded, staged
 from support.tables import hashed, replayed, scripted, weather
@@ -65,7 +65,7 @@ def test_a_draft_of_the_targets_own_layers_is_not_called_a_small_model():
 def test_the_narration_names_the_targets_own_layers_as_the_stage_does():
     said = plain_text(frame_at(recorded(FIRST_RECORDING.with_name("edit-layers.specviz")), 3).narration)
     assert said == "Guess 1 of 4: the draft runs the target's first 12 layers, and guesses “neurotransmit”."
-    assert first_layers("layers:1") == "first layer"
+    assert first_layers_drafting("layers:1").label == "first layer"
 
 
 def test_a_token_has_one_column_in_the_caches_too():

@@ -14,7 +14,7 @@ from specviz.replay.timings import SHORTEST, NoisyTime, timing
 from specviz.trace.addresses import is_url, public_name
 from specviz.trace.comparisons import Failure
 from specviz.trace.reports import Reports
-from specviz.trace.settings import NO_DRAFT, Settings, draft_shape
+from specviz.trace.settings import NO_DRAFT, Settings
 
 PLAIN = "Plain"
 
@@ -41,10 +41,6 @@ class Lane:
     @property
     def plain(self) -> bool:
         return self.name == PLAIN
-
-    @property
-    def served(self) -> bool:
-        return bool(self.replay and self.replay.header.server)
 
     @property
     def reports(self) -> Reports:
@@ -80,7 +76,11 @@ def lane_title(settings: Settings, *, served: bool = False) -> str:
         return public_name(settings.target).partition("://")[2]
     if settings.draft == NO_DRAFT:
         return "no draft"
-    parts = [brief_name(settings.draft), draft_shape(settings).replace(" =", "")]
+    parts = [brief_name(settings.draft)]
+    if settings.tree:
+        parts.append(f"tree {settings.tree}")
+    if not settings.tree or settings.tree.startswith("auto"):
+        parts.append(f"k {settings.k}")
     if settings.min_confidence:
         parts.append(OPTIONS["min_confidence"].in_brief(settings))
     if not served:

@@ -11,7 +11,6 @@ from specviz.options import sampling_in_brief
 from specviz.trace.events import RatioEvidence
 from specviz.trace.header import Header
 from specviz.trace.labels import PART, UNSAID, split_at_bytes
-from specviz.trace.settings import LAYERS
 
 TABLE_DRIVEN = "table-driven, not real models"
 
@@ -169,12 +168,6 @@ def ratio_percents(evidence: RatioEvidence) -> tuple[str, str, str]:
     p, q = evidence.target_prob, evidence.draft_prob
     top, bottom, chance, _ = ratio_texts(evidence)
     return percent(top, p), percent(bottom, q), percent(chance, p / q)
-
-
-def first_layers(draft: str) -> str:
-    """The draft `layers:N`, in words."""
-    count = draft.removeprefix(LAYERS)
-    return "first layer" if count == "1" else f"first {count} layers"
 
 
 def short_name(model: str) -> str:
