@@ -212,9 +212,11 @@ def _bin(canvas: Canvas, key: str, axes: Axes, slot: Rect, shown: Bin) -> None:
 
     # The number sits on its bar, unless the line at p would run through it.
     base = level.y if 0 < bar.y - level.centre_y < _ABOVE_BARS + 2 else bar.y
-    share, ink = _share_text(shown.share), "residual/ink"
+    share = _share_text(shown.share)
+    ink = "residual/ink"
     if shown.astray:
-        share, ink = f"{MARKS['rejected']} {share}", "rejected/ink"
+        share = f"{MARKS['rejected']} {share}"
+        ink = "rejected/ink"
     above = Rect(slot.x, base - _ABOVE_BARS, slot.w, _ABOVE_BARS - 2)
     canvas.text(f"{key}/share", above, share, ink, 16, bold=True, smallest=10)
 

@@ -17,38 +17,27 @@ class Layer:
     widget: QWidget
     origin: QPoint
     clip: QRect
-    """The part of it that shows. Both are in the coordinates of the outermost widget."""
+    """The part of the widget that shows. This and `origin` are in the outermost widget's coordinates."""
 
     def draw(self, device: QPaintDevice) -> None:
         view = self.widget.parentWidget()
         if isinstance(view, QGraphicsView):
-            # pyqtgraph keeps its background as a bitmap, and stamps scatter points from one.
+            # pyqtgraph keeps its background as a bitmap.
             view.setCacheMode(QGraphicsView.CacheModeFlag.CacheNone)
-            _set_export_mode(view, True)
-        try:
-            with QPainter(device) as painter:
-                # A graphics view has a `render` of its own, which draws the scene instead.
-                QWidget.render(self.widget, painter, QPoint(), QRegion(), QWidget.RenderFlag(0))
-        finally:
-            if isinstance(view, QGraphicsView):
-                _set_export_mode(view, False)
-
-
-def _set_export_mode(view: QGraphicsView, on: bool) -> None:
-    for item in view.items():
-        if set_mode := getattr(item, "setExportMode", None):
-            set_mode(on, {"antialias": True})
+        with QPainter(device) as painter:
+            # A graphics view has a `render` of its own, which draws the scene instead.
+            QWidget.render(self.widget, painter, QPoint(), QRegion(), QWidget.RenderFlag(0))
 
 
 def layers(root: QWidget) -> Iterator[Layer]:
-    """The visible widgets, from the back to the front."""
+    """Yields the visible widgets, from the back to the front."""
+    return _with_children(Layer(root, QPoint(), root.rect()))
 
-    def descend(layer: Layer) -> Iterator[Layer]:
-        yield layer
-        for child in layer.widget.children():
-            if isinstance(child, QWidget) and not child.isHidden() and not child.isWindow():
-                area = child.geometry().translated(layer.origin)
-                if area.intersects(layer.clip):
-                    yield from descend(Layer(child, area.topLeft(), area.intersected(layer.clip)))
 
-    return descend(Layer(root, QPoint(), root.rect()))
+def _with_children(layer: Layer) -> Iterator[Layer]:
+    yield layer
+    for child in layer.widget.children():
+        if isinstance(child, QWidget) and not child.isHidden() and not child.isWindow():
+            area = child.geometry().translated(layer.origin)
+            if area.intersects(layer.clip):
+                yield from _with_children(Layer(child, area.topLeft(), area.intersected(layer.clip)))

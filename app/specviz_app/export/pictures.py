@@ -8,14 +8,14 @@ from PySide6.QtWidgets import QWidget
 
 from specviz_app.export.formats import PNG_SCALE, XML_DECLARATION, Pdf, blank, png
 from specviz_app.export.layers import layers
-from specviz_app.export.svg import svg_pieces
+from specviz_app.export.svg import widget_svg
 
 STILLS = (".png", ".svg", ".pdf")
 
 
 def still(widget: QWidget, suffix: str, background: QColor, title: str) -> bytes:
     if suffix == ".svg":
-        return "".join([XML_DECLARATION, *svg_pieces(widget, background, title)]).encode()
+        return (XML_DECLARATION + widget_svg(widget, background, title)).encode()
     if suffix == ".pdf":
         return _pdf(widget, background, title)
     pixels = blank(widget.size(), PNG_SCALE, background)
@@ -27,7 +27,7 @@ def _pdf(widget: QWidget, background: QColor, title: str) -> bytes:
     with closing(Pdf(title)) as pdf:
         painter = pdf.new_page(widget.size(), background)
         for layer in layers(widget):
-            # A widget paints with a state of its own, which has no clip. A recording of it obeys ours.
+            # A widget would ignore this painter's clip, but a recording of the widget obeys it.
             recording = QPicture()
             layer.draw(recording)
             painter.save()

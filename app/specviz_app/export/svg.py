@@ -1,4 +1,4 @@
-"""A widget as SVG, through QSvgGenerator. pyqtgraph's own exporter crashes under recent PySide6."""
+"""A tab as SVG. It goes through QSvgGenerator, since a tab has tables and fields as well as scenes."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QTextEdit, QWidget
 
 from specviz.replay.prose.wording import isolated
-from specviz.scene.core.svg import NOT_XML, xml_text
+from specviz.scene.core.svg import NOT_XML, fitted, xml_text
 from specviz_app.export.layers import Layer, layers
 
 _NAMESPACES = 'xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"'
@@ -36,11 +36,12 @@ _IMPLIED = {
     ("vector-effect", "non-scaling-stroke"),
     ("stroke-width", "0"),
 }
+"""A group's attributes that only repeat the root's, or that change nothing."""
 _PREFIXES = {"{http://www.w3.org/1999/xlink}": "xlink:", "{http://www.w3.org/XML/1998/namespace}": "xml:"}
+_BOLD = 600
 
 
-def svg_pieces(widget: QWidget, background: QColor, title: str) -> list[str]:
-    """Joined, they make one `<svg>` element."""
+def widget_svg(widget: QWidget, background: QColor, title: str) -> str:
     width, height = widget.width(), widget.height()
     style = " ".join(f'{name}="{value}"' for name, value in _INHERITED.items())
     pieces = [
@@ -49,111 +50,116 @@ def svg_pieces(widget: QWidget, background: QColor, title: str) -> list[str]:
         f"<title>{xml_text(title)}</title>\n",
         f'<rect width="{width}" height="{height}" fill="{background.name()}"/>\n',
     ]
-    names = {child: f"w{number}" for number, child in enumerate([widget, *widget.findChildren(QWidget)])}
-    for layer in layers(widget):
-        name, editor = names[layer.widget], layer.widget.parentWidget()
-        spacing = editor.document().defaultFont().wordSpacing() if isinstance(editor, QTextEdit) else 0
-        if drawn := _tidied(_generated(layer), name, spacing):
-            pieces += [_opening(layer, name), *drawn, "</g>\n"]
-    return [*pieces, "</svg>\n"]
+    for number, layer in enumerate(layers(widget)):
+        name = f"w{number}"
+        if elements := _tidied(layer, name):
+            pieces += [_opening(layer, name), *elements, "</g>\n"]
+    return "".join([*pieces, "</svg>\n"])
 
 
 def _opening(layer: Layer, name: str) -> str:
-    clip, origin = layer.clip.translated(-layer.origin), layer.origin
+    """Opens the group that places a widget and clips it."""
+    clip = layer.clip.translated(-layer.origin)
     return (
         f'<clipPath id="{name}"><rect x="{clip.x()}" y="{clip.y()}" width="{clip.width()}" '
         f'height="{clip.height()}"/></clipPath>'
-        f'<g transform="translate({origin.x()},{origin.y()})" clip-path="url(#{name})">\n'
+        f'<g transform="translate({layer.origin.x()},{layer.origin.y()})" clip-path="url(#{name})">\n'
     )
 
 
-def _generated(layer: Layer) -> bytes:
-    buffer, generator = QBuffer(), QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
+def _generated(layer: Layer) -> ElementTree.Element:
+    buffer = QBuffer()
+    generator = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
     generator.setOutputDevice(buffer)
     generator.setSize(layer.widget.size())
     generator.setResolution(layer.widget.logicalDpiY())
     layer.draw(generator)
-    return bytes(buffer.data().data())
-
-
-def _tidied(document: bytes, prefix: str, word_spacing: float) -> list[str]:
-    """Qt's output without its repetition, with ids that are this widget's own, and with text pinned down.
-
-    Qt writes its definitions, then one outer group, which holds a group for each state of the painter.
-    """
-    head, _, body = document.partition(b"</defs>")
-    groups = body.partition(b">")[2].split(b"</g>")[:-1]
-    parts = [head[head.index(b"<defs>") :] + b"</defs>", *groups]
-    return [piece for part in parts if (piece := _piece(part, prefix, word_spacing))]
-
-
-def _piece(part: bytes, prefix: str, word_spacing: float) -> str:
+    document = bytes(buffer.data().data()).decode(errors="replace")
     # Qt copies control characters from a token into the file, where XML allows none.
-    source = NOT_XML.sub("\ufffd", part.decode(errors="replace")) + "</g>" * part.count(b"<g ")
-    root = ElementTree.fromstring(f"<svg {_NAMESPACES}>{source}</svg>")
-    written = "".join([_written(element, prefix, word_spacing) for element in root])
-    return written and f"{written}\n"
+    return ElementTree.fromstring(NOT_XML.sub("\ufffd", document))
+
+
+def _tidied(layer: Layer, prefix: str) -> list[str]:
+    """Returns Qt's SVG of one widget without its repetition. Each id starts with `prefix`.
+
+    Qt ends with its definitions, and then one outer group that holds a group for each state of the painter.
+    """
+    *_, definitions, groups = _generated(layer)
+    editor = layer.widget.parentWidget()
+    word_spacing = editor.document().defaultFont().wordSpacing() if isinstance(editor, QTextEdit) else 0
+    written = (_written(element, prefix, word_spacing) for element in (definitions, *groups))
+    return [f"{element}\n" for element in written if element]
 
 
 def _written(element: ElementTree.Element, prefix: str, word_spacing: float) -> str:
     tag = element.tag.rpartition("}")[2]
     if tag == "text":
         return "".join(_text(element, word_spacing))
-    inner = "".join([_written(child, prefix, word_spacing) for child in element])
+    inner = "".join(_written(child, prefix, word_spacing) for child in element)
     if not inner and tag in ("g", "defs"):
         return ""
-    attributes = _attributes(tuple(element.items()), prefix, tag == "g")
-    if tag == "g" and all(child.tag.endswith("}text") for child in element):
-        # Text carries its own style.
-        attributes = _attributes(
-            tuple(item for item in element.items() if item[0] == "transform"), prefix, True
-        )
+    attributes = "".join(_attribute(name, value, prefix) for name, value in _needed(element, tag))
     if tag == "g" and not attributes:
         return inner
     return f"<{tag}{attributes}>{inner}</{tag}>" if inner else f"<{tag}{attributes}/>"
 
 
-@lru_cache(maxsize=4096)
-def _attributes(items: tuple[tuple[str, str], ...], prefix: str, group: bool) -> str:
-    written = []
-    for name, value in items:
-        if name.startswith("font-") or ((name, value) in _IMPLIED and (group or name == "vector-effect")):
+def _needed(element: ElementTree.Element, tag: str) -> Iterator[tuple[str, str]]:
+    """Yields the attributes that make a difference. Text carries its own style, and needs no group's."""
+    holds_only_text = tag == "g" and all(child.tag.endswith("}text") for child in element)
+    for name, value in element.items():
+        if name.startswith("font-") or (holds_only_text and name != "transform"):
             continue
-        for namespace, short in _PREFIXES.items():
-            name = name.replace(namespace, short)
-        value = f"{prefix}-{value}" if name == "id" else value.replace("url(#", f"url(#{prefix}-")
-        written.append(f' {name}="{escape(value)}"')
-    return "".join(written)
+        if (name, value) in _IMPLIED and (tag == "g" or name == "vector-effect"):
+            continue
+        yield name, value
+
+
+def _attribute(name: str, value: str, prefix: str) -> str:
+    for namespace, short in _PREFIXES.items():
+        name = name.replace(namespace, short)
+    value = f"{prefix}-{value}" if name == "id" else value.replace("url(#", f"url(#{prefix}-")
+    return f' {name}="{escape(value)}"'
 
 
 def _text(element: ElementTree.Element, word_spacing: float) -> Iterator[str]:
     """Each string gets the width that it had here, so it keeps to its box in a viewer with other fonts."""
-    get, text = element.get, element.text or ""
+    get = element.get
     metrics, font = _font(
-        get("font-family", ""), get("font-size", "12"), get("font-weight"), get("font-style")
+        get("font-family", ""), get("font-size", "12"), get("font-weight", ""), get("font-style", "")
     )
-    opacity = "" if get("fill-opacity", "1") == "1" else f' fill-opacity="{get("fill-opacity")}"'
-    style, x = f'fill="{get("fill")}"{opacity} stroke="none" {font} xml:space="preserve"', float(get("x", 0))
+    style = f'fill="{get("fill")}"'
+    if get("fill-opacity", "1") != "1":
+        style += f' fill-opacity="{get("fill-opacity")}"'
+    style += f' stroke="none" {font} xml:space="preserve"'
+
     # QSvgGenerator drops word spacing. Words placed one by one stay on their chips in every viewer.
+    text = element.text or ""
     words = re.findall(r"[^ ]+ *| +", text) if word_spacing and isolated(text) == text else [text]
-    for word in filter(None, words):
-        width = metrics.horizontalAdvance(word) + word_spacing * len(re.findall(" +(?=[^ ])", word))
-        fit = f' textLength="{width:.1f}" lengthAdjust="spacingAndGlyphs"' if len(word) > 2 and width else ""
+    x = float(get("x", 0))
+    for word in words:
+        inner_gaps = len(re.findall(" +(?=[^ ])", word))
+        width = metrics.horizontalAdvance(word) + word_spacing * inner_gaps
         if word.strip():
+            fit = fitted(word, width) if width else ""
             yield f'<text x="{x:.1f}" y="{get("y")}" {style}{fit}>{xml_text(word)}</text>'
         x += width + word_spacing
 
 
 @lru_cache(maxsize=256)
-def _font(family: str, size: str, weight: str | None, style: str | None) -> tuple[QFontMetricsF, str]:
+def _font(family: str, size: str, weight: str, style: str) -> tuple[QFontMetricsF, str]:
+    """Returns a font's metrics, and the attributes that ask a viewer for it."""
     font = QFont(family)
     font.setPixelSize(max(1, round(float(size))))
-    bold = weight == "bold" or (weight is not None and weight.isdigit() and int(weight) >= 600)
-    font.setBold(bold)
+    font.setBold(weight == "bold" or (weight.isdigit() and int(weight) >= _BOLD))
     font.setItalic(style == "italic")
     # "Sans Serif" is Qt's name for a default, and means nothing to a browser.
     found = QFontInfo(font)
-    others = "Menlo, Consolas, monospace" if found.fixedPitch() else "Verdana, sans-serif"
-    families = escape(found.family().replace("'", ""))
-    emphasis = ' font-weight="bold"' * bold + ' font-style="italic"' * font.italic()
-    return QFontMetricsF(font), f'font-family="\'{families}\', {others}" font-size="{size}"{emphasis}'
+    name = escape(found.family().replace("'", ""))
+    fallbacks = "Menlo, Consolas, monospace" if found.fixedPitch() else "Verdana, sans-serif"
+    attributes = f'font-family="\'{name}\', {fallbacks}" font-size="{size}"'
+    if font.bold():
+        attributes += ' font-weight="bold"'
+    if font.italic():
+        attributes += ' font-style="italic"'
+    return QFontMetricsF(font), attributes

@@ -42,11 +42,21 @@ _DARKER_AS_TEXT = {"draft": "#8f5f00", "accepted": "#007455", "rejected": "#b347
 
 @cache
 def colour(name: str, dark: bool) -> str:
-    """As `#rrggbb`."""
+    """Returns a named colour as `#rrggbb`."""
     role, _, shade = name.partition("/")
     role = _ALIASES.get(role, role)
+    full = _in_theme(role, dark)
     if shade == "ink":
-        return ROLES[role][dark] if dark else _DARKER_AS_TEXT.get(role, ROLES[role][dark])
-    strength = float(shade or 100) / 100
-    pairs = zip(*(bytes.fromhex(ROLES[each][dark][1:]) for each in (role, "panel")), strict=True)
-    return "#" + bytes(round(mine * strength + back * (1 - strength)) for mine, back in pairs).hex()
+        return full if dark else _DARKER_AS_TEXT.get(role, full)
+    return _mixed(full, _in_theme("panel", dark), float(shade or 100) / 100)
+
+
+def _in_theme(role: str, dark: bool) -> str:
+    in_light, in_dark = ROLES[role]
+    return in_dark if dark else in_light
+
+
+def _mixed(front: str, back: str, strength: float) -> str:
+    channels = zip(bytes.fromhex(front[1:]), bytes.fromhex(back[1:]), strict=True)
+    mixed = bytes(round(over * strength + under * (1 - strength)) for over, under in channels)
+    return f"#{mixed.hex()}"

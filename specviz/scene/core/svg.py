@@ -17,35 +17,60 @@ def xml_text(text: str) -> str:
 
 
 def svg(scene: Scene, width: float, height: float, title: str, dark: bool) -> str:
-    return "\n".join(
-        [
-            f'<svg xmlns="http://www.w3.org/2000/svg" version="1.1" width="{width:g}" height="{height:g}" '
-            f'viewBox="0 0 {width:g} {height:g}" font-family="{FONTS}" xml:space="preserve">',
-            f"<title>{xml_text(title)}</title>",
-            f'<rect width="{width:g}" height="{height:g}" fill="{colour("window", dark)}"/>',
-            *filter(None, (_element(item, dark) for item in scene.values() if not item.passing)),
-            "</svg>\n",
-        ]
-    )
+    elements = [_element(item, dark) for item in scene.values() if not item.passing]
+    size = f'width="{width:g}" height="{height:g}"'
+    lines = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" version="1.1" {size} '
+        f'viewBox="0 0 {width:g} {height:g}" font-family="{FONTS}" xml:space="preserve">',
+        f"<title>{xml_text(title)}</title>",
+        f'<rect {size} fill="{colour("window", dark)}"/>',
+        *filter(None, elements),
+        "</svg>\n",
+    ]
+    return "\n".join(lines)
 
 
 def _element(item: Item, dark: bool) -> str:
     x, y, w, h = item.rect
-    paint = f'fill="{colour(item.fill, dark) if item.fill else "none"}"'
-    paint += f' stroke="{colour(item.line, dark)}" stroke-width="{item.weight:g}"' if item.line else ""
-    paint += ' stroke-dasharray="6 4"' * item.dashed
     if item.image:
         return f'<image x="{x:.1f}" y="{y:.1f}" width="{w:.1f}" height="{h:.1f}" href="{item.image}"/>'
     if item.bend:
         points = " ".join(f"{value:.1f}" for value in (*control_points(item.rect, item.bend), x + w, y + h))
-        return f'<path d="M{x:.1f} {y:.1f}C{points}" {paint}/>'
-    box = ""
+        return f'<path d="M{x:.1f} {y:.1f}C{points}" {_fill_and_stroke(item, dark)}/>'
+    element = ""
     if item.fill or item.line:
-        box = f'<rect x="{x:.1f}" y="{y:.1f}" width="{max(0, w):.1f}" height="{max(0, h):.1f}" '
-        box += f'rx="{item.radius:g}" {paint}/>'
-    if not item.text:
-        return box
-    style = f'font-size="{item.size:g}" fill="{colour(item.ink, dark)}"' + ' font-weight="bold"' * item.bold
-    fit = f' textLength="{item.span:.1f}" lengthAdjust="spacingAndGlyphs"' * (len(item.text) > 2)
-    place = f'x="{x + (w - item.span) * item.align:.1f}" y="{y + h / 2 + item.size * BASELINE:.1f}"'
-    return f'{box}<text {place} {style}{fit} xml:space="preserve">{xml_text(item.text)}</text>'
+        place = f'x="{x:.1f}" y="{y:.1f}" width="{max(0, w):.1f}" height="{max(0, h):.1f}"'
+        element += f'<rect {place} rx="{item.radius:g}" {_fill_and_stroke(item, dark)}/>'
+    if item.text:
+        element += _text(item, dark)
+    return element
+
+
+def _fill_and_stroke(item: Item, dark: bool) -> str:
+    fill = colour(item.fill, dark) if item.fill else "none"
+    attributes = f'fill="{fill}"'
+    if item.line:
+        attributes += f' stroke="{colour(item.line, dark)}" stroke-width="{item.weight:g}"'
+    if item.dashed:
+        attributes += ' stroke-dasharray="6 4"'
+    return attributes
+
+
+def _text(item: Item, dark: bool) -> str:
+    x, y, w, h = item.rect
+    left = x + (w - item.span) * item.align
+    baseline = y + h / 2 + item.size * BASELINE
+    attributes = (
+        f'x="{left:.1f}" y="{baseline:.1f}" font-size="{item.size:g}" fill="{colour(item.ink, dark)}"'
+    )
+    if item.bold:
+        attributes += ' font-weight="bold"'
+    attributes += fitted(item.text, item.span)
+    return f'<text {attributes} xml:space="preserve">{xml_text(item.text)}</text>'
+
+
+def fitted(text: str, width: float) -> str:
+    """Returns the attributes that hold a text to its width. A mark or two would only be distorted."""
+    if len(text) <= 2:
+        return ""
+    return f' textLength="{width:.1f}" lengthAdjust="spacingAndGlyphs"'

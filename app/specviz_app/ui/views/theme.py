@@ -20,11 +20,11 @@ class Theme:
         return named_colour(role, self.dark)
 
     def ink(self, role: str) -> QColor:
-        """The role's colour, with the contrast that text needs."""
+        """Returns the role's colour, with the contrast that text needs."""
         return named_colour(f"{role}/ink", self.dark)
 
     def tint(self, role: str, strength: float = 0.18) -> QColor:
-        """The role's colour, washed towards the panel's."""
+        """Returns the role's colour, washed towards the panel's."""
         return named_colour(f"{role}/{100 * strength:g}", self.dark)
 
     def px(self, length: float) -> int:
@@ -36,12 +36,13 @@ class Theme:
     def palette(self) -> QPalette:
         palette = QPalette(self.colour("panel"), self.colour("window"))
         role = QPalette.ColorRole
-        for name, roles in {
+        uses = {
             "text": (role.WindowText, role.Text, role.ButtonText, role.ToolTipText),
             "panel": (role.Base, role.ToolTipBase, role.HighlightedText),
             "muted": (role.PlaceholderText,),
             "target": (role.Highlight, role.Link, role.Accent),
-        }.items():
+        }
+        for name, roles in uses.items():
             for each in roles:
                 palette.setColor(each, self.colour(name))
         for each in (role.WindowText, role.Text, role.ButtonText):
