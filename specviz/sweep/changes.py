@@ -7,9 +7,9 @@ from specviz.trace.settings import Settings
 
 _SAME_TEXT_RULES = ("match", "coupled")
 _PROVEN_RULES = ("rejection", "block", *_SAME_TEXT_RULES)
-_FULL_PRECISION = ("float32", "float64")
+FULL_PRECISION = ("float32", "float64")
 GGUF = "GGUF"
-"""Stands for the precision of a sweep in llama.cpp."""
+"""A sweep in llama.cpp records this as its dtype."""
 
 
 def promises_one_text(settings: Settings, rule: RuleInfo) -> bool:
@@ -19,7 +19,7 @@ def promises_one_text(settings: Settings, rule: RuleInfo) -> bool:
 
 @dataclass(frozen=True)
 class Changes:
-    """Over all the answers that a sweep ran with a draft. At least one has changed."""
+    """How many of the answers that a sweep wrote with a draft have changed. At least one has."""
 
     changed: int
     answers: int
@@ -29,7 +29,7 @@ class Changes:
     @property
     def may_be_rounding(self) -> bool:
         """A pass over several tokens rounds differently from a pass over one, and can tip a near-tie."""
-        return self.dtype not in _FULL_PRECISION
+        return self.dtype not in FULL_PRECISION
 
     @property
     def excused(self) -> bool:
@@ -38,14 +38,15 @@ class Changes:
 
     @property
     def flag(self) -> str:
-        """For a headline or a title. Empty if the changes are excused."""
+        """A warning to put in a headline or a title. It is empty if the changes are excused."""
         if self.excused:
             return ""
         return "TEXT CHANGED" if self.may_be_rounding else "LOSSY"
 
     def in_words(self) -> str:
         count = f"{self.changed} of {self.answers} answers" if self.answers > 1 else "The answer"
-        fact = f"{count} with a draft {'differs' if self.changed == 1 else 'differ'} from plain decoding's."
+        differ = "differs" if self.changed == 1 else "differ"
+        fact = f"{count} with a draft {differ} from plain decoding's."
         if self.excused:
             where = "llama.cpp" if self.dtype == GGUF else self.dtype
             return f"{fact} In {where} that can be rounding, which tips a near-tie between two tokens."

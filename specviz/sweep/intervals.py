@@ -12,9 +12,9 @@ from specviz.replay.noise import student
 @dataclass(frozen=True)
 class Ratio:
     value: float | None
-    """None if its denominator is 0."""
+    """It is None if the denominator is 0."""
     interval: tuple[float, float] | None = None
-    """None unless it rests on timings, or two prompts have a part in it and differ."""
+    """It is None if nothing shows the spread: that takes timings, or two prompts that differ."""
 
     def text(self, spec: str, unit: str = "") -> str:
         return "–" if self.value is None else format(self.value, spec) + unit
@@ -24,18 +24,20 @@ class Ratio:
 
 
 def ratio(parts: Any, wholes: Any, least: float = 0, most: float = np.inf) -> Ratio:
-    """Each array has an entry for each prompt.
+    """Divides the sum of `parts` by the sum of `wholes`. Each array has an entry for each prompt.
 
     A text's tokens are not independent, so the prompt is the unit: this is the standard error of a ratio
     estimator over clusters.
     """
-    total, count = float(wholes.sum()), int(np.count_nonzero(wholes))
+    total = float(wholes.sum())
+    count = int(np.count_nonzero(wholes))
     if not total:
         return Ratio(None)
     value = float(parts.sum()) / total
     if count < 2:
         return Ratio(value)
-    error = float(np.sqrt(((parts - value * wholes) ** 2).sum() * count / (count - 1))) / total
+    residuals = parts - value * wholes
+    error = float(np.sqrt((residuals**2).sum() * count / (count - 1))) / total
     if error < 1e-9:
         # Prompts that happen to agree exactly say nothing of the spread.
         return Ratio(value)
@@ -44,9 +46,11 @@ def ratio(parts: Any, wholes: Any, least: float = 0, most: float = np.inf) -> Ra
 
 
 def widened(found: Ratio, low: float, high: float) -> Ratio:
-    """With a second, independent source of doubt, which alone would put the value from `low` to `high`."""
-    if (value := found.value) is None:
+    """Adds a second, independent source of error, which alone would give the interval `low` to `high`."""
+    value = found.value
+    if value is None:
         return found
-    ends = found.interval or (value, value)
-    below, above = math.hypot(value - ends[0], value - low), math.hypot(ends[1] - value, high - value)
+    own_low, own_high = found.interval or (value, value)
+    below = math.hypot(value - own_low, value - low)
+    above = math.hypot(own_high - value, high - value)
     return Ratio(value, (max(0.0, value - below), value + above))

@@ -1,67 +1,259 @@
-"""What a draft's settings for other engines are built from. A file holds these, and is never quoted."""
+"""Recipes: the commands and code that run a draft in llama.cpp, vLLM, transformers and mlx-lm.
 
+Users paste them into a shell, so a recipe that a file stores is never shown. It is built again from the
+file's `DraftFacts`. docs/choosing-a-draft.md names the source of each engine's settings.
+"""
+
+import json
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from os.path import expanduser
-from typing import Literal
 
-from msgspec import Struct
-from msgspec.structs import replace
+from msgspec import Struct, structs
 
-from specviz.decoding.drafters import Kind
-from specviz.decoding.drafters.heads import DFlash, Eagle3, Mtp
-from specviz.decoding.drafters.layers import FirstLayers
-from specviz.decoding.drafters.lookup import Lookup
-from specviz.decoding.drafters.model import SmallModel
-from specviz.decoding.drafters.retokenized import OtherTokenizer
+from specviz.decoding.drafters import Kind, kinds_by_family
+from specviz.decoding.drafters.flags import Flags, gguf_name, note_if
+from specviz.decoding.rules.match import Greedy
 from specviz.decoding.traits import Traits
-from specviz.sweep.engines import LOADER as LOADER
-from specviz.sweep.engines import QUOTING as QUOTING
-from specviz.sweep.engines import Recipe as Recipe
-from specviz.sweep.engines import measured_recipe as measured_recipe
-from specviz.sweep.engines import recipes as recipes
+from specviz.options import Dialect, Option, has_penalty, llama_samplers, named_in, unnamed_in
 from specviz.trace.header import ModelInfo, RuleInfo
-from specviz.trace.launch import Launch
+from specviz.trace.launch import Launch, as_argument
 from specviz.trace.settings import Settings
 
-Family = Literal["model", "retokenized", "layers", "lookup", "eagle3", "mtp", "dflash", "other"]
-"""A kind of draft. No engine has an equivalent of `other`, which stands for plugins and plain decoding."""
-_KINDS: dict[Family, type[Kind]] = {
-    "model": SmallModel,
-    "retokenized": OtherTokenizer,
-    "layers": FirstLayers,
-    "lookup": Lookup,
-    "eagle3": Eagle3,
-    "mtp": Mtp,
-    "dflash": DFlash,
-}
+QUOTING = "Commands are quoted for a POSIX shell, such as bash or zsh."
+LOADER = "AutoModelFor[A-Za-z0-9]+"
+"""A pattern for the names of the classes that load a model in transformers."""
+_DEFAULTS_ONLY = "The sampling options are the server's defaults, which a request can override."
+
+
+@dataclass(frozen=True)
+class Recipe:
+    engine: str
+    text: str | None
+    """A command for a POSIX shell, or Python for transformers. None if the engine has no equivalent."""
+    notes: tuple[str, ...] = ()
 
 
 class DraftFacts(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a file stores of a draft, so that its recipes need no model, plugin or program."""
+
     draft: str
-    """As the settings name it. A row's name may add the values of a plugin's parameters."""
-    family: Family
+    """The draft as the settings name it. A row's name may add the values of a plugin's parameters."""
+    family: str
+    """The kind of draft, as `family_named` gives it."""
     traits: Traits = Traits()
     launch: Launch | None = None
-    """Only if the draft was measured in llama.cpp."""
+    """How llama-server was started, if the draft was measured there."""
 
     def recipes(self, settings: Settings, k: int, rule: RuleInfo) -> tuple[Recipe, ...]:
-        """Needs no model, plugin or program."""
-        settings = replace(settings, draft=self.draft, k=k)
+        settings = structs.replace(settings, draft=self.draft, k=k)
         if not (settings.target + settings.draft).isprintable():
             # Pasted into a terminal, a control character acts even between quotes.
             return (Recipe("Any engine", None, ("A model's name holds a character that cannot be typed.",)),)
+        family = family_named(self.family)
         if self.launch:
             # A shell does not expand a quoted tilde.
-            named = replace(settings, target=expanduser(settings.target), draft=expanduser(self.draft))  # noqa: PTH111
-            command = self.launch.command(named, ModelInfo(name=self.draft, kind=self.family))
+            target = expanduser(settings.target)  # noqa: PTH111
+            draft = expanduser(self.draft)  # noqa: PTH111
+            expanded = structs.replace(settings, target=target, draft=draft)
+            command = self.launch.command(expanded, ModelInfo(name=self.draft, kind=family))
             return (measured_recipe(command, settings, unset=self.launch.variables),)
-        kind = _KINDS.get(self.family, Kind)
+        kind = kinds_by_family().get(family, Kind)
         return tuple(recipes(kind(settings), self.traits, rule))
 
 
-def family_of(kind: Kind) -> Family:
-    return next((family for family, known in _KINDS.items() if type(kind) is known), "other")
+def family_named(name: str) -> str:
+    """Returns a built-in kind's family as it is. Plugins and plain decoding are "other", with no recipes."""
+    return name if name in kinds_by_family() else "other"
 
 
-def family_named(name: str) -> Family:
-    """From a `ModelInfo`'s kind."""
-    return next((family for family in _KINDS if family == name), "other")
+def recipes(kind: Kind, traits: Traits, rule: RuleInfo) -> list[Recipe]:
+    """Returns a recipe for each engine, with the target, draft, k and sampling of the kind's settings."""
+    traits = _with_safe_names(traits)
+    writers = {"llama.cpp": _llama_cpp, "vLLM": _vllm, "transformers": _transformers, "mlx-lm": _mlx}
+    found = []
+    for engine, write in writers.items():
+        written = write(kind, traits)
+        if isinstance(written, Flags):
+            notes = [*written.notes, *_differences(engine, kind, traits, rule)]
+            found.append(Recipe(engine, written.value, tuple(note for note in notes if note)))
+        else:
+            reason = written or f"has no equivalent of the drafter {_in_a_note(kind.settings.draft)}."
+            found.append(Recipe(engine, None, (f"{engine} {reason}",)))
+    return found
+
+
+def _differences(engine: str, kind: Kind, traits: Traits, rule: RuleInfo) -> list[str]:
+    """Lists the ways in which a recipe differs from what was swept, whatever the draft."""
+    notes = []
+    if kind.branches:
+        notes.append("This drafts a chain, not the tree that was swept.")
+    if engine != "transformers":
+        notes.append(_DEFAULTS_ONLY)
+        if traits.applied:
+            notes.append(f"The sweep applied the checkpoint's {', '.join(traits.applied)}; this does not.")
+    rule_name = kind.settings.rule
+    if rule != Greedy.info and rule_name not in ("rejection", "match"):
+        noun = "rule" if rule.lossless else "LOSSY rule"
+        notes.append(f"This does not use the {noun} {_in_a_note(rule_name)}, so acceptance will differ.")
+    return notes
+
+
+def measured_recipe(command: str, settings: Settings, *, unset: Sequence[str] = ()) -> Recipe:
+    """Returns the recipe for a command that was measured in llama.cpp.
+
+    `unset` names llama.cpp's environment variables that were set, and that the command leaves out.
+    """
+    notes = [
+        "These are the options that were measured, but for the address and the log. Each request set the "
+        f"sampling; to make that the server's default, add: {shlex.join(_llama_cpp_sampling(settings))}"
+    ]
+    notes += _left_out(unnamed_in(Dialect.LLAMA_FLAG, settings), settings)
+    if variables := _identifiers(unset):
+        notes.append(f"Set these variables as they were for the sweep: {', '.join(variables)}.")
+    return Recipe("llama.cpp", command, tuple(notes))
+
+
+def _with_safe_names(traits: Traits) -> Traits:
+    """Traits may come from a file, and their names go into Python and into notes unquoted."""
+    target, draft = (name if re.fullmatch(LOADER, name) else Traits().classes[0] for name in traits.classes)
+    return replace(
+        traits,
+        classes=(target, draft),
+        applied=_identifiers(traits.applied),
+        ignored=_identifiers(traits.ignored),
+    )
+
+
+def _identifiers(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(name for name in names if name.isidentifier())
+
+
+def _in_a_note(name: str) -> str:
+    """Quotes a name, unless it has characters that a shell might act on.
+
+    A note may be pasted along with its command, and an interactive zsh does not take # for a comment.
+    """
+    return f"“{name}”" if re.fullmatch(r"[\w./:-]+", name) else "that was swept"
+
+
+_Written = Flags[str] | str | None
+"""The whole command, or why the engine cannot run this draft. None if it has no such kind of draft."""
+
+
+def _sampling(dialect: Dialect, settings: Settings) -> dict[str, float]:
+    """Name every option that applies, off or not, because each engine has defaults of its own."""
+    return {
+        name: option.value(settings)
+        for name, option in named_in(dialect).items()
+        if settings.temperature > 0 or option.group != "filter"
+    }
+
+
+def _flags(dialect: Dialect, settings: Settings) -> list[str]:
+    words = []
+    for flag, value in _sampling(dialect, settings).items():
+        words += [flag, f"{value:.10g}"]
+    return words
+
+
+def _left_out(options: Sequence[Option], settings: Settings) -> list[str]:
+    return [
+        f"It has no equivalent of {option.dashed} {option.value(settings)}, so acceptance will differ."
+        for option in options
+    ]
+
+
+def _llama_cpp_sampling(settings: Settings) -> list[str]:
+    words = _flags(Dialect.LLAMA_FLAG, settings)
+    # Left alone, it penalises only the last 64 tokens, and applies the temperature after the filters.
+    if has_penalty(settings):
+        words += ["--repeat-last-n", "-1"]
+    if settings.temperature > 0:
+        words += ["--samplers", ";".join(llama_samplers())]
+    return words
+
+
+def _llama_cpp(kind: Kind, traits: Traits) -> _Written:
+    draft = kind.llama_cpp(traits)
+    if not isinstance(draft, Flags):
+        return draft
+    words = [
+        "llama-server",
+        "-m",
+        gguf_name(kind.settings.target),
+        *draft.value,
+        *_llama_cpp_sampling(kind.settings),
+    ]
+    return Flags(
+        shlex.join(words),
+        "Replace each .gguf name with your own converted file.",
+        *draft.notes,
+        *_left_out(unnamed_in(Dialect.LLAMA_FLAG, kind.settings), kind.settings),
+    )
+
+
+def _vllm(kind: Kind, traits: Traits) -> _Written:
+    draft = kind.vllm(traits)
+    if not isinstance(draft, Flags):
+        return draft
+    settings = kind.settings
+    overrides = json.dumps(_sampling(Dialect.VLLM, settings))
+    sampling = ["--generation-config", "vllm", "--override-generation-config", overrides]
+    words = [
+        "vllm",
+        "serve",
+        as_argument(settings.target),
+        *sampling,
+        "--speculative-config",
+        json.dumps(draft.value),
+    ]
+    return Flags(shlex.join(words), *draft.notes, *_left_out(unnamed_in(Dialect.VLLM, settings), settings))
+
+
+def _transformers(kind: Kind, traits: Traits) -> _Written:
+    draft = kind.transformers(traits)
+    if not isinstance(draft, Flags):
+        return draft
+    settings = kind.settings
+    draft_lines, draft_option = draft.value
+    sampling: dict[str, object] = {
+        "do_sample": settings.temperature > 0,
+        **_sampling(Dialect.TRANSFORMERS, settings),
+    }
+    sampling |= dict.fromkeys(traits.ignored)
+    if not settings.temperature:
+        del sampling["temperature"]
+    arguments = ", ".join(f"{name}={value!r}" for name, value in sampling.items())
+    load = f"model = {traits.classes[0]}.from_pretrained({settings.target!r})"
+    length = f"max_new_tokens={settings.max_new_tokens}"
+    call = f"output = model.generate(**inputs, {length}, {draft_option}, {arguments})"
+    return Flags(
+        "\n".join([load, *draft_lines, call]),
+        "It speculates for one sequence at a time.",
+        note_if("stop_strings" in traits.applied, "Pass tokenizer= too, for the checkpoint's stop strings."),
+        *draft.notes,
+        *_left_out(unnamed_in(Dialect.TRANSFORMERS, settings), settings),
+    )
+
+
+def _mlx(kind: Kind, traits: Traits) -> _Written:
+    draft = kind.mlx(traits)
+    if not isinstance(draft, Flags):
+        return draft
+    settings = kind.settings
+    sampling = _flags(Dialect.MLX_FLAG, settings)
+    notes = []
+    for option in unnamed_in(Dialect.MLX_FLAG, settings):
+        if name := option.names.get(Dialect.MLX_REQUEST):
+            field = f"{name} {option.value(settings):g}"
+            notes.append(f"It has no flag for the {option.group}: send {field} with each request.")
+        else:
+            notes += _left_out([option], settings)
+    notes += draft.notes
+    if settings.temperature and settings.rule == "rejection":
+        notes.append("It judges by exact match: sweep with the rule match.")
+    words = ["mlx_lm.server", "--model", as_argument(settings.target), *draft.value, *sampling]
+    return Flags(shlex.join(words), *notes)

@@ -1,10 +1,12 @@
 """A sweep so far: its updates, folded together. It needs no model and no plugin."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from statistics import fmean
+from typing import ClassVar, Literal, NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from specviz.decoding.interfaces import Floats
@@ -12,8 +14,9 @@ from specviz.prompts.prompt import Prompt
 from specviz.replay.prose.wording import counted
 from specviz.sweep.changes import Changes, promises_one_text
 from specviz.sweep.costs import Costs
-from specviz.sweep.recipes import Recipe
-from specviz.sweep.rows import Row, extended
+from specviz.sweep.recipes import DraftFacts, Recipe
+from specviz.sweep.rows import Row, extended_table
+from specviz.sweep.trail import Miss, Trail
 from specviz.sweep.updates import (
     Began,
     DraftInfo,
@@ -43,141 +46,218 @@ LIVE_RUN_NOTES: dict[Method, str] = {
     "under rejection sampling a live run draws another text, from the same distribution. To step through a "
     "row's very text, sweep with the rule coupled.",
 }
-_SHORT = 8
+"""What to tell a user who steps through a live run of a row that may not match it."""
+_SHORT_ANSWER = 8
 """Answers of fewer tokens than this, on average, hardly show what a draft can do."""
+
+_QUOTED_CHARACTERS = 40
+
+Conclusion = Literal["pays", "too close", "loses"]
+"""Whether a draft is worth running."""
+
+
+class _Rival(Struct):
+    draft: str
+    k: int
+
+
+class ExportedVerdict(Struct):
+    """The verdict that a JSON export holds. An older export has only the first four fields."""
+
+    speculate: bool
+    draft: str
+    k: int
+    engines: tuple[Recipe, ...]
+    """These recipes are never shown, since they may have been edited."""
+    facts: DraftFacts | None = None
+    outcome: Conclusion | None = None
+    headline: str = ""
+    reason: str = ""
+    basis: str = ""
+    rivals: tuple[_Rival, ...] = ()
+    prompts_to_settle: int | None = None
+
+
+class Misses(NamedTuple):
+    """A draft's rejections across prompts."""
+
+    commonest: list[tuple[Miss, int]]
+    """Each of the commonest misses, with how often it happened."""
+    total: int
 
 
 class Results:
+    """Call `add` with each update, in order. Everything else reads what has been added."""
+
+    totals_only: ClassVar[bool] = False
+    """It is True for a sweep that was read from a JSON export, which has no counts for single prompts."""
+
     def __init__(self, plan: Planned) -> None:
-        self.plan, self.settings, self.rule, self.ks = plan, plan.settings, plan.rule, plan.ks
+        self.plan = plan
+        self.settings = plan.settings
+        self.rule = plan.rule
+        self.ks = plan.ks
         self.updates: list[Update] = []
-        """All of them, but for costs that later ones have replaced."""
+        """The whole log, except for costs that later ones have replaced."""
         self.lanes: dict[str, Settings] = {}
         self.prompts: list[Prompt] = []
-        """Those planned."""
+        """Every planned prompt, finished or not."""
         self.began: Began | None = None
         self.infos: dict[str, DraftInfo] = {}
         self.swept: list[Swept] = []
+        """The finished prompts. A prompt's index here is its place."""
         self.skipped: list[Skipped] = []
         self.failed: list[Failed] = []
         self.warnings: list[str] = []
         self.remarks: list[str] = []
         self.costs: Costs | None = None
-        """As measured."""
+        """The costs that the sweep measured."""
         self.other_costs: Costs | None = None
-        self._places: dict[int, int] = {}
-        """Each finished prompt's place in `swept`, by its number."""
-        self._groups: dict[str, list[int]] = {}
-        self._scored = Counter[str]()
+        """The costs that the user typed, or had calculated."""
+        self.exported_verdict: ExportedVerdict | None = None
+        self._place_by_number: dict[int, int] = {}
+        self._places_by_category: dict[str, list[int]] = {}
+        self._prompts_scored = Counter[str]()
+        """For each draft, how many of the finished prompts it has been scored on."""
         self._tables: dict[tuple[str, int], Floats] = {}
-        self._rows: dict[str | None, list[Row]] = {}
-        self._timed_at: int | None = None
+        self._rows_by_category: dict[str | None, list[Row]] = {}
+        self._latest_costs_at: int | None = None
+        """The index in `updates` of the `Timed` that holds the measured costs."""
         self.add(plan)
 
     def add(self, update: Update) -> None:
         match update:
             case Planned():
-                self._plan(update)
+                self._add_plan(update)
             case Began():
-                self.began, self.rule, self.infos = update, update.rule, self.infos | update.drafts
+                self.began = update
+                self.rule = update.rule
+                self.infos = self.infos | update.drafts
                 self.settings = next(iter(self.infos.values())).settings
             case Warned():
-                self.warnings += [update.message] * (update.message not in self.warnings)
+                if update.message not in self.warnings:
+                    self.warnings.append(update.message)
             case Swept():
-                self._finish(update)
+                self._add_swept(update)
             case Skipped():
                 self.skipped.append(update)
             case Failed():
                 self.failed.append(update)
             case Timed():
-                self._time(update)
+                self._add_timed(update)
             case Priced():
                 self.other_costs = update.costs
         self.updates.append(update)
-        self._rows.clear()
-        vars(self).pop("changes", None)
+        self._rows_by_category.clear()
+        vars(self).pop("changes", None)  # This clears the cached property.
 
-    def _plan(self, plan: Planned) -> None:
+    def _add_plan(self, plan: Planned) -> None:
         if plan.lanes.keys() - self.lanes.keys():
-            # They hold no cost for the new draft, which would then pass for free.
+            # The user's costs do not cover the new draft, which would then seem to be free.
             self.other_costs = None
         self.lanes |= plan.lanes
         self.prompts += plan.prompts
         self.failed = [one for one in self.failed if one.draft not in plan.lanes]
         self.remarks = list(dict.fromkeys([*self.remarks, *plan.remarks]))
 
-    def _finish(self, swept: Swept) -> None:
+    def _add_swept(self, swept: Swept) -> None:
         if earlier := self.finished(swept.number):
-            self._scored.update(swept.scores.keys() - earlier.scores.keys())
-            self.swept[self._places[swept.number]] = replace(earlier, scores=swept.scores | earlier.scores)
+            self._prompts_scored.update(swept.scores.keys() - earlier.scores.keys())
+            place = self._place_by_number[swept.number]
+            self.swept[place] = replace(earlier, scores=swept.scores | earlier.scores)
             return
-        self._scored.update(swept.scores.keys())
-        self._places[swept.number] = len(self.swept)
-        self._groups.setdefault(swept.prompt.category, []).append(len(self.swept))
+        place = len(self.swept)
+        self._prompts_scored.update(swept.scores.keys())
+        self._place_by_number[swept.number] = place
+        self._places_by_category.setdefault(swept.prompt.category, []).append(place)
         self.swept.append(swept)
 
-    def _time(self, timed: Timed) -> None:
+    def _add_timed(self, timed: Timed) -> None:
         if not timed.costs:
             return
-        if self._timed_at is not None and isinstance(old := self.updates[self._timed_at], Timed):
-            self.updates[self._timed_at] = Timed(None, old.samples)
-        self.costs, self._timed_at = timed.costs, len(self.updates)
+        if self._latest_costs_at is not None:
+            replaced = self.updates[self._latest_costs_at]
+            assert isinstance(replaced, Timed)
+            self.updates[self._latest_costs_at] = Timed(None, replaced.samples)
+        self.costs = timed.costs
+        self._latest_costs_at = len(self.updates)
 
     def finished(self, number: int) -> Swept | None:
-        return self.swept[self._places[number]] if number in self._places else None
+        place = self._place_by_number.get(number)
+        return None if place is None else self.swept[place]
 
     @property
     def price(self) -> Costs | None:
-        """The costs to judge by."""
+        """The costs to judge by: the user's if there are any, or else the measured ones."""
         return self.other_costs or self.costs
 
     @property
     def going(self) -> list[str]:
         """The drafts that have not failed."""
-        return [draft for draft in self.lanes if all(one.draft != draft for one in self.failed)]
+        failed = {one.draft for one in self.failed}
+        return [draft for draft in self.lanes if draft not in failed]
 
     @property
     def drafts(self) -> list[str]:
-        """Those in the figures. Each has every finished prompt, so all totals are over the same ones."""
+        """The drafts that have rows. Each has had every finished prompt, so their totals can be compared."""
         if not self.swept:
             return self.going
-        return [draft for draft in self.lanes if self._scored[draft] == len(self.swept)]
+        return [draft for draft in self.lanes if self._prompts_scored[draft] == len(self.swept)]
 
     @property
     def planned(self) -> int:
         return len(self.prompts)
 
     @property
+    def _no_prompt_left(self) -> bool:
+        return len(self.swept) + len(self.skipped) == self.planned
+
+    @property
     def complete(self) -> bool:
-        return len(self.swept) + len(self.skipped) == self.planned and set(self.going) <= set(self.drafts)
+        return self._no_prompt_left and set(self.going) <= set(self.drafts)
 
     @property
     def categories(self) -> list[str]:
-        return list(self._groups)
+        return list(self._places_by_category)
 
     def places(self, category: str | None) -> Sequence[int]:
-        """Of its prompts, in `swept`."""
-        return range(len(self.swept)) if category is None else self._groups.get(category, ())
-
-    def within(self, category: str | None) -> list[Swept]:
-        return [self.swept[place] for place in self.places(category)]
+        """Returns the places of one category's finished prompts. None stands for all categories."""
+        if category is None:
+            return range(len(self.swept))
+        return self._places_by_category.get(category, ())
 
     def rows(self, category: str | None = None) -> list[Row]:
-        """Every draft at every k, over one category or all."""
-        if category not in self._rows:
-            places = self.places(category)
-            self._rows[category] = [self.row(d, k, places) for d in self.drafts for k in self.ks if places]
-        return self._rows[category]
+        """Returns a row for every draft at every k, over one category or all."""
+        places = self.places(category)
+        if not places:
+            return []
+        if category not in self._rows_by_category:
+            rows = [self.row(draft, k, places) for draft in self.drafts for k in self.ks]
+            self._rows_by_category[category] = rows
+        return self._rows_by_category[category]
 
     def row_of(self, draft: str, k: int, category: str | None) -> Row:
         return self.row(draft, k, self.places(category))
 
     def row(self, draft: str, k: int, places: Sequence[int]) -> Row:
-        table = self._tables[draft, k] = extended(self._tables.get((draft, k)), self.swept, draft, k)
-        return Row(draft, k, self.infos[draft].method, table if len(places) == len(table) else table[places])
+        table = extended_table(self._tables.get((draft, k)), self.swept, draft, k)
+        self._tables[draft, k] = table
+        if len(places) != len(table):
+            table = table[places]
+        return Row(draft, k, self.infos[draft].method, table)
+
+    def trails(self, draft: str, k: int, category: str | None = None) -> Iterator[tuple[int, Trail]]:
+        """Yields the place and the trail of each finished prompt. An export has no trails."""
+        for place in self.places(category):
+            if score := self.swept[place].scores[draft].get(k):
+                yield place, score.trail
+
+    def misses(self, draft: str, k: int, category: str | None = None, *, most: int) -> Misses:
+        counts = Counter(miss for _, trail in self.trails(draft, k, category) for miss in trail.misses)
+        return Misses(counts.most_common(most), counts.total())
 
     def label(self, row: Row) -> str:
-        """How far to trust the row's counts, in a word or two."""
+        """Says in a word or two how far to trust the row's counts."""
         if changed := self.changed(row):
             return f"{row.method}, {changed} changed"
         return row.method if self.lossless(row) else f"{row.method}, {self.flag}"
@@ -188,18 +268,18 @@ class Results:
 
     @property
     def flag(self) -> str:
-        """A word for every output if the rule is lossy, or has been seen to change the text. Else empty."""
+        """A warning that every output shows if the rule is lossy or has changed the text. Else empty."""
         if not self.rule.lossless:
             return "LOSSY"
         return self.changes.flag if self.changes else ""
 
     def changed(self, row: Row) -> int | None:
-        """How many of its answers differ from plain decoding's. None unless promised and known."""
+        """Counts the row's answers that differ from plain decoding's, if the rule promises that none do."""
         return row.differing if promises_one_text(self.settings, self.rule) else None
 
     @cached_property
     def changes(self) -> Changes | None:
-        """Over the whole sweep. None if no answer is known to have broken the rule's promise."""
+        """The changed answers of the whole sweep. None if no answer is known to have changed."""
         known = [row for row in self.rows() if row.draft != NO_DRAFT and self.changed(row) is not None]
         changed = sum(row.differing or 0 for row in known)
         if not (changed and self.began):
@@ -207,23 +287,26 @@ class Results:
         return Changes(changed, sum(row.prompts for row in known), self.settings.rule, self.began.dtype)
 
     def run_of(self, swept: Swept, draft: str, k: int) -> Settings:
-        """The live run that a prompt's counts stand for."""
+        """Returns the settings of the live run that a prompt's counts stand for."""
         return replace(swept.prompt.asked_with(self.infos[draft].settings), k=k)
 
     def recipes(self, draft: str, k: int) -> Sequence[Recipe]:
         return self.infos[draft].recipes.get(k, ())
 
     def shortfall(self) -> str | None:
-        """How much of the plan the figures rest on, unless that is all."""
-        if len(self.swept) + len(self.skipped) == self.planned:
+        """Says how much of the plan the figures rest on, unless that is all of it."""
+        if self._no_prompt_left:
             return None
-        text, categories = f"{len(self.swept)} of {self.planned} prompts", {p.category for p in self.prompts}
-        if len(self._groups) < len(categories):
-            text += f", from {len(self._groups)} of {len(categories)} categories"
+        text = f"{len(self.swept)} of {self.planned} prompts"
+        planned_categories = {prompt.category for prompt in self.prompts}
+        if len(self.categories) < len(planned_categories):
+            text += f", from {len(self.categories)} of {len(planned_categories)} categories"
         return f"Partial: {text}."
 
     def repetition(self) -> str | None:
-        if not (count := sum(swept.repeats for swept in self.swept)):
+        """Warns if any answer repeats itself."""
+        count = sum(swept.repeats for swept in self.swept)
+        if not count:
             return None
         answers = f"{count} of {len(self.swept)} answers" if len(self.swept) > 1 else "the answer"
         return (
@@ -231,12 +314,12 @@ class Results:
             "Try other prompts, a chat model or a repetition penalty."
         )
 
-    def brevity(self) -> str | None:
-        """Only of llama.cpp, whose prefill writes the first token and counts as a pass."""
+    def _short_answers(self) -> str | None:
+        """Warns of short answers in llama.cpp, whose prefill writes the first token and counts as a pass."""
         if not (self.swept and self.costs and self.costs.engine):
             return None
         mean = fmean(len(swept.pieces) for swept in self.swept)
-        if mean >= _SHORT:
+        if mean >= _SHORT_ANSWER:
             return None
         return (
             f"The answers average {mean:.0f} tokens. The first is never guessed, and guessing the last saves "
@@ -244,28 +327,37 @@ class Results:
         )
 
     def cautions(self) -> list[str]:
-        """What a reader must know before trusting the figures, the gravest first."""
-        lossy = f"LOSSY rule ({self.rule.title}): it changes the target's text." * (not self.rule.lossless)
-        behind = [
-            f"The draft “{draft}” has had {self._scored[draft]} of the {len(self.swept)} finished prompts, "
-            "and is left out until it has had them all."
-            for draft in self.going
-            if draft not in self.drafts
-        ]
-        skipped = f"{counted(len(self.skipped), 'prompt')} skipped." * bool(self.skipped)
-        changed = self.changes.in_words() if self.changes else None
-        found = [lossy, changed, self.shortfall(), self.repetition(), self.brevity()]
-        return [*filter(None, [*found, *map(self.problem, self.failed), *behind, *self.warnings, skipped])]
+        """Lists what a reader must know before trusting the figures, the gravest first."""
+        cautions: list[str | None] = []
+        if not self.rule.lossless:
+            cautions.append(f"LOSSY rule ({self.rule.title}): it changes the target's text.")
+        if self.changes:
+            cautions.append(self.changes.in_words())
+        cautions += [self.shortfall(), self.repetition(), self._short_answers()]
+        cautions += map(self.problem, self.failed)
+        for draft in self.going:
+            if draft not in self.drafts:
+                cautions.append(
+                    f"The draft “{draft}” has had {self._prompts_scored[draft]} of the {len(self.swept)} "
+                    "finished prompts, and is left out until it has had them all."
+                )
+        cautions += self.warnings
+        if self.skipped:
+            cautions.append(f"{counted(len(self.skipped), 'prompt')} skipped.")
+        return [caution for caution in cautions if caution]
 
     def notes(self) -> list[str]:
+        """Lists the cautions, then how the counts were found, and then the remarks."""
         methods = dict.fromkeys(row.method for row in self.rows())
         return [*self.cautions(), *(METHOD_NOTES[method] for method in methods), *self.remarks]
 
     def problem(self, problem: Skipped | Failed) -> str:
+        """Puts a skipped prompt or a failed draft into words."""
         if isinstance(problem, Failed):
             fate = "is left out" if self.going or not self.swept else "could not go on"
             return f"The draft “{problem.draft}” {fate}. {problem.reason}"
-        line, start = problem.prompt.line, " ".join(problem.prompt.text[:40].split())
-        return (
-            f"Skipped the prompt {f'on line {line}' if line else f'that begins “{start}”'}. {problem.reason}"
-        )
+        prompt = problem.prompt
+        if prompt.line:
+            return f"Skipped the prompt on line {prompt.line}. {problem.reason}"
+        start = " ".join(prompt.text[:_QUOTED_CHARACTERS].split())
+        return f"Skipped the prompt that begins “{start}”. {problem.reason}"

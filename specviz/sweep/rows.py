@@ -1,4 +1,4 @@
-"""The figures of one draft at one k, over some prompts."""
+"""The figures of one draft at one k, and how a table shows them in the terminal and in the window."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,45 +14,52 @@ from specviz.sweep.tally import Tally
 from specviz.sweep.updates import Method, Score, Swept
 from specviz.trace.settings import NO_DRAFT
 
-_CHANGED, LEADING = 3, 4
-"""Columns of a `Row`'s table: whether the answer changed, and how many come before the counts."""
+_TARGET_PREFILL, _DRAFT_PREFILL, _STEPS, _CHANGED = range(4)
+"""The first columns of a `Row`'s table: three times in plain steps, and 1 if the answer changed."""
+FIRST_COUNT = 4
+"""The columns from here on hold the counts of a `Tally`."""
 
 
-def extended(table: Floats | None, swept: Sequence[Swept], draft: str, k: int) -> Floats:
-    """A `Row`'s table, with a line for each of the prompts that it still lacks."""
-    table = np.zeros((0, 0)) if table is None else table
-    lines = [_line(one, one.scores[draft][k]) for one in swept[len(table) :]]
-    if not lines:
+def extended_table(table: Floats | None, swept: Sequence[Swept], draft: str, k: int) -> Floats:
+    """Returns a `Row`'s table, with a line added for each of the finished prompts that it lacks."""
+    if table is None:
+        table = np.zeros((0, 0))
+    old_length, old_width = table.shape
+    new_lines = [_line(one, one.scores[draft][k]) for one in swept[old_length:]]
+    if not new_lines:
         return table
     # A tree's rounds may have more guesses on one prompt than on another.
-    grown = np.zeros((len(swept), max(table.shape[1], *map(len, lines))))
-    grown[: len(table), : table.shape[1]] = table
-    for row, line in zip(grown[len(table) :], lines, strict=True):
-        row[: len(line)] = line
+    width = max(old_width, *map(len, new_lines))
+    grown = np.zeros((len(swept), width))
+    grown[:old_length, :old_width] = table
+    for place, line in enumerate(new_lines, old_length):
+        grown[place, : len(line)] = line
     return grown
 
 
 def _line(swept: Swept, score: Score) -> tuple[float, ...]:
-    own = score.trail.pieces
-    changed = own is not None and "".join(own) != "".join(swept.pieces)
+    pieces = score.trail.pieces
+    changed = pieces is not None and "".join(pieces) != "".join(swept.pieces)
     return swept.prefill, score.prefill, score.steps, changed, *score.counts
 
 
 @dataclass(frozen=True, eq=False)
 class Row:
+    """One draft at one k, over some of the prompts."""
+
     has_each_prompt: ClassVar[bool] = True
-    """False if the table has just one line, of totals."""
+    """It is False if the table has just one line, of totals."""
 
     draft: str
     k: int
     method: Method
     table: Floats
-    """For each prompt: the target's prefill, the draft's, the steps, whether the text changed, the counts."""
+    """It has a line for each prompt. The top of this file names its columns."""
 
     @cached_property
     def each(self) -> Tally:
-        """A row of counts for each prompt."""
-        return Tally(self.table[:, LEADING:])
+        """The counts of each prompt."""
+        return Tally(self.table[:, FIRST_COUNT:])
 
     @cached_property
     def total(self) -> Tally:
@@ -72,7 +79,7 @@ class Row:
 
     @cached_property
     def tokens_per_pass(self) -> Ratio:
-        return ratio(self.each.tokens, self.each.rounds, 1, self.each.k + 1)
+        return ratio(self.each.tokens, self.each.rounds, least=1, most=self.each.k + 1)
 
     @cached_property
     def accepted_per_drafted(self) -> Ratio:
@@ -89,93 +96,109 @@ class Row:
         return [ratio(accepted, drafted, most=1) for accepted, drafted in pairs][: self.k]
 
     def steps(self, costs: Costs) -> Any:
-        """For each prompt, the plain steps that its decoding takes."""
+        """Returns the plain steps that decoding takes, for each prompt."""
         if costs.engine:
-            return self.table[:, 2]
-        if id(costs) not in self._priced:
-            self._priced[id(costs)] = costs, costs.of(self.draft, self.k, self.each)
-        return self._priced[id(costs)][1]
+            return self.table[:, _STEPS]
+        if id(costs) not in self._steps_by_costs:
+            self._steps_by_costs[id(costs)] = costs, costs.steps_for(self.draft, self.k, self.each)
+        _, steps = self._steps_by_costs[id(costs)]
+        return steps
 
     @cached_property
-    def _priced(self) -> dict[int, tuple[Costs, Any]]:
-        """Each entry holds its costs, so that no others take their id."""
+    def _steps_by_costs(self) -> dict[int, tuple[Costs, Any]]:
+        """A cache keyed by id. Each entry keeps its costs alive, so that no others can take that id."""
         return {}
 
     def speedup(self, costs: Costs | None) -> Ratio:
-        """Over plain decoding, with reading the prompt left out on both sides."""
+        """Returns the speed-up over plain decoding, with the prefill left out on both sides."""
         if not costs:
             return Ratio(None)
-        found = self._compared(costs, lambda each: (self.each.tokens, self.steps(each)))
-        if costs.engine or not found.interval:
-            return found
-        # A round takes at least a plain pass, so no forecast can beat the tokens that it gives.
-        gives = self.tokens_per_pass
-        most = gives.interval[1] if gives.interval else gives.value or 0
-        return Ratio(found.value, (found.interval[0], max(found.value or 0, min(most, found.interval[1]))))
+        speedup = self._speed_ratio(costs, self.each.tokens, self.steps)
+        if costs.engine or not speedup.interval:
+            return speedup
+        # A round takes at least a plain pass, so no forecast can beat the tokens per pass.
+        per_pass = self.tokens_per_pass
+        ceiling = per_pass.interval[1] if per_pass.interval else per_pass.value or 0
+        low, high = speedup.interval
+        high = max(speedup.value or 0, min(ceiling, high))
+        return Ratio(speedup.value, (low, high))
 
     def speedup_with_prefill(self, costs: Costs | None) -> Ratio:
-        """From the prompt's first token to the answer's last. Only measured costs tell that."""
+        """Returns the speed-up with both models' prefill counted. Only measured costs can tell that."""
         if not (costs and costs.measured):
             return Ratio(None)
-        prefills = self.table[:, 0]
-        return self._compared(
-            costs, lambda each: (prefills + self.each.tokens, prefills + self._own_steps(each))
-        )
+        target_prefill = self.table[:, _TARGET_PREFILL]
 
-    def gain(self, costs: Costs) -> Ratio:
-        """The speed-up, less the draft's prefill. The target's is the same whichever draft is chosen."""
-        return self._compared(costs, lambda each: (self.each.tokens, self._own_steps(each)))
+        def whole_steps(costs: Costs) -> Any:
+            return target_prefill + self._steps_with_draft_prefill(costs)
 
-    def _own_steps(self, costs: Costs) -> Any:
-        return self.steps(costs) + self.table[:, 1] * costs.prefill_scale * costs.measured
+        return self._speed_ratio(costs, target_prefill + self.each.tokens, whole_steps)
 
-    def _compared(self, costs: Costs, steps: Callable[[Costs], tuple[Any, Any]]) -> Ratio:
-        found = ratio(*steps(costs))
+    def speedup_with_draft_prefill(self, costs: Costs) -> Ratio:
+        """Returns the speed-up with only the draft's prefill counted. Every row has the target's alike."""
+        return self._speed_ratio(costs, self.each.tokens, self._steps_with_draft_prefill)
+
+    def _steps_with_draft_prefill(self, costs: Costs) -> Any:
+        if not costs.measured:
+            return self.steps(costs)
+        return self.steps(costs) + self.table[:, _DRAFT_PREFILL] * costs.prefill_scale
+
+    def _speed_ratio(self, costs: Costs, plain_steps: Any, steps_under: Callable[[Costs], Any]) -> Ratio:
+        """Divides plain decoding's time by this row's. The interval covers the prompts and timing noise."""
+        over_prompts = ratio(plain_steps, steps_under(costs))
         if not (costs.least and costs.most) or self.draft == NO_DRAFT:
-            return found
-        low, high = (float(a.sum() / b.sum()) for a, b in map(steps, (costs.most, costs.least)))
-        return widened(found, low, high)
-
-    def count(self, value: float) -> float:
-        return round(float(value), 3) if self.method == "estimate" else round(float(value))
+            return over_prompts
+        low = float(plain_steps.sum() / steps_under(costs.most).sum())
+        high = float(plain_steps.sum() / steps_under(costs.least).sum())
+        return widened(over_prompts, low, high)
 
 
+_MEASURED_HEADING = "Measured speed-up"
 MEANINGS = {
-    "Measured speed-up": "Plain decoding's time for as many tokens, over the time taken. Both in the engine.",
+    _MEASURED_HEADING: "Plain decoding's time for as many tokens, over the time taken. Both in the engine.",
     "Forecast speed-up": "Plain decoding's time over what these rounds would take. Not a measurement.",
     "Tokens per pass": "New tokens divided by rounds. It leaves out the time that the draft takes.",
     "Accepted/drafted": "As llama.cpp and vLLM print it. It falls as k grows.",
     "α, accepted/judged": "Accepted guesses divided by judged guesses: the acceptance rate in the papers.",
 }
-HEADINGS = tuple(MEANINGS)[1:]
+HEADINGS = tuple(heading for heading in MEANINGS if heading != _MEASURED_HEADING)
+"""The headings of a row's figures. The speed-up is first, and `headings` renames it if it was measured."""
 INTERVALS = "95% intervals over prompts and timing noise"
 
 
 def headings(costs: Costs | None) -> tuple[str, ...]:
-    return (next(iter(MEANINGS)), *HEADINGS[1:]) if costs and costs.engine else HEADINGS
+    if costs and costs.engine:
+        return (_MEASURED_HEADING, *HEADINGS[1:])
+    return HEADINGS
 
 
 @dataclass(frozen=True)
 class Cell:
     text: str
     order: float | str
-    """What to sort by."""
+    """The value by which a table sorts this cell."""
+
+
+NO_FIGURE = Cell("–", -1)
 
 
 def figure_cells(row: Row, costs: Costs | None, *, intervals: bool = True) -> list[Cell]:
-    """One for each of `headings`. An estimate has ≈ before it."""
-    cells = []
-    for ratio, scale, spec, unit in (
-        (row.speedup(costs), 1, ".2f", "×"),
-        (row.tokens_per_pass, 1, ".2f", ""),
-        (row.accepted_per_drafted, 100, ".0f", "%"),
-        (row.alpha, 100, ".0f", "%"),
-    ):
-        if ratio.value is None:
-            cells.append(Cell("–", -1))
-            continue
-        text = f"{'≈' * (row.method == 'estimate')}{ratio.value * scale:{spec}}{unit}"
-        if intervals and ratio.interval:
-            text += f" ({'–'.join(format(end * scale, spec) for end in ratio.interval)})"
-        cells.append(Cell(text, ratio.value))
-    return cells
+    """Returns a cell for each of `headings`. An estimate has ≈ before it."""
+
+    def cell(figure: Ratio, spec: str, unit: str, scale: int = 1) -> Cell:
+        if figure.value is None:
+            return NO_FIGURE
+        text = format(figure.value * scale, spec) + unit
+        if row.method == "estimate":
+            text = f"≈{text}"
+        if intervals and figure.interval:
+            low, high = figure.interval
+            text += f" ({low * scale:{spec}}–{high * scale:{spec}})"
+        return Cell(text, figure.value)
+
+    return [
+        cell(row.speedup(costs), ".2f", "×"),
+        cell(row.tokens_per_pass, ".2f", ""),
+        cell(row.accepted_per_drafted, ".0f", "%", scale=100),
+        cell(row.alpha, ".0f", "%", scale=100),
+    ]

@@ -2,55 +2,62 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from specviz.decoding.interfaces import Floats
 
-_SCALARS = 3
+_ROUNDS, _TOKENS, _CATCH_UPS = range(3)
+_TOTALS = 3
+"""The counts begin with those three totals."""
+_DRAFTED, _JUDGED, _ACCEPTED = range(3)
+_PER_POSITION = 3
+"""Then come those three counts for the first guess of a round, three for the second, and so on."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Tally:
-    """A row of counts, or a row for each prompt. Each property is a view, so it can be written to."""
+    """One line of counts, or a line for each prompt. The arrays are views, so they can be written to."""
 
     counts: Floats
 
     @classmethod
     def empty(cls, k: int) -> "Tally":
-        return cls(np.zeros(_SCALARS + 3 * k))
+        return cls(np.zeros(_TOTALS + _PER_POSITION * k))
 
     @property
     def k(self) -> int:
-        """The most guesses in a round. A tree's has more than its depth."""
-        return int(self.counts.shape[-1] - _SCALARS) // 3
+        """The most guesses in a round. For a tree, that is more than its depth."""
+        return int(self.counts.shape[-1] - _TOTALS) // _PER_POSITION
 
     @property
     def rounds(self) -> Floats:
-        return self.counts[..., 0]
+        return self.counts[..., _ROUNDS]
 
     @property
     def tokens(self) -> Floats:
-        return self.counts[..., 1]
+        return self.counts[..., _TOKENS]
 
     @property
     def catch_ups(self) -> Floats:
         """Rounds that follow a full acceptance. In these, a draft model's first pass feeds two tokens."""
-        return self.counts[..., 2]
+        return self.counts[..., _CATCH_UPS]
 
     @property
     def drafted_at(self) -> Floats:
-        """For each i, the rounds that had more than i guesses. The next two go by depth."""
-        return self.counts[..., _SCALARS::3]
+        """For each i, the number of rounds that had more than i guesses."""
+        return self.counts[..., _TOTALS + _DRAFTED :: _PER_POSITION]
 
     @property
     def judged_at(self) -> Floats:
-        return self.counts[..., _SCALARS + 1 :: 3]
+        """For each depth, the number of rounds that judged a guess there."""
+        return self.counts[..., _TOTALS + _JUDGED :: _PER_POSITION]
 
     @property
     def accepted_at(self) -> Floats:
-        return self.counts[..., _SCALARS + 2 :: 3]
+        """For each depth, the number of rounds that accepted a guess there."""
+        return self.counts[..., _TOTALS + _ACCEPTED :: _PER_POSITION]
 
     @property
     def drafted(self) -> Any:
@@ -65,12 +72,17 @@ class Tally:
         return self.accepted_at.sum(-1)
 
     def listed(self) -> tuple[int | float, ...]:
-        """Of one row. Whole numbers take less room, in a file and in memory."""
+        """Lists one line of counts for a `Score`. Whole numbers become ints, which take less room."""
         return tuple(int(count) if count.is_integer() else count for count in self.counts.tolist())
 
 
+def has_whole_positions(counts: Sequence[float]) -> bool:
+    """Whether these listed counts have a length that a `Tally` could have."""
+    return (len(counts) - _TOTALS) % _PER_POSITION == 0
+
+
 def counted_rounds(rounds: Sequence[tuple[int, int, int, int]], k: int) -> Tally:
-    """Each round gives its guesses, the depths judged, the guesses accepted and the tokens written."""
+    """Adds up real rounds. Each is (guesses made, depths judged, guesses accepted, tokens written)."""
     tally = Tally.empty(max([k, *(guesses for guesses, *_ in rounds)]))
     for guesses, judged, accepted, tokens in rounds:
         tally.rounds[...] += 1
@@ -81,36 +93,49 @@ def counted_rounds(rounds: Sequence[tuple[int, int, int, int]], k: int) -> Tally
     return tally
 
 
-Offer = tuple[int, Sequence[float]]
-"""For a round that starts at some token: how many guesses it could hold at the largest k, and the chance
-that each is kept if those before it are. The chances stop where the text does."""
+class Offer(NamedTuple):
+    """What the draft would do in a round that started at some token."""
+
+    most_guesses: int
+    """How many guesses it would make at the largest k."""
+    chances: Sequence[float]
+    """For each guess, the chance that it is accepted if those before it are. They end with the text."""
 
 
-def derive(offers: Sequence[Offer], k: int) -> Tally:
-    """Play the rounds along a text that has an offer at each token.
+def expected_tally(offers: Sequence[Offer], k: int) -> Tally:
+    """Plays out the rounds along a text, given an offer for each of its tokens.
 
-    `reach[i]` is the chance that a round starts at token i. Where every chance is 0 or 1, just one path
-    has any, and the counts are those of the live run.
+    Where every chance is 0 or 1, there is just one way for the rounds to go, and the counts are those of
+    the live run. Otherwise they are expected values.
     """
     length = len(offers)
-    reach = [1.0] + [0.0] * length
-    drafted, judged, accepted = [0.0] * k, [0.0] * k, [0.0] * k
+    starts_at = [1.0] + [0.0] * length  # The chance that a round starts at each token.
+    drafted = [0.0] * k
+    judged = [0.0] * k
+    accepted = [0.0] * k
     catch_ups = 0.0
-    for start, (most, chances) in enumerate(offers):
-        if not (alive := reach[start]):
+    for start, offer in enumerate(offers):
+        going_on = starts_at[start]  # The chance that this round happens, and has had no rejection yet.
+        if not going_on:
             continue
-        guesses = min(k, most)
-        for node in range(guesses):
-            drafted[node] += alive
-        for node, chance in enumerate(chances[:guesses]):
-            judged[node] += alive
-            reach[start + node + 1] += alive * (1 - chance)
-            alive *= chance
-            accepted[node] += alive
-        if start + guesses + 1 < length:
-            reach[start + guesses + 1] += alive
-            catch_ups += alive if guesses else 0
+        guesses = min(k, offer.most_guesses)
+        for depth in range(guesses):
+            drafted[depth] += going_on
+        for depth, chance in enumerate(offer.chances[:guesses]):
+            judged[depth] += going_on
+            starts_at[start + depth + 1] += going_on * (1 - chance)
+            going_on *= chance
+            accepted[depth] += going_on
+        after_bonus = start + guesses + 1
+        if after_bonus < length:
+            starts_at[after_bonus] += going_on
+            if guesses:
+                catch_ups += going_on
     tally = Tally.empty(k)
-    tally.rounds[...], tally.tokens[...], tally.catch_ups[...] = sum(reach[:length]), length, catch_ups
-    tally.drafted_at[:], tally.judged_at[:], tally.accepted_at[:] = drafted, judged, accepted
+    tally.rounds[...] = sum(starts_at[:length])
+    tally.tokens[...] = length
+    tally.catch_ups[...] = catch_ups
+    tally.drafted_at[:] = drafted
+    tally.judged_at[:] = judged
+    tally.accepted_at[:] = accepted
     return tally

@@ -5,23 +5,27 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 
+from specviz.replay.prose.wording import isolated, visible
+
 FATES = {"a": "accepted", "c": "correction", "b": "bonus", "p": "plain"}
 Miss = tuple[str | None, str]
-"""A rejected guess, if the engine told it, and the token that the target wrote in its place."""
+"""A rejected guess (None if the engine did not report it), and the token written in its place."""
 
 
 class Trail(Struct, frozen=True, omit_defaults=True, gc=False):
-    """One draft's rounds at one k."""
+    """The rounds of one answer, for one draft at one k."""
 
     fates: Annotated[str, Meta(pattern="^[acbp]*$")] = ""
     """A key of `FATES` for each token. Every round but the last ends on a token of the target's own."""
     misses: tuple[Miss, ...] = ()
-    """One for each correction."""
+    """There is a miss for each correction."""
     pieces: tuple[str, ...] | None = None
-    """Its text, token by token, where that is not plain decoding's."""
+    """The answer's text, token by token. It is None if that is the same as plain decoding's."""
 
 
 class Mark(NamedTuple):
+    """One token of an answer, with how it came to be written."""
+
     piece: str
     fate: str
     round: int
@@ -29,27 +33,52 @@ class Mark(NamedTuple):
 
 
 def round_fates(guesses: int, accepted: int, tokens: int) -> str:
-    own = "p" if not guesses else "c" if accepted < guesses else "b"
-    return "a" * min(accepted, tokens) + own * (tokens - accepted)
+    """Returns a key of `FATES` for each token that one round wrote."""
+    if not guesses:
+        last_fate = "p"
+    elif accepted < guesses:
+        last_fate = "c"
+    else:
+        last_fate = "b"
+    return "a" * min(accepted, tokens) + last_fate * (tokens - accepted)
 
 
-def walked(
-    offered: Sequence[Sequence[int]], tokens: Sequence[int], k: int, label: Callable[[int], str]
+def trail_along(
+    tokens: Sequence[int], guesses_at: Sequence[Sequence[int]], k: int, label: Callable[[int], str]
 ) -> Trail:
-    """`offered` holds, for each of the answer's tokens, the guesses of a round that starts there."""
-    fates, misses = "", []
-    while (at := len(fates)) < len(tokens):
-        guesses, rest = offered[at][:k], tokens[at : at + k + 1]
-        pairs = [*zip(guesses, rest, strict=False)]
-        kept = next((n for n, (guess, token) in enumerate(pairs) if guess != token), len(pairs))
-        fates += round_fates(len(guesses), kept, min(kept + 1, len(rest)))
-        if kept < len(pairs):
-            misses.append((label(guesses[kept]), label(rest[kept])))
+    """Plays out the rounds of an answer. `guesses_at[i]` is what a round that starts at token i guesses."""
+    fates = ""
+    misses = []
+    while len(fates) < len(tokens):
+        start = len(fates)
+        guesses = guesses_at[start][:k]
+        ahead = tokens[start : start + k + 1]
+        accepted = 0
+        for guess, token in zip(guesses, ahead, strict=False):
+            if guess != token:
+                misses.append((label(guess), label(token)))
+                break
+            accepted += 1
+        fates += round_fates(len(guesses), accepted, min(accepted + 1, len(ahead)))
     return Trail(fates, tuple(misses))
 
 
-def marks(trail: Trail, plain: Sequence[str]) -> Iterator[Mark]:
-    misses, index = iter(trail.misses), 0
-    for piece, fate in zip(plain if trail.pieces is None else trail.pieces, trail.fates, strict=False):
-        yield Mark(piece, FATES[fate], index, next(misses, None) if fate == "c" else None)
-        index += fate != "a"
+def marks(trail: Trail, plain_pieces: Sequence[str]) -> Iterator[Mark]:
+    pieces = plain_pieces if trail.pieces is None else trail.pieces
+    misses = iter(trail.misses)
+    round_index = 0
+    for piece, fate in zip(pieces, trail.fates, strict=False):
+        miss = next(misses, None) if fate == "c" else None
+        yield Mark(piece, FATES[fate], round_index, miss)
+        if fate != "a":
+            round_index += 1
+
+
+def miss_text(miss: Miss) -> str:
+    guess, written = miss
+    guess_text = "(not reported)" if guess is None else _token_text(guess)
+    return f"{guess_text} → {_token_text(written)}"
+
+
+def _token_text(label: str) -> str:
+    return isolated(visible(label)) or "(no text)"

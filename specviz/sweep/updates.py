@@ -4,17 +4,18 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from specviz.options import MAX_K
 from specviz.prompts.prompt import Prompt
 from specviz.sweep.costs import Costs
 from specviz.sweep.recipes import DraftFacts, Recipe
 from specviz.sweep.trail import Trail
 from specviz.trace.header import ModelInfo, RuleInfo
-from specviz.trace.settings import MAX_K, Settings
+from specviz.trace.settings import Settings
 
 Method = Literal["exact", "derived", "estimate", "live", "measured"]
-"""How a draft's counts were found."""
+"""How a draft's counts were found. `results.METHOD_NOTES` explains each."""
 Number = Annotated[int, Meta(ge=0)]
-"""A prompt's place in the sweep, from 0."""
+"""A prompt's index in the plan."""
 
 
 class _Update(Struct, frozen=True, kw_only=True, tag=str.lower, omit_defaults=True):
@@ -22,16 +23,17 @@ class _Update(Struct, frozen=True, kw_only=True, tag=str.lower, omit_defaults=Tr
 
 
 class Planned(_Update, frozen=True, kw_only=True):
-    """Work to do. A later one adds drafts or prompts, or has a draft that failed tried again."""
+    """The work to do. A later plan adds drafts or prompts, or retries a draft that failed."""
 
     settings: Settings
-    """As they were given, before any draft or parameter was filled in."""
+    """The settings as the user gave them, before any draft or parameter was filled in."""
     rule: RuleInfo
     lanes: dict[str, Settings]
+    """The settings of each draft, by its name."""
     ks: Annotated[tuple[Annotated[int, Meta(ge=1, le=MAX_K)], ...], Meta(min_length=1)]
     prompts: tuple[Prompt, ...] = ()
     remarks: tuple[str, ...] = ()
-    """What else the user has been told, as of the prompt file."""
+    """Notes that are not warnings, such as how the prompt file was read."""
 
 
 class DraftInfo(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -39,17 +41,18 @@ class DraftInfo(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     method: Method
     settings: Settings
-    """With whatever the checkpoint supplied."""
+    """The lane's settings, with the defaults that the checkpoint supplied."""
     recipes: dict[int, tuple[Recipe, ...]]
-    """By k. Those in a file are for older readers: on reading, they are built again from `facts`."""
+    """The recipes for each k. A file's are only for older readers: we build them again from `facts`."""
     model: ModelInfo | None = None
     host_bound: bool = False
+    """Whether the CPU that launches a pass, and not the GPU, limits its speed."""
     facts: DraftFacts | None = None
-    """None only in an older file."""
+    """It is None only in an older file."""
 
 
 class Began(_Update, frozen=True, kw_only=True):
-    """The models are loaded. It comes once in each sitting."""
+    """The models are loaded. This comes once each time that a sweep is started or resumed."""
 
     drafts: Annotated[dict[str, DraftInfo], Meta(min_length=1)]
     rule: RuleInfo
@@ -67,12 +70,12 @@ class Score(Struct, frozen=True, omit_defaults=True, gc=False):
     """One draft at one k on one prompt. Times are in plain steps."""
 
     counts: Annotated[tuple[int | float, ...], Meta(min_length=6)]
-    """A `Tally`'s."""
+    """The counts of a `Tally`, as `Tally.listed` gives them."""
     trail: Trail
     prefill: float = 0
-    """What the draft adds to reading the prompt."""
+    """The time that the draft adds to the prefill."""
     steps: float = 0
-    """The decoding's time, where an engine was timed."""
+    """The time that decoding took. It is 0 unless whole answers were timed in a server."""
 
 
 class Swept(_Update, frozen=True, kw_only=True):
@@ -80,14 +83,16 @@ class Swept(_Update, frozen=True, kw_only=True):
 
     number: Number
     prompt: Prompt
-    """With the target's own earlier answers, if it follows another."""
+    """If the prompt continues a conversation, this includes the target's earlier answers."""
     prompt_tokens: Number
     token_ids: tuple[int, ...]
+    """The tokens that plain decoding wrote."""
     pieces: tuple[str, ...]
+    """The text that each of those tokens added."""
     answer: str
-    """The text of plain decoding: its tokens, what each adds, and the whole up to any stop string."""
+    """The whole text, up to any stop string."""
     scores: dict[str, dict[int, Score]]
-    """By draft, then by k."""
+    """The scores by draft, and then by k."""
     prefill: float
     """The time that the target took to read the prompt, in plain steps."""
     repeats: bool
@@ -95,27 +100,30 @@ class Swept(_Update, frozen=True, kw_only=True):
 
 
 class Skipped(_Update, frozen=True):
+    """A prompt that the target could not answer."""
+
     number: Number
     prompt: Prompt
     reason: str
 
 
 class Failed(_Update, frozen=True):
-    """A draft that goes no further."""
+    """A draft that has failed. It gets no more prompts unless a later plan names it."""
 
     draft: str
     reason: str
 
 
 class Timed(_Update, frozen=True):
-    """The costs so far, and the timings that are new, from which a resumed sweep goes on."""
+    """The measured costs so far."""
 
     costs: Costs | None
     samples: tuple[tuple[str, str | int, float], ...] = ()
+    """The timings made since the last `Timed`, which a resumed sweep builds on. See `running/timing.py`."""
 
 
 class Priced(_Update, frozen=True):
-    """Other costs to judge by; None for the measured ones again."""
+    """The user has chosen other costs to judge by. None goes back to the measured costs."""
 
     costs: Costs | None
 

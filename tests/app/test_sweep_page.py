@@ -108,14 +108,14 @@ def test_a_verdict_that_is_too_close_has_neither_tick_nor_cross_and_its_settings
     assert page.panel.headline.accessibleName().startswith("≈ Too close to tell")
     assert page.panel.reason.text.startswith("To settle it, sweep about")
     page.panel.engines.click()
-    assert page.engines_dialog.notes.text().startswith("Too close to tell whether this setting pays.")
-    assert page.engines_dialog.text.toPlainText().startswith("llama-server -m gpt2.gguf")
+    assert page.recipes_dialog.notes.text().startswith("Too close to tell whether this setting pays.")
+    assert page.recipes_dialog.text.toPlainText().startswith("llama-server -m gpt2.gguf")
 
 
 def test_a_setting_that_was_measured_and_lost_has_nothing_to_copy(page):
-    page.engines_dialog.show_choice(measured({"d": [80, 81, 82]}), "d", 2, Theme())
-    assert not page.engines_dialog.copy.isEnabled()
-    assert page.engines_dialog.notes.text() == "This setting did not pay: it measured 0.74× plain decoding."
+    page.recipes_dialog.show_choice(measured({"d": [80, 81, 82]}), "d", 2, Theme())
+    assert not page.recipes_dialog.copy.isEnabled()
+    assert page.recipes_dialog.notes.text() == "This setting did not pay: it measured 0.74× plain decoding."
 
 
 def test_results_take_the_examples_place(page):
@@ -180,7 +180,7 @@ def test_typed_costs_change_the_verdict_and_are_never_called_ours(page):
     assert page.view.slider.value() == page.verdict.best.k
 
     page.panel.engines.click()
-    page.engines_dialog.copy.click()
+    page.recipes_dialog.copy.click()
     flags = f"-md '<b>good.gguf' --spec-type draft-simple --spec-draft-n-max {page.verdict.best.k} "
     assert flags in QGuiApplication.clipboard().text()
 

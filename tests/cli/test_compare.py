@@ -75,15 +75,15 @@ def test_typed_costs_give_a_verdict_with_settings_to_copy(compare, pair):
 
 
 def test_ctrl_c_keeps_the_finished_prompts(compare, monkeypatch):
-    run, turns = runner._Turn.run, []
+    run, started = runner._PromptRun.run, []
 
-    def interrupted(turn, setups):
-        turns.append(turn)
-        if len(turns) == 3:
+    def interrupted(prompt_run):
+        started.append(prompt_run)
+        if len(started) == 3:
             signal.raise_signal(signal.SIGINT)
-        return run(turn, setups)
+        return run(prompt_run)
 
-    monkeypatch.setattr(runner._Turn, "run", interrupted)
+    monkeypatch.setattr(runner._PromptRun, "run", interrupted)
     ran = compare("--json")
     found = json.loads(ran.out)
     assert (ran.code, found["complete"]) == (130, False)

@@ -18,7 +18,6 @@ from specviz.sweep.costs import typed_costs
 from specviz.sweep.files.saved import SweepFile, read_sweep, write_sweep
 from specviz.sweep.files.write_export import as_json, records
 from specviz.sweep.judging.verdict import verdict
-from specviz.sweep.misses import misses
 from specviz.sweep.results import Results
 from specviz.sweep.running.runner import REWRITTEN
 from specviz.sweep.updates import Priced
@@ -174,7 +173,7 @@ def test_under_rejection_the_guesses_on_show_are_ones_that_it_could_have_made():
     # Only the last token has q over p, so no other is ever rejected; and the target makes up the first two.
     target, draft = partial(constant, [0.5, 0.3, 0.2]), partial(constant, [0.1, 0.2, 0.7])
     results = swept(table_lanes({"d": draft}, target, temperature=1, max_new_tokens=3000), ["0"], [1])
-    commonest, total = misses(results, "d", 1, most=5)
+    commonest, total = results.misses("d", 1, most=5)
     assert [miss for miss, _ in commonest] == [(" t2", " t0"), (" t2", " t1")]
     assert (total, commonest[0][1] / total) == pytest.approx((1000, 0.8), rel=0.08)
 

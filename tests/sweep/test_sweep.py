@@ -60,11 +60,13 @@ def test_derived_counts_equal_those_of_live_runs(prompt, ks, context, draft, end
 @pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"rule": "coupled", "temperature": 0.9, "repetition_penalty": 1.2}])
 def test_counts_equal_live_runs_on_transformers_models(pair, options):
-    from specviz.engine import Engine
+    from specviz.engines.registry import Engines
 
     drafts = [pair.draft, "layers:1", "lookup", "none"]
     common = {"target": pair.target, "prompt": "", "device": "cpu", "max_new_tokens": STRETCH + 6, **options}
-    loaded = Engine(quiet=True).lanes([Settings(draft=d, **common) for d in drafts], print, threading.Event())
+    loaded = Engines(quiet=True).lanes(
+        [Settings(draft=d, **common) for d in drafts], print, threading.Event()
+    )
     results = assert_equals_live_runs(dict(zip(drafts, loaded, strict=True)), ["w5 w9 w5 w7"], [1, 5])
     assert {row.method for row in results.rows()} == {"exact"}
     assert 0 < results.rows()[1].total.accepted < results.rows()[1].total.drafted

@@ -1,17 +1,22 @@
-"""Facts that older files hold only in words. Newer files have a field for each."""
+"""Recovers facts that older files hold only in words. Newer files have a field for each.
+
+This is the only place where a sweep's own English is parsed. Its patterns match what earlier releases
+wrote, so they must not follow any later change of wording.
+"""
 
 import re
 from collections.abc import Sequence
 
 from specviz.decoding.drafters import kind_named
 from specviz.decoding.traits import Traits
-from specviz.sweep.recipes import LOADER, DraftFacts, Family, Recipe, family_named, family_of
+from specviz.sweep.recipes import LOADER, DraftFacts, Recipe, family_named
+from specviz.sweep.results import METHOD_NOTES
 from specviz.trace.launch import Launch
 from specviz.trace.settings import Settings
 
 
 def facts_in(stored: Sequence[Recipe], settings: Settings, *, measured: bool) -> DraftFacts:
-    """From the settings to copy that the file stored for one draft."""
+    """Works out a draft's facts from the recipes that an older file stored for it."""
     texts = "\n".join(recipe.text for recipe in stored if recipe.text)
     notes = "\n".join(note for recipe in stored for note in recipe.notes)
     family = _family(settings, texts, notes)
@@ -20,14 +25,14 @@ def facts_in(stored: Sequence[Recipe], settings: Settings, *, measured: bool) ->
     return DraftFacts(draft=settings.draft, family=family, traits=_traits(texts, notes))
 
 
-def _family(settings: Settings, texts: str, notes: str) -> Family:
+def _family(settings: Settings, texts: str, notes: str) -> str:
     if head := re.search(r"--spec-type draft-(eagle3|mtp|dflash)\b", texts):
         return family_named(head[1])
     if "assistant_tokenizer=" in texts:
         return "retokenized"
     if "transformers has no equivalent" in notes:
         return "other"
-    return family_of(kind_named(settings.draft)(settings))
+    return family_named(kind_named(settings.draft).family)
 
 
 def _traits(texts: str, notes: str) -> Traits:
@@ -35,11 +40,9 @@ def _traits(texts: str, notes: str) -> Traits:
         found = re.search(rf"^{variable} = ({LOADER})\.from_pretrained", texts, re.MULTILINE)
         return found[1] if found else Traits().classes[0]
 
-    widths = re.search(r"the target has ([\d,]{1,12}) logits a position, and the draft ([\d,]{1,12})", notes)
-    target, draft = (int("0" + width.replace(",", "")) for width in widths.groups()) if widths else (0, 0)
     applied = re.search(r"The sweep applied the checkpoint's ([a-z_, ]+);", notes)
     return Traits(
-        widths=(target, draft),
+        widths=_widths(notes),
         renamed_tokens="give some ids different names" in notes,
         hybrid="recurrent or convolution layers" in notes,
         exits_early="cannot stop this model early" not in notes,
@@ -49,10 +52,27 @@ def _traits(texts: str, notes: str) -> Traits:
     )
 
 
+def _widths(notes: str) -> tuple[int, int]:
+    found = re.search(r"the target has ([\d,]{1,12}) logits a position, and the draft ([\d,]{1,12})", notes)
+    if not found:
+        return 0, 0
+    target, draft = (int(width.replace(",", "") or 0) for width in found.groups())
+    return target, draft
+
+
 def draft_in(row_name: str) -> str:
-    """The draft's own name, without the values of any parameters."""
+    """Returns the draft's own name, without the values of a plugin's parameters that may follow it."""
     return re.sub(r" \(\w+=[^()]*\)$", "", row_name)
 
 
-def partial_in(notes: Sequence[str]) -> str | None:
-    return next((note for note in notes if note.startswith("Partial")), None)
+def shortfall_in(notes: Sequence[str]) -> str:
+    """Finds the note that says how much of an unfinished sweep was done."""
+    for note in notes:
+        if note.startswith("Partial"):
+            return note
+    return "Partial: it was stopped before its last prompt."
+
+
+def cautions_in(notes: Sequence[str]) -> list[str]:
+    """Picks out the cautions, which an older export mixes with its notes on how the counts were found."""
+    return [note for note in notes if note not in METHOD_NOTES.values()]

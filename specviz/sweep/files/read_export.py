@@ -1,4 +1,4 @@
-"""A sweep read back from its JSON export, which holds totals and no counts for single prompts."""
+"""Reads a sweep back from its JSON export, which holds totals and no counts for single prompts."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,32 +8,37 @@ from typing import Annotated, Any, ClassVar
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from specviz.errors import SpecvizError, first_line
+from specviz.options import MAX_K
 from specviz.prompts.prompt import Prompt
 from specviz.sweep.costs import Costs
 from specviz.sweep.files import older
 from specviz.sweep.intervals import Ratio
-from specviz.sweep.judging.standing import Outcome
-from specviz.sweep.recipes import DraftFacts, Recipe
-from specviz.sweep.results import METHOD_NOTES, Results
-from specviz.sweep.rows import LEADING, Row
+from specviz.sweep.results import ExportedVerdict, Results
+from specviz.sweep.rows import FIRST_COUNT, Row
 from specviz.sweep.tally import Tally
 from specviz.sweep.updates import Began, DraftInfo, Failed, Method, Planned, Skipped, Swept
 from specviz.trace.header import RuleInfo
 from specviz.trace.lines import DAMAGE, opened, signature_of
 from specviz.trace.parsing import parse_header
-from specviz.trace.settings import MAX_K, NO_DRAFT, Settings, untrusting
+from specviz.trace.settings import NO_DRAFT, Settings, untrusting
 
 FORMAT, VERSION = "specviz-sweep", 1
 TOTALS_ONLY = (
     "This is an export, which holds totals only: it has no counts for single prompts, cannot be resumed, and "
     "under other costs has no intervals and takes every round to have had the mean number of guesses."
 )
+_MOST_GUESSES = 4096
+"""A damaged file must not make us allocate a tally of any size."""
+_SIGNATURE_BYTES = 100
 _Interval = tuple[float, float] | None
 
 
 class _Figures(Struct):
+    """One entry of an export's `results`: a draft at one k."""
+
     draft: str
     k: Annotated[int, Meta(ge=1, le=MAX_K)]
     method: Method
@@ -72,29 +77,7 @@ class _Prompt(Struct):
     reason: str = ""
 
 
-class _Rival(Struct):
-    draft: str
-    k: int
-
-
-class Said(Struct):
-    """The verdict as it was given. An older export has only the first four fields."""
-
-    speculate: bool
-    draft: str
-    k: int
-    engines: tuple[Recipe, ...]
-    """Never shown, since they may have been edited."""
-    facts: DraftFacts | None = None
-    outcome: Outcome | None = None
-    headline: str = ""
-    reason: str = ""
-    basis: str = ""
-    rivals: tuple[_Rival, ...] = ()
-    prompts_to_settle: int | None = None
-
-
-class _Report(Struct):
+class _Export(Struct):
     settings: dict[str, Any]
     rule: RuleInfo
     device: str | None
@@ -107,23 +90,25 @@ class _Report(Struct):
     results: Annotated[list[_Figures], Meta(min_length=1)]
     categories: dict[str, list[_Figures]]
     costs: Costs | None
-    verdict: Said | None
+    verdict: ExportedVerdict | None
     partial: str | None = None
     cautions: list[str] | None = None
-    """None in an older export."""
+    """It is None in an older export."""
 
 
 @dataclass(frozen=True, eq=False)
-class _ReportedRow(Row):
+class _ExportedRow(Row):
+    """A row that gives the figures as they were exported, and calculates only under other costs."""
+
     has_each_prompt: ClassVar[bool] = False
 
     figures: _Figures
-    size: int
+    prompt_count: int
     costs: Costs | None
 
     @property
     def prompts(self) -> int:
-        return self.size
+        return self.prompt_count
 
     @property
     def differing(self) -> int | None:
@@ -146,63 +131,89 @@ class _ReportedRow(Row):
         return self.figures.acceptance_by_position
 
     def speedup(self, costs: Costs | None) -> Ratio:
-        return self.figures.ratio(costs.figure) if costs and costs == self.costs else super().speedup(costs)
+        if costs and costs == self.costs:
+            return self.figures.ratio(costs.speedup_key)
+        return super().speedup(costs)
 
     def speedup_with_prefill(self, costs: Costs | None) -> Ratio:
-        known = costs and costs == self.costs
-        return self.figures.ratio(f"{costs.figure}_with_prefill") if costs and known else Ratio(None)
+        if costs and costs == self.costs:
+            return self.figures.ratio(f"{costs.speedup_key}_with_prefill")
+        return Ratio(None)
 
-    def gain(self, costs: Costs) -> Ratio:
+    def speedup_with_draft_prefill(self, costs: Costs) -> Ratio:
+        # An export does not hold the draft's prefill on its own.
         return self.speedup(costs)
 
 
-def _row(figures: _Figures, size: int, costs: Costs | None) -> Row:
-    mean = figures.drafted / figures.rounds
-    tally = Tally.empty(max(figures.k, min(int(np.ceil(mean)), 4096)))
-    tally.rounds[...], tally.tokens[...] = figures.rounds, figures.tokens
-    tally.drafted_at[:] = figures.rounds * np.clip(mean - np.arange(tally.k), 0, 1)
-    tally.judged_at[0], tally.accepted_at[0] = figures.judged, figures.accepted
-    table = np.array([[*np.zeros(LEADING), *tally.counts]])
-    return _ReportedRow(figures.draft, figures.k, figures.method, table, figures, size, costs)
+def _row(figures: _Figures, prompt_count: int, costs: Costs | None) -> Row:
+    """Makes a row whose tally has the exported totals, as if every round had the mean number of guesses."""
+    mean_guesses = figures.drafted / figures.rounds
+    most_guesses = min(int(np.ceil(mean_guesses)), _MOST_GUESSES)
+    tally = Tally.empty(max(figures.k, most_guesses))
+    tally.rounds[...] = figures.rounds
+    tally.tokens[...] = figures.tokens
+    tally.drafted_at[:] = figures.rounds * np.clip(mean_guesses - np.arange(tally.k), 0, 1)
+    tally.judged_at[0] = figures.judged
+    tally.accepted_at[0] = figures.accepted
+    table = np.array([[*np.zeros(FIRST_COUNT), *tally.counts]])
+    return _ExportedRow(figures.draft, figures.k, figures.method, table, figures, prompt_count, costs)
+
+
+def _plan_of(export: _Export) -> Planned:
+    fields = {**export.settings, "draft": NO_DRAFT, "prompt": ""}
+    settings = untrusting(msgspec.convert(fields, Settings))
+    prompts = [*export.prompts, *export.skipped]
+    return Planned(
+        settings=settings,
+        rule=export.rule,
+        lanes={row.draft: replace(settings, draft=row.draft) for row in export.results},
+        ks=tuple(sorted({row.k for row in export.results})),
+        prompts=tuple(Prompt(prompt.text, prompt.category, prompt.line) for prompt in prompts),
+    )
 
 
 class ExportedResults(Results):
-    def __init__(self, report: _Report, content: dict[str, Any]) -> None:
-        self.content, self.said, self._report = content, report.verdict, report
-        fields = {**report.settings, "draft": NO_DRAFT, "prompt": ""}
-        settings = untrusting(msgspec.convert(fields, Settings))
-        lanes = {row.draft: msgspec.structs.replace(settings, draft=row.draft) for row in report.results}
-        prompts = tuple(Prompt(p.text, p.category, p.line) for p in (*report.prompts, *report.skipped))
-        ks = tuple(sorted({row.k for row in report.results}))
-        super().__init__(Planned(settings=settings, rule=report.rule, lanes=lanes, ks=ks, prompts=prompts))
-        infos = {row.draft: self._info(row, lanes[row.draft]) for row in report.results}
-        self.add(Began(drafts=infos, rule=report.rule, device=report.device or "", dtype=report.dtype or ""))
-        for number, one in enumerate(report.prompts):
+    """Results made from an export. It replays as much of the log as the export can tell."""
+
+    totals_only = True
+
+    def __init__(self, export: _Export, content: dict[str, Any]) -> None:
+        super().__init__(_plan_of(export))
+        self._export = export
+        self.content = content
+        """The export's JSON, with any keys that we do not know."""
+        self.exported_verdict = export.verdict
+        infos = {row.draft: self._info(row) for row in export.results}
+        self.add(Began(drafts=infos, rule=export.rule, device=export.device or "", dtype=export.dtype or ""))
+        for number, finished in enumerate(export.prompts):
             self.add(
                 Swept(
                     number=number,
-                    prompt=prompts[number],
+                    prompt=self.prompts[number],
                     prompt_tokens=0,
-                    token_ids=one.token_ids,
+                    token_ids=finished.token_ids,
                     pieces=(),
-                    answer=one.answer,
-                    scores={draft: {} for draft in lanes},
+                    answer=finished.answer,
+                    scores={draft: {} for draft in self.lanes},
                     prefill=0,
                     repeats=False,
                 )
             )
-        for number, one in enumerate(report.skipped, len(report.prompts)):
-            self.add(Skipped(number, prompts[number], one.reason))
-        self.failed = [msgspec.convert({"type": "failed", **one}, Failed) for one in report.failed]
-        self.costs = report.costs
+        for number, skipped in enumerate(export.skipped, len(export.prompts)):
+            self.add(Skipped(number, self.prompts[number], skipped.reason))
+        self.failed = [msgspec.convert({"type": "failed", **one}, Failed) for one in export.failed]
+        self.costs = export.costs
 
-    def _info(self, row: _Figures, settings: Settings) -> DraftInfo:
-        """Only the draft of the exported verdict has settings to copy."""
-        said = self.said
-        if not (said and said.draft == row.draft):
+    def _info(self, row: _Figures) -> DraftInfo:
+        settings = self.lanes[row.draft]
+        verdict = self.exported_verdict
+        if not (verdict and verdict.draft == row.draft):
+            # An export has recipes only for the draft of its verdict.
             return DraftInfo(method=row.method, settings=settings, recipes={})
-        named = msgspec.structs.replace(settings, draft=older.draft_in(row.draft))
-        facts = said.facts or older.facts_in(said.engines, named, measured=row.method == "measured")
+        facts = verdict.facts
+        if not facts:
+            named = replace(settings, draft=older.draft_in(row.draft))
+            facts = older.facts_in(verdict.engines, named, measured=row.method == "measured")
         return DraftInfo(
             method=row.method,
             settings=settings,
@@ -213,42 +224,43 @@ class ExportedResults(Results):
 
     @property
     def complete(self) -> bool:
-        return self._report.complete
+        return self._export.complete
 
     def rows(self, category: str | None = None) -> list[Row]:
-        listed = self._report.results if category is None else self._report.categories.get(category, [])
+        listed = self._export.results if category is None else self._export.categories.get(category, [])
         return [_row(figures, len(self.places(category)), self.costs) for figures in listed]
 
     def row_of(self, draft: str, k: int, category: str | None) -> Row:
         return next(row for row in self.rows(category) if (row.draft, row.k) == (draft, k))
 
     def shortfall(self) -> str | None:
-        report = self._report
-        if report.cautions is not None:
-            return report.partial
-        if report.complete:
-            return None
-        return older.partial_in(report.notes) or "Partial: it was stopped before its last prompt."
+        export = self._export
+        if export.cautions is not None:
+            return export.partial
+        return None if export.complete else older.shortfall_in(export.notes)
 
     def cautions(self) -> list[str]:
-        if self._report.cautions is not None:
-            return self._report.cautions
-        told = [note for note in self._report.notes if note not in METHOD_NOTES.values()]
-        return list(dict.fromkeys([*filter(None, [self.shortfall()]), *told]))
+        if self._export.cautions is not None:
+            return self._export.cautions
+        cautions = older.cautions_in(self._export.notes)
+        if shortfall := self.shortfall():
+            cautions.insert(0, shortfall)
+        return list(dict.fromkeys(cautions))
 
     def notes(self) -> list[str]:
-        return list(dict.fromkeys([*super().notes(), *self._report.notes, TOTALS_ONLY]))
+        return list(dict.fromkeys([*super().notes(), *self._export.notes, TOTALS_ONLY]))
 
 
-def read_reported(path: Path) -> ExportedResults:
+def read_export(path: Path) -> ExportedResults:
     with opened(path) as lines:
         text = b"".join(line for _, line in lines)
-    if not (signature := signature_of(text)) and FORMAT.encode() in text[:100]:
+    signature = signature_of(text)
+    if not signature and FORMAT.encode() in text[:_SIGNATURE_BYTES]:
         raise SpecvizError(f"“{path.name}” is damaged: it is not whole JSON. Get a fresh copy.")
     if not (signature and signature.format == FORMAT):
         raise SpecvizError(f"“{path.name}” is not a run or a sweep that specviz saved or exported.")
-    report = parse_header(path.name, (1, text), _Report, "sweep", VERSION)
+    export = parse_header(path.name, (1, text), _Export, "sweep", VERSION)
     try:
-        return ExportedResults(report, msgspec.json.decode(text))
+        return ExportedResults(export, msgspec.json.decode(text))
     except DAMAGE as error:
         raise SpecvizError(f"“{path.name}” is damaged: {first_line(error)}. Get a fresh copy.") from None

@@ -1,4 +1,4 @@
-"""A sweep's file: JSON Lines, a signature and then its updates. It only ever grows."""
+"""A saved sweep is JSON Lines: a signature, and then one line for each update. It only ever grows."""
 
 import codecs
 import contextlib
@@ -11,10 +11,11 @@ import msgspec
 from msgspec.structs import replace
 
 from specviz.errors import SpecvizError, first_line
-from specviz.sweep.files import read_export
 from specviz.sweep.files.older import facts_in
-from specviz.sweep.files.read_export import ExportedResults, read_reported
+from specviz.sweep.files.read_export import FORMAT as EXPORT_FORMAT
+from specviz.sweep.files.read_export import read_export
 from specviz.sweep.results import Results
+from specviz.sweep.tally import has_whole_positions
 from specviz.sweep.updates import Began, Failed, Planned, Priced, Skipped, Swept, Timed, Update
 from specviz.trace.claims import Claim
 from specviz.trace.files import cannot_write, write_atomically
@@ -29,14 +30,18 @@ _decoder = msgspec.json.Decoder(Update)
 
 def _format_of(path: Path) -> str | None:
     with opened(path) as lines:
-        signature = signature_of(next(lines, (1, b""))[1])
+        _, line = next(lines, (1, b""))
+    signature = signature_of(line)
     return signature.format if signature else None
 
 
 def is_sweep(path: Path) -> bool:
-    """A saved one, or the JSON that one exported. An editor may have spread that over many lines."""
+    """Whether the file is a saved sweep, or a sweep's JSON export."""
     found = _format_of(path)
-    return found in (FORMAT, read_export.FORMAT) or (found is None and path.suffix.lower() == ".json")
+    if found is None:
+        # An editor may have spread an export over many lines, so that the first holds no signature.
+        return path.suffix.lower() == ".json"
+    return found in (FORMAT, EXPORT_FORMAT)
 
 
 def is_saved_sweep(path: Path) -> bool:
@@ -44,13 +49,13 @@ def is_saved_sweep(path: Path) -> bool:
 
 
 def read_sweep(path: Path, *, only_plan: bool = False) -> Results:
-    """One that was cut off opens up to its last whole line."""
+    """Opens a saved sweep or a JSON export. A saved sweep that was cut off opens to its last whole line."""
     if not is_sweep(path):
         raise SpecvizError(
             f"“{path.name}” is not a sweep. Choose one that specviz saved or exported as JSON."
         )
     if not is_saved_sweep(path):
-        return read_reported(path)
+        return read_export(path)
     results: Results | None = None
     with opened(path) as lines:
         parse_header(path.name, next(lines), Signature, "sweep", VERSION)
@@ -59,7 +64,9 @@ def read_sweep(path: Path, *, only_plan: bool = False) -> Results:
                 update = _untrusting(_decoder.decode(line))
                 if results:
                     _check(results, update)
-                    results.add(_rebuilt(update, results.ks) if isinstance(update, Began) else update)
+                    if isinstance(update, Began):
+                        update = _with_recipes_rebuilt(update, results.ks)
+                    results.add(update)
                 elif isinstance(update, Planned):
                     results = Results(update)
                 else:
@@ -77,31 +84,33 @@ def read_sweep(path: Path, *, only_plan: bool = False) -> Results:
 
 
 def _check(results: Results, update: Update) -> None:
-    """Whatever a reader of the results takes for granted."""
-    drafts: set[str] = set()
+    """Raises `ValueError` if the update breaks anything that readers of the results take for granted."""
+    unknown_drafts: set[str] = set()
     match update:
         case Swept() | Skipped() if update.number >= results.planned:
             raise ValueError(f"prompt {update.number + 1} was never planned")
         case Skipped() if results.finished(update.number):
             raise ValueError(f"prompt {update.number + 1} is both finished and skipped")
         case Swept():
-            drafts = update.scores.keys() - results.infos.keys()
+            unknown_drafts = update.scores.keys() - results.infos.keys()
             for scores in update.scores.values():
-                if scores.keys() != set(results.ks) or any(len(s.counts) % 3 for s in scores.values()):
+                whole = all(has_whole_positions(score.counts) for score in scores.values())
+                if scores.keys() != set(results.ks) or not whole:
                     raise ValueError("its counts are not those of the planned values of k")
         case Began():
-            drafts = update.drafts.keys() - results.lanes.keys()
+            unknown_drafts = update.drafts.keys() - results.lanes.keys()
         case Failed():
-            drafts = {update.draft} - results.lanes.keys()
-        case Timed() | Priced() if costs := update.costs:
-            priced = (each for each in (costs, costs.least, costs.most) if each and not each.engine)
-            if any(len(each.target_passes) < 2 for each in priced):
-                raise ValueError("its costs lack a verifying pass")
-    if drafts:
-        raise ValueError(f"the draft “{min(drafts)}” has not been introduced")
+            unknown_drafts = {update.draft} - results.lanes.keys()
+        case Timed() | Priced() if update.costs:
+            for costs in (update.costs, update.costs.least, update.costs.most):
+                if costs and not costs.engine and len(costs.target_passes) < 2:
+                    raise ValueError("its costs lack a verifying pass")
+    if unknown_drafts:
+        raise ValueError(f"the draft “{min(unknown_drafts)}” has not been introduced")
 
 
 def _untrusting(update: Update) -> Update:
+    """Removes any permission to run code from the update's settings. A file must not grant that."""
     if isinstance(update, Planned):
         lanes = {name: untrusting(lane) for name, lane in update.lanes.items()}
         return replace(update, settings=untrusting(update.settings), lanes=lanes)
@@ -111,8 +120,8 @@ def _untrusting(update: Update) -> Update:
     return update
 
 
-def _rebuilt(began: Began, ks: Sequence[int]) -> Began:
-    """With settings to copy that come from each draft's settings. The stored ones may have been edited."""
+def _with_recipes_rebuilt(began: Began, ks: Sequence[int]) -> Began:
+    """Builds each draft's recipes again from its settings, since the stored ones may have been edited."""
     infos = {}
     for name, info in began.drafts.items():
         stored = info.recipes.get(max(ks), ())
@@ -127,7 +136,7 @@ def _line(update: Update) -> bytes:
 
 
 def write_sweep(path: Path, results: Results) -> None:
-    if isinstance(results, ExportedResults):
+    if results.totals_only:
         raise SpecvizError(
             "This sweep came from an export, which lacks each prompt's counts. Export it again."
         )
@@ -135,26 +144,30 @@ def write_sweep(path: Path, results: Results) -> None:
 
 
 class SweepFile:
-    """Keeps a file up with a sweep. Each line reaches the system at once, so a crash loses none."""
+    """Keeps a file up to date with a sweep. Each line reaches the system at once, so a crash loses none."""
 
     def __init__(self, path: Path, claim: Claim, results: Results, *, up_to_date: bool) -> None:
-        """Unless the file `up_to_date` already, it is replaced when the results have a prompt to show."""
-        self.path, self._claim, self._results = path, claim, results
-        self._written = len(results.updates) if up_to_date else 0
+        """If the file is not `up_to_date` already, it is replaced once the sweep has finished a prompt."""
+        self.path = path
+        self._claim = claim
+        self._results = results
+        self._updates_written = len(results.updates) if up_to_date else 0
         with contextlib.suppress(OSError):
-            if up_to_date and not _ends_whole(path):
-                self._written = 0
+            if up_to_date and not _can_append_to(path):
+                self._updates_written = 0
 
     def save(self) -> None:
-        """After a failure, the next call writes the whole file again."""
-        results, written, self._written = self._results, self._written, 0
+        """Writes the updates that the file lacks."""
+        written = self._updates_written
+        # If this write fails, the next call writes the whole file again.
+        self._updates_written = 0
         if written:
-            self._append(map(_line, results.updates[written:]))
-        elif results.swept:
-            write_sweep(self.path, results)
+            self._append(map(_line, self._results.updates[written:]))
+        elif self._results.swept:
+            write_sweep(self.path, self._results)
         else:
             return
-        self._written = len(results.updates)
+        self._updates_written = len(self._results.updates)
 
     def _append(self, lines: Iterator[bytes]) -> None:
         try:
@@ -170,8 +183,8 @@ class SweepFile:
         self._claim.release()
 
 
-def _ends_whole(path: Path) -> bool:
-    """Whether lines can be added: it is still UTF-8, and its last was not cut off."""
+def _can_append_to(path: Path) -> bool:
+    """Whether the file is still UTF-8, and its last line is whole."""
     with path.open("rb") as file:
         start = file.read(2)
         file.seek(-1, os.SEEK_END)

@@ -1,4 +1,4 @@
-"""A sweep as JSON and as CSV."""
+"""Exports a sweep's figures as JSON or as CSV. Programs read these keys, so they only ever gain more."""
 
 import codecs
 import copy
@@ -15,7 +15,7 @@ import msgspec
 
 from specviz.errors import SpecvizError
 from specviz.prompts.prompt import Prompt
-from specviz.sweep.costs import Costs
+from specviz.sweep.costs import FORECAST_SPEEDUP, MEASURED_SPEEDUP, Costs
 from specviz.sweep.files.read_export import FORMAT, VERSION, ExportedResults
 from specviz.sweep.intervals import Ratio
 from specviz.sweep.judging.verdict import verdict
@@ -24,8 +24,8 @@ from specviz.sweep.rows import Row
 from specviz.trace.files import write_atomically
 from specviz.trace.settings import untrusting
 
-_FORECAST, _MEASURED = "forecast_speedup", "measured_speedup"
-_COUNTS = ("rounds", "drafted", "accepted", "judged")
+_VARIED_SETTINGS = ("draft", "prompt", "k")
+_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def check_suffix(path: Path) -> None:
@@ -50,7 +50,7 @@ def as_json(results: Results, costs: Costs | None) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "version": VERSION,
-        "settings": {name: value for name, value in settings.items() if name not in ("draft", "prompt", "k")},
+        "settings": {name: value for name, value in settings.items() if name not in _VARIED_SETTINGS},
         "rule": msgspec.to_builtins(results.rule),
         "device": results.began and results.began.device,
         "dtype": results.began and results.began.dtype,
@@ -75,15 +75,19 @@ def as_json(results: Results, costs: Costs | None) -> dict[str, Any]:
 
 
 def _as_exported(results: ExportedResults) -> dict[str, Any]:
-    """Its commands are built again. An older export could not count changed answers or say "too close"."""
+    """Returns an export as it was read, but with its verdict and its recipes built again."""
     content = copy.deepcopy(results.content)
     for rows in (content["results"], *content["categories"].values()):
         for row in rows:
-            row.setdefault("changed", None)
-    found = _verdict(results, results.costs)
-    if found and (said := results.said) and (said.outcome or found["outcome"] != "too close"):
-        found["text"] = content["verdict"].get("text", found["text"])
-    return content | {"verdict": found}
+            row.setdefault("changed", None)  # An older export lacks this key.
+    afresh = _verdict(results, results.costs)
+    exported = results.exported_verdict
+    if afresh and exported:
+        # An older export has no outcome, and could not say "too close to tell".
+        text_is_outdated = not exported.outcome and afresh["outcome"] == "too close"
+        if not text_is_outdated:
+            afresh["text"] = content["verdict"].get("text", afresh["text"])
+    return content | {"verdict": afresh}
 
 
 def _about(prompt: Prompt) -> dict[str, Any]:
@@ -91,15 +95,20 @@ def _about(prompt: Prompt) -> dict[str, Any]:
 
 
 def _acceptance(row: Row) -> dict[str, Ratio]:
-    return {name: getattr(row, name) for name in ("tokens_per_pass", "accepted_per_drafted", "alpha")}
+    return {
+        "tokens_per_pass": row.tokens_per_pass,
+        "accepted_per_drafted": row.accepted_per_drafted,
+        "alpha": row.alpha,
+    }
 
 
 def _speedups(row: Row, costs: Costs | None) -> dict[str, Ratio]:
-    """A measurement never stands under a forecast's name, nor the reverse."""
+    """Returns both the forecast and the measured keys. Only the pair that these costs give has values."""
     found: dict[str, Ratio] = {}
-    for name in (_FORECAST, _MEASURED):
-        own = costs if costs and costs.figure == name else None
-        found |= {name: row.speedup(own), f"{name}_with_prefill": row.speedup_with_prefill(own)}
+    for name in (FORECAST_SPEEDUP, MEASURED_SPEEDUP):
+        matching = costs if costs and costs.speedup_key == name else None
+        found[name] = row.speedup(matching)
+        found[f"{name}_with_prefill"] = row.speedup_with_prefill(matching)
     return found
 
 
@@ -116,6 +125,9 @@ def _with_ends(name: str, ratio: Ratio) -> dict[str, float | None]:
 
 
 def _totals(results: Results, row: Row) -> dict[str, Any]:
+    def count(value: Any) -> float:
+        return round(float(value), 3) if row.method == "estimate" else round(float(value))
+
     return {
         "draft": row.draft,
         "k": row.k,
@@ -123,14 +135,21 @@ def _totals(results: Results, row: Row) -> dict[str, Any]:
         "estimate": row.method == "estimate",
         "lossless": results.lossless(row),
         "tokens": round(float(row.total.tokens)),
-        **{name: row.count(getattr(row.total, name)) for name in _COUNTS},
+        "rounds": count(row.total.rounds),
+        "drafted": count(row.total.drafted),
+        "accepted": count(row.total.accepted),
+        "judged": count(row.total.judged),
     }
 
 
 def _figures(results: Results, row: Row, costs: Costs | None) -> dict[str, Any]:
-    figures = _totals(results, row) | _with_intervals(_acceptance(row) | _speedups(row, costs))
-    by_position = [asdict(ratio) for ratio in row.by_position]
-    return figures | {"acceptance_by_position": by_position, "changed": results.changed(row)}
+    return {
+        **_totals(results, row),
+        **_with_intervals(_acceptance(row)),
+        **_with_intervals(_speedups(row, costs)),
+        "acceptance_by_position": [asdict(ratio) for ratio in row.by_position],
+        "changed": results.changed(row),
+    }
 
 
 def _verdict(results: Results, costs: Costs | None) -> dict[str, Any] | None:
@@ -161,44 +180,69 @@ def _csv_lines(results: Results, costs: Costs | None) -> Iterator[bytes]:
     yield codecs.BOM_UTF8
     for number, record in enumerate(records(results, costs)):
         text = io.StringIO()
-        csv.writer(text).writerows([*([record] if number == 0 else []), map(_cell, record.values())])
+        writer = csv.writer(text)
+        if number == 0:
+            writer.writerow(record.keys())
+        writer.writerow(map(_csv_cell, record.values()))
         yield text.getvalue().encode(errors="backslashreplace")
 
 
 def records(results: Results, costs: Costs | None) -> Iterator[dict[str, Any]]:
-    whose = "" if not costs else "specviz on this machine" if costs.measured else "typed"
-    if costs and (costs.engine or costs.calculated_for):
-        whose = costs.engine or f"calculated for {costs.calculated_for}"
+    """Yields the lines of the CSV: each row over all the prompts, then by category, then by prompt."""
     shortfall = results.shortfall() or ""
 
     def record(scope: str, category: str, prompt: str, row: Row) -> dict[str, Any]:
-        cells = {"scope": scope, "category": category, "prompt": prompt, "prompts": row.prompts}
-        cells |= {"rule": results.rule.title, **_totals(results, row)}
         speedups = _speedups(row, costs)
-        for name, ratio in (_acceptance(row) | {_FORECAST: speedups[_FORECAST]}).items():
+        cells = {"scope": scope, "category": category, "prompt": prompt, "prompts": row.prompts}
+        cells["rule"] = results.rule.title
+        cells |= _totals(results, row)
+        for name, ratio in _acceptance(row).items():
             cells |= _with_ends(name, ratio)
-        cells |= {"costs": whose, "batch_size": costs and costs.batch_size}
-        shares = dict(enumerate(ratio.value for ratio in row.by_position))
-        cells |= {f"acceptance_at_{node + 1}": shares.get(node) for node in range(max(results.ks))}
-        cells[f"{_FORECAST}_with_prefill"] = speedups[f"{_FORECAST}_with_prefill"].value
-        cells |= _with_ends(_MEASURED, speedups[_MEASURED])
-        cells[f"{_MEASURED}_with_prefill"] = speedups[f"{_MEASURED}_with_prefill"].value
-        return cells | {"partial": shortfall, "changed": results.changed(row)}
+        cells |= _with_ends(FORECAST_SPEEDUP, speedups[FORECAST_SPEEDUP])
+        cells["costs"] = _source_of(costs)
+        cells["batch_size"] = costs.batch_size if costs else None
+        shares = {position: ratio.value for position, ratio in enumerate(row.by_position, 1)}
+        for position in range(1, max(results.ks) + 1):
+            cells[f"acceptance_at_{position}"] = shares.get(position)
+        cells["forecast_speedup_with_prefill"] = speedups["forecast_speedup_with_prefill"].value
+        cells |= _with_ends(MEASURED_SPEEDUP, speedups[MEASURED_SPEEDUP])
+        cells["measured_speedup_with_prefill"] = speedups["measured_speedup_with_prefill"].value
+        cells["partial"] = shortfall
+        cells["changed"] = results.changed(row)
+        return cells
 
-    for category in (None, *results.categories):
+    for row in results.rows():
+        yield record("all", "", "", row)
+    for category in results.categories:
         for row in results.rows(category):
-            yield record("all" if category is None else "category", category or "", "", row)
-    for place, one in enumerate(() if isinstance(results, ExportedResults) else results.swept):
+            yield record("category", category, "", row)
+    if results.totals_only:
+        return
+    for place, swept in enumerate(results.swept):
         for row in results.rows():
-            yield record(
-                "prompt", one.prompt.category, one.prompt.text, results.row(row.draft, row.k, [place])
-            )
+            of_this_prompt = results.row(row.draft, row.k, [place])
+            yield record("prompt", swept.prompt.category, swept.prompt.text, of_this_prompt)
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, str):
-        # A spreadsheet would run these as formulas, even after characters that it drops or in full width.
-        first = next((char for char in value if char.isprintable() and not char.isspace()), " ")
-        risky = unicodedata.normalize("NFKC", first) in tuple("=+-@") or value.startswith(("\t", "\r"))
-        return f"'{value}" if risky else value
-    return round(value, 4) if isinstance(value, float) else value
+def _source_of(costs: Costs | None) -> str:
+    if not costs:
+        return ""
+    if costs.engine:
+        return costs.engine
+    if costs.calculated_for:
+        return f"calculated for {costs.calculated_for}"
+    return "specviz on this machine" if costs.measured else "typed"
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, float):
+        return round(value, 4)
+    if isinstance(value, str) and _may_run_as_formula(value):
+        return f"'{value}"
+    return value
+
+
+def _may_run_as_formula(text: str) -> bool:
+    """A spreadsheet runs a formula even if its sign is in full width, or follows invisible characters."""
+    first_visible = next((char for char in text if char.isprintable() and not char.isspace()), " ")
+    return unicodedata.normalize("NFKC", first_visible) in _FORMULA_STARTS or text.startswith(("\t", "\r"))

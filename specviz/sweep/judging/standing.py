@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 from specviz.replay.noise import Pace, pace
 from specviz.sweep.costs import Costs
 from specviz.sweep.intervals import Ratio, ratio
+from specviz.sweep.results import Conclusion
 from specviz.sweep.rows import Row
 
 WORTH_IT = 1.05
@@ -16,80 +16,92 @@ _IMPOSSIBLE = 1.1
 _FEWEST_PROMPTS = 5
 """The spread of fewer prompts than this is itself little more than a guess."""
 
-Outcome = Literal["pays", "too close", "loses"]
-
 
 @dataclass(frozen=True)
 class Standing:
-    outcome: Outcome
+    """How one row compares with plain decoding."""
+
+    outcome: Conclusion
     why: str = ""
-    """A sentence, where the speed-up and its interval do not explain the outcome."""
+    """A sentence of explanation, if the speed-up and its interval are not enough."""
     prompts_to_settle: int | None = None
-    """If it is too close: about how many prompts in all would settle it, if any sensible number would."""
+    """For a row that is too close to tell: about how many prompts would settle it, if any number would."""
 
 
 def standing(row: Row, costs: Costs) -> Standing:
     """A row pays if it gains 5% and is surely faster, both with and without its draft's prefill."""
-    speedup, gain = row.speedup(costs), row.gain(costs)
-    speed, whole = speedup.value or 0, row.speedup_with_prefill(costs)
-    if gives_too_few(row) and speed >= WORTH_IT:
-        return Standing("loses", "No draft gains more than its tokens a pass, so the machine's speed varied.")
-    if gives_too_few(row) or _pace(row, costs, speedup, WORTH_IT).slower:
-        too_small = f"A gain under {WORTH_IT - 1:.0%} is too small to count on."
-        return Standing("loses", too_small if speed > 1 else "")
-    if _pace(row, costs, gain, WORTH_IT).slower or (whole.value and _pace(row, costs, whole).slower):
-        return Standing("loses", "The draft's own prefill uses up the gain.")
-    if costs.engine and speed > _IMPOSSIBLE * (row.tokens_per_pass.value or 0):
-        why = "That is more than its tokens a pass, so the machine's speed varied. Sweep when it is idle."
-        return Standing("too close", why)
 
-    def unsettled(doubt: Pace, why: str = "") -> Standing:
+    def against(bar: float, figure: Ratio) -> Pace:
+        return pace(figure.value or 0, _interval(row, costs, figure), bar)
+
+    def too_close(doubt: Pace, why: str = "") -> Standing:
         prompts = doubt.samples_to_settle(row.prompts)
         return Standing("too close", why, max(prompts, _FEWEST_PROMPTS) if prompts else None)
 
+    speedup = row.speedup(costs)
+    with_draft_prefill = row.speedup_with_draft_prefill(costs)
+    with_both_prefills = row.speedup_with_prefill(costs)
+    speed = speedup.value or 0
+
+    # First, the ways in which it surely loses.
+    if too_few_tokens_per_pass(row) and speed >= WORTH_IT:
+        return Standing("loses", "No draft gains more than its tokens a pass, so the machine's speed varied.")
+    if too_few_tokens_per_pass(row) or against(WORTH_IT, speedup).slower:
+        too_small = f"A gain under {WORTH_IT - 1:.0%} is too small to count on."
+        return Standing("loses", too_small if speed > 1 else "")
+    slower_overall = with_both_prefills.value and against(1, with_both_prefills).slower
+    if against(WORTH_IT, with_draft_prefill).slower or slower_overall:
+        return Standing("loses", "The draft's own prefill uses up the gain.")
+
+    # Then, the ways in which it may not pay.
+    if costs.engine and speed > _IMPOSSIBLE * (row.tokens_per_pass.value or 0):
+        why = "That is more than its tokens a pass, so the machine's speed varied. Sweep when it is idle."
+        return Standing("too close", why)
     if speed < WORTH_IT:
-        return unsettled(_pace(row, costs, speedup, WORTH_IT))
-    if not (alone := _pace(row, costs, speedup)).faster:
-        return unsettled(alone)
-    if (gain.value or 0) < WORTH_IT:
-        return unsettled(_pace(row, costs, gain, WORTH_IT), "The draft's own prefill may use up the gain.")
-    if whole.value and not (with_prefill := _pace(row, costs, whole)).faster:
-        return unsettled(with_prefill, "With the draft's own prefill it may not pay.")
+        return too_close(against(WORTH_IT, speedup))
+    if not against(1, speedup).faster:
+        return too_close(against(1, speedup))
+    if (with_draft_prefill.value or 0) < WORTH_IT:
+        why = "The draft's own prefill may use up the gain."
+        return too_close(against(WORTH_IT, with_draft_prefill), why)
+    if with_both_prefills.value and not against(1, with_both_prefills).faster:
+        return too_close(against(1, with_both_prefills), "With the draft's own prefill it may not pay.")
     return Standing("pays")
 
 
-def gives_too_few(row: Row) -> bool:
-    """Whether its tokens a pass rule out a gain, whatever the timings say."""
-    gives = row.tokens_per_pass
-    value = gives.value or 0
-    return pace(value, gives.interval or (value, value), WORTH_IT).slower
-
-
-def _pace(row: Row, costs: Costs, figure: Ratio, bar: float = 1) -> Pace:
-    return pace(figure.value or 0, _interval(row, costs, figure), bar)
+def too_few_tokens_per_pass(row: Row) -> bool:
+    """Whether the row's counts alone rule out a gain, whatever the timings say."""
+    value = row.tokens_per_pass.value or 0
+    interval = row.tokens_per_pass.interval or (value, value)
+    return pace(value, interval, WORTH_IT).slower
 
 
 def _interval(row: Row, costs: Costs, figure: Ratio) -> tuple[float, float] | None:
     if figure.interval or costs.engine:
         return figure.interval
     # Typed and calculated costs have no noise, so the figure is as sure as the counts are.
-    value, gives = figure.value or 0, row.tokens_per_pass
-    if not (gives.value and gives.interval):
+    value = figure.value or 0
+    per_pass = row.tokens_per_pass
+    if not (per_pass.value and per_pass.interval):
         return value, value
-    low, high = gives.interval
-    return value * low / gives.value, value * high / gives.value
+    low, high = per_pass.interval
+    return value * low / per_pass.value, value * high / per_pass.value
 
 
 def lead(row: Row, rival: Row, costs: Costs) -> Pace:
-    """The row's speed over its rival's."""
-    own, other = row.speedup(costs), rival.speedup(costs)
-    if not (own.value and other.value):
+    """Compares the row's speed with its rival's."""
+    speedup = row.speedup(costs)
+    rival_speedup = rival.speedup(costs)
+    if not (speedup.value and rival_speedup.value):
         return pace(1, None)
-    value = own.value / other.value
+    value = speedup.value / rival_speedup.value
     if row.has_each_prompt:
         margins = _paired_margins(row, rival, costs)
     else:
-        margins = [_margin(own, _interval(row, costs, own)), _margin(other, _interval(rival, costs, other))]
+        margins = [
+            _margin(speedup, _interval(row, costs, speedup)),
+            _margin(rival_speedup, _interval(rival, costs, rival_speedup)),
+        ]
     if None in margins:
         return pace(value, None)
     margin = math.hypot(*filter(None, margins))
@@ -97,24 +109,29 @@ def lead(row: Row, rival: Row, costs: Costs) -> Pace:
 
 
 def _paired_margins(row: Row, rival: Row, costs: Costs) -> list[float | None]:
-    """Both rows answered the same prompts, so a prompt that is easy for both says nothing of the lead."""
+    """Returns the independent margins of error of a lead, with the two rows paired prompt by prompt.
+
+    Both answered the same prompts, so a prompt that is easy for both says nothing of the lead.
+    """
     rival_steps = rival.steps(costs) * row.each.tokens / rival.each.tokens
     paired = ratio(rival_steps, row.steps(costs))
     over_prompts = _margin(paired, paired.interval)
     if costs.engine:
         return [over_prompts]
     # Each size of pass was timed apart from the others, so the two rows' errors do not cancel.
-    return [over_prompts or 0, *(_timing_margin(each, costs) for each in (row, rival))]
+    return [over_prompts or 0, _timing_margin(row, costs), _timing_margin(rival, costs)]
 
 
 def _timing_margin(row: Row, costs: Costs) -> float:
     if not (costs.least and costs.most):
         return 0
-    return float((row.steps(costs.most) - row.steps(costs.least)).sum() / (2 * row.steps(costs).sum()))
+    spread = (row.steps(costs.most) - row.steps(costs.least)).sum()
+    return float(spread / (2 * row.steps(costs).sum()))
 
 
 def _margin(figure: Ratio, interval: tuple[float, float] | None) -> float | None:
-    """The longer half of the interval, as a share of the figure."""
+    """Returns the longer half of the interval, as a share of the figure."""
     if not (figure.value and interval):
         return None
-    return max(figure.value - interval[0], interval[1] - figure.value) / figure.value
+    low, high = interval
+    return max(figure.value - low, high - figure.value) / figure.value

@@ -6,16 +6,22 @@ from pathlib import PurePath
 
 import msgspec
 
+from specviz.options import MAX_K
 from specviz.replay.noise import TOO_CLOSE
 from specviz.replay.prose.wording import counted, duration_text
 from specviz.replay.speed import HOST_BOUND
 from specviz.sweep.costs import Costs
-from specviz.sweep.files.read_export import ExportedResults, Said
 from specviz.sweep.intervals import Ratio
-from specviz.sweep.judging.standing import WORTH_IT, Outcome, Standing, gives_too_few, lead, standing
-from specviz.sweep.results import Results
+from specviz.sweep.judging.standing import WORTH_IT, Standing, lead, standing, too_few_tokens_per_pass
+from specviz.sweep.results import Conclusion, ExportedVerdict, Results
 from specviz.sweep.rows import Row
-from specviz.trace.settings import MAX_K, NO_DRAFT, draft_shape
+from specviz.trace.settings import NO_DRAFT, draft_shape
+
+_OPENINGS: dict[Conclusion, str] = {
+    "pays": "Use",
+    "too close": f"{TOO_CLOSE}. So far,",
+    "loses": "Don't speculate. At best,",
+}
 
 
 @dataclass(frozen=True)
@@ -24,15 +30,15 @@ class Recommendation:
     """Of the rows that pay, the one with the highest speed-up. If none pays, the highest of all."""
     speedup: Ratio
     with_prefill: Ratio
-    """Has no value under typed costs."""
-    outcome: Outcome
-    """For the sweep: whether some row pays, or all lose, or it is too close to tell."""
+    """It has no value unless the costs were measured."""
+    outcome: Conclusion
+    """Whether some row pays, or all rows lose, or it is too close to tell."""
     headline: str
     reason: str
     basis: str
-    """Whose costs these are."""
+    """A sentence that says where the costs came from."""
     rivals: tuple[tuple[str, int], ...] = ()
-    """If the best row pays: each draft and k that is too close to tell from it."""
+    """If the best row pays, this holds each draft and k that is too close to tell from it."""
     prompts_to_settle: int | None = None
 
     @property
@@ -41,7 +47,7 @@ class Recommendation:
 
 
 def short_names(drafts: Sequence[str]) -> dict[str, str]:
-    """Each draft's last part, unless two would then read alike."""
+    """Shortens each draft's name to the last part of its path, unless two would then read alike."""
     short = [PurePath(draft).name or draft for draft in drafts]
     return {
         draft: name if short.count(name) == 1 else draft for draft, name in zip(drafts, short, strict=True)
@@ -49,7 +55,7 @@ def short_names(drafts: Sequence[str]) -> dict[str, str]:
 
 
 def verdict(results: Results, costs: Costs | None, category: str | None = None) -> Recommendation | None:
-    """None if there is no draft to judge, or no costs to judge it by."""
+    """Recommends a draft and a k. Returns None if there is no draft, or no costs to judge it by."""
     rows = [row for row in results.rows(category) if row.draft != NO_DRAFT]
     if not (rows and costs):
         return None
@@ -57,52 +63,55 @@ def verdict(results: Results, costs: Costs | None, category: str | None = None) 
     ranked = sorted(rows, key=lambda row: (-round(row.speedup(costs).value or 0, 2), row.k))
     judging = _Judging(results, costs, {row: standing(row, costs) for row in ranked})
     # An export's choice stands, since it rested on counts for single prompts, which the export lacks.
-    if (
-        isinstance(results, ExportedResults)
-        and (said := results.said)
-        and (costs, category) == (results.costs, None)
-    ):
+    exported = results.exported_verdict
+    if exported and costs == results.costs and category is None:
         for row in rows:
-            if (row.draft, row.k) == (said.draft, said.k):
-                return _as_exported(said, judging.recommendation(row, pays=said.speculate))
-    paying = judging.those("pays")
-    return judging.recommendation((paying or ranked)[0], pays=bool(paying))
+            if (row.draft, row.k) == (exported.draft, exported.k):
+                return _as_exported(exported, judging.recommendation(row, pays=exported.speculate))
+    if paying := judging.rows_that("pays"):
+        return judging.recommendation(paying[0], pays=True)
+    return judging.recommendation(ranked[0], pays=False)
 
 
-def _as_exported(said: Said, afresh: Recommendation) -> Recommendation:
-    """An older export could not say "too close to tell", so it is put into words afresh."""
-    if not said.outcome:
+def _as_exported(exported: ExportedVerdict, afresh: Recommendation) -> Recommendation:
+    if not exported.outcome:
+        # An older export could not say "too close to tell", so its words are not used.
         return afresh
     return replace(
         afresh,
-        outcome=said.outcome,
-        headline=said.headline,
-        reason=said.reason,
-        basis=said.basis,
-        rivals=tuple((rival.draft, rival.k) for rival in said.rivals),
-        prompts_to_settle=said.prompts_to_settle,
+        outcome=exported.outcome,
+        headline=exported.headline,
+        reason=exported.reason,
+        basis=exported.basis,
+        rivals=tuple((rival.draft, rival.k) for rival in exported.rivals),
+        prompts_to_settle=exported.prompts_to_settle,
     )
 
 
 @dataclass(frozen=True)
 class _Judging:
+    """Puts the standings of all the rows into a recommendation, and into words."""
+
     results: Results
     costs: Costs
     standings: dict[Row, Standing]
-    """From the highest speed-up to the lowest."""
+    """The rows are in order, from the highest speed-up to the lowest."""
 
     def recommendation(self, best: Row, *, pays: bool) -> Recommendation:
-        outcome: Outcome = "loses"
+        outcome: Conclusion = "loses"
         rivals: list[Row] = []
         to_settle = None
         if pays:
-            outcome, rivals = "pays", self._rivals(best)
+            outcome = "pays"
+            rivals = self._rivals(best)
             sentences = [self._tie(rivals), self._evidence(best), *self._other_leaders(best)]
-            if len(self.results.ks) > 1 and best.k == max(self.results.ks) < MAX_K:
+            ks = self.results.ks
+            if len(ks) > 1 and best.k == max(ks) and best.k < MAX_K:
                 sentences.append("A larger k may do better.")
-        elif unsettled := self.those("too close"):
+        elif unsettled := self.rows_that("too close"):
             likeliest = best if best in unsettled else unsettled[0]
-            outcome, to_settle = "too close", self.standings[likeliest].prompts_to_settle
+            outcome = "too close"
+            to_settle = self.standings[likeliest].prompts_to_settle
             sentences = [self._way_to_settle(best, likeliest), self._evidence(best)]
         else:
             sentences = [self._evidence(best)]
@@ -120,7 +129,7 @@ class _Judging:
             prompts_to_settle=to_settle,
         )
 
-    def those(self, outcome: Outcome) -> list[Row]:
+    def rows_that(self, outcome: Conclusion) -> list[Row]:
         return [row for row, found in self.standings.items() if found.outcome == outcome]
 
     def _speed(self, row: Row) -> float:
@@ -131,60 +140,81 @@ class _Judging:
         return f"{short_names(self.results.drafts)[row.draft]} with {shape}"
 
     def _rivals(self, best: Row) -> list[Row]:
-        others = (row for row in (*self.those("pays"), *self.those("too close")) if row is not best)
-        return [row for row in others if lead(best, row, self.costs).too_close]
+        """Returns the other rows that may pay, and that are too close to tell from the best."""
+        candidates = self.rows_that("pays") + self.rows_that("too close")
+        return [row for row in candidates if row is not best and lead(best, row, self.costs).too_close]
 
-    def _headline(self, best: Row, outcome: Outcome, rivals: int) -> str:
-        kind = "measured" if self.costs.engine else "calculated" if self.costs.calculated_for else "forecast"
-        if best.method == "estimate":
-            kind = f"estimated {kind}" if kind == "forecast" else f"estimated and {kind}"
-        figure = f"{kind} {self._speed(best):.2f}× plain decoding"
-        if gives_too_few(best) and self._speed(best) >= WORTH_IT:
+    def _headline(self, best: Row, outcome: Conclusion, rivals: int) -> str:
+        figure = f"{self._kind_of_figure(best)} {self._speed(best):.2f}× plain decoding"
+        if too_few_tokens_per_pass(best) and self._speed(best) >= WORTH_IT:
             figure = f"{best.tokens_per_pass.text('.2f')} tokens a pass, so its {figure} is noise"
-        elif whole := best.speedup_with_prefill(self.costs).value:
-            figure += f", {whole:.2f}× with prefill"
+        elif with_prefill := best.speedup_with_prefill(self.costs).value:
+            figure += f", {with_prefill:.2f}× with prefill"
         if rivals:
             figure += f" (level with {counted(rivals, 'other')})"
-        opening = {"pays": "Use", "too close": f"{TOO_CLOSE}. So far,", "loses": "Don't speculate. At best,"}
-        flags = [self.results.flag, "Partial" if self.results.shortfall() else ""]
-        return " · ".join([*filter(None, flags), f"{opening[outcome]} {self._name(best)}: {figure}"])
+        parts = []
+        if self.results.flag:
+            parts.append(self.results.flag)
+        if self.results.shortfall():
+            parts.append("Partial")
+        parts.append(f"{_OPENINGS[outcome]} {self._name(best)}: {figure}")
+        return " · ".join(parts)
+
+    def _kind_of_figure(self, row: Row) -> str:
+        estimated = row.method == "estimate"
+        if self.costs.engine:
+            return "estimated and measured" if estimated else "measured"
+        if self.costs.calculated_for:
+            return "estimated and calculated" if estimated else "calculated"
+        return "estimated forecast" if estimated else "forecast"
 
     def _evidence(self, row: Row) -> str:
-        speedup, gives = row.speedup(self.costs), row.tokens_per_pass.value or 0
+        speedup = row.speedup(self.costs)
         sentences = []
         if speedup.value:
-            round_cost = gives / speedup.value
-            sentences.append(f"A round costs {round_cost:.2f} plain passes and gives {gives:.2f} tokens.")
+            tokens = row.tokens_per_pass.value or 0
+            round_cost = tokens / speedup.value
+            sentences.append(f"A round costs {round_cost:.2f} plain passes and gives {tokens:.2f} tokens.")
         if speedup.interval:
-            sources = [counted(row.prompts, "prompt")] if row.prompts > 1 else []
+            sources = []
+            if row.prompts > 1:
+                sources.append(counted(row.prompts, "prompt"))
             if self.costs.measured:
                 sources.append("timing noise")
             sentences.append(f"95% interval over {' and '.join(sources)}: {speedup.range_text('.2f')}×.")
         if row.prompts == 1:
             sentences.append("One prompt says little of others.")
-        return " ".join(filter(None, [*sentences, self.standings[row].why]))
+        if why := self.standings[row].why:
+            sentences.append(why)
+        return " ".join(sentences)
 
     def _tie(self, rivals: Sequence[Row]) -> str:
         if not rivals:
             return ""
-        ks: dict[str, list[int]] = {}
+        ks_by_draft: dict[str, list[int]] = {}
         for row in rivals:
-            ks.setdefault(row.draft, []).append(row.k)
+            ks_by_draft.setdefault(row.draft, []).append(row.k)
         names = short_names(self.results.drafts)
-        listed = [f"{names[draft]} with k = {', '.join(map(str, sorted(ks[draft])))}" for draft in ks]
+        listed = []
+        for draft, ks in ks_by_draft.items():
+            listed_ks = ", ".join(map(str, sorted(ks)))
+            listed.append(f"{names[draft]} with k = {listed_ks}")
         return f"{TOO_CLOSE} it from {', or from '.join(listed)}."
 
     def _other_leaders(self, best: Row) -> list[str]:
-        """Of rows with a higher figure than the recommended one, which a reader would otherwise wonder at."""
+        """Explains any row that shows a higher figure than the recommended one."""
         sentences = []
-        top = next(iter(self.standings))
-        if top is not best and (found := self.standings[top]).outcome != "pays":
-            why = found.why or "That may be no gain at all."
-            sentences.append(f"{self._name(top)} shows {self._speed(top):.2f}×. {why}")
-        wholes = {row: row.speedup_with_prefill(self.costs).value or 0 for row in (best, *self.those("pays"))}
-        whole_top = max(wholes, key=wholes.__getitem__)
-        if wholes[whole_top] > WORTH_IT * wholes[best]:
-            sentences.append(f"With prefill, {self._name(whole_top)} shows {wholes[whole_top]:.2f}×.")
+        highest = next(iter(self.standings))
+        if highest is not best and self.standings[highest].outcome != "pays":
+            why = self.standings[highest].why or "That may be no gain at all."
+            sentences.append(f"{self._name(highest)} shows {self._speed(highest):.2f}×. {why}")
+
+        def with_prefill(row: Row) -> float:
+            return row.speedup_with_prefill(self.costs).value or 0
+
+        leader = max([best, *self.rows_that("pays")], key=with_prefill)
+        if with_prefill(leader) > WORTH_IT * with_prefill(best):
+            sentences.append(f"With prefill, {self._name(leader)} shows {with_prefill(leader):.2f}×.")
         return sentences
 
     def _way_to_settle(self, best: Row, unsettled: Row) -> str:
@@ -196,25 +226,29 @@ class _Judging:
             wanted = f"{found.prompts_to_settle} prompts or more"
             return f"{opening}To settle it, sweep about {wanted}; this has {unsettled.prompts}."
         if found.why:
-            return opening if unsettled is best else opening + found.why
+            # The best row's explanation is part of its evidence already.
+            return "" if unsettled is best else opening + found.why
         return f"{opening}It is so near the least gain worth having that more prompts would hardly settle it."
 
 
-def _basis(results: Results, costs: Costs, speed: float) -> str:
-    plain = costs.batch_size / costs.plain_seconds
-    rates = f"{plain:,.1f} → {plain * speed:,.1f} tokens a second"
+def _basis(results: Results, costs: Costs, speedup: float) -> str:
+    """Says where the costs came from, and what the speed-up comes to in tokens a second."""
+    plain_rate = costs.batch_size / costs.plain_seconds
+    rates = f"{plain_rate:,.1f} → {plain_rate * speedup:,.1f} tokens a second"
     if costs.calculated_for:
         where = f"{costs.calculated_for}, batch size {costs.batch_size}"
         return " ".join([f"For {where}: at most {rates}.", *costs.remarks])
     if not costs.measured:
         where = f"the costs that you typed, at batch size {costs.batch_size}"
         return f"From {where}: a forecast of {rates}, prefill left out."
-    assert results.began
-    began, timed = results.began, f"{counted(costs.timed_passes, 'verifying pass')} timed"
-    facts = [began.machine, f"plain pass {duration_text(costs.plain_seconds)}"]
+    began = results.began
+    assert began
+    facts = [began.machine] if began.machine else []
+    facts.append(f"plain pass {duration_text(costs.plain_seconds)}")
     if costs.engine:
-        opening = f"Measured in {costs.engine}, one request at a time"
-    else:
-        opening, rates = "Only for specviz on the machine that swept it", f"a forecast of {rates}"
-        facts = [f"{began.device}, {began.dtype}, batch size 1", *facts, timed]
-    return f"{opening} ({'; '.join(filter(None, facts))}): {rates} after prefill."
+        where = "; ".join(facts)
+        return f"Measured in {costs.engine}, one request at a time ({where}): {rates} after prefill."
+    setting = f"{began.device}, {began.dtype}, batch size 1"
+    timed = f"{counted(costs.timed_passes, 'verifying pass')} timed"
+    where = "; ".join([setting, *facts, timed])
+    return f"Only for specviz on the machine that swept it ({where}): a forecast of {rates} after prefill."

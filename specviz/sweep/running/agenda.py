@@ -1,4 +1,8 @@
-"""What is left of a sweep, and the walk through it that every engine shares."""
+"""What is left to do of a sweep, and the loop over it that every engine shares.
+
+An engine only has to sweep one prompt. `work_through` deals with progress, with failures, and with checking
+that a resumed sweep still has the same models.
+"""
 
 import logging
 import os
@@ -6,9 +10,7 @@ import platform
 import threading
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from time import monotonic
-from typing import Protocol
 
 from msgspec import structs
 
@@ -20,24 +22,32 @@ from specviz.sweep.updates import Began, Failed, Skipped, Swept, Timed, Update, 
 from specviz.trace.header import ModelInfo
 from specviz.trace.settings import Message
 
-_PHRASE, _REPEATED = 4, 0.4
-"""A text repeats itself if this share of its runs of so many tokens have come before."""
+_PHRASE_TOKENS = 4
+_REPEATED_SHARE = 0.4
+"""A text repeats itself if this share of its phrases have come before."""
 _JOINED = (
     "With no chat template, each conversation is sent as one text, with blank lines between its messages."
 )
 
 _log = logging.getLogger(__name__)
-Advance = Callable[[str, int, int], None]
-"""Hears what is going on, the prompts done, and how many there are."""
+
+_Models = dict[str | None, ModelInfo]
+"""Each draft's model by the draft's name, and the target's model by None."""
+
+
+class Halt(SpecvizError):
+    """A fault that every other prompt would meet too. The sweep stops, and a resume retries this prompt."""
 
 
 @dataclass(frozen=True)
 class Task:
+    """One prompt, and the drafts that it still needs."""
+
     number: int
     prompt: Prompt
     drafts: Sequence[str]
     earlier: Swept | None
-    """If the target has answered it already."""
+    """The target's answer, if it has given one already."""
 
 
 @dataclass(frozen=True)
@@ -48,37 +58,45 @@ class Agenda:
     ks: Sequence[int]
     prompts: Sequence[Prompt]
     drafts: Sequence[str]
-    """All of the sweep's, with work left or not."""
+    """All of the sweep's drafts, whether or not they have work left."""
     finished: Mapping[int, Swept]
+    """The finished prompts, by number."""
     began: Began | None
     timed: Sequence[Timed]
-    models: Mapping[str | None, ModelInfo]
-    """Those that the finished prompts were counted on, keyed as `models_of`."""
+    models: _Models
+    """The models on which the finished prompts were counted."""
 
     @classmethod
     def of(cls, results: Results) -> "Agenda":
-        tasks, going, skipped = [], results.going, {one.number for one in results.skipped}
+        going = results.going
+        skipped = {one.number for one in results.skipped}
+        tasks = []
         for number, prompt in enumerate(results.prompts):
-            earlier = results.finished(number)
-            drafts = [draft for draft in going if not (earlier and draft in earlier.scores)]
-            if drafts and number not in skipped:
-                tasks.append(Task(number, earlier.prompt if earlier else prompt, drafts, earlier))
-        finished = {one.number: one for one in results.swept}
-        timed = [update for update in results.updates if isinstance(update, Timed)]
+            if number in skipped:
+                continue
+            if earlier := results.finished(number):
+                unscored = [draft for draft in going if draft not in earlier.scores]
+                tasks.append(Task(number, earlier.prompt, unscored, earlier))
+            else:
+                tasks.append(Task(number, prompt, going, earlier=None))
         return cls(
-            tasks=tasks,
+            tasks=[task for task in tasks if task.drafts],
             ks=results.ks,
             prompts=[*results.prompts],
             drafts=[*results.lanes],
-            finished=finished,
+            finished={one.number: one for one in results.swept},
             began=results.began,
-            timed=timed,
+            timed=[update for update in results.updates if isinstance(update, Timed)],
             models=_counted_models(results),
         )
 
     def only(self, drafts: Container[str]) -> "Agenda":
-        tasks = (replace(task, drafts=[d for d in task.drafts if d in drafts]) for task in self.tasks)
-        return replace(self, tasks=[task for task in tasks if task.drafts])
+        """Returns the agenda without the work of any other draft."""
+        tasks = []
+        for task in self.tasks:
+            if kept := [draft for draft in task.drafts if draft in drafts]:
+                tasks.append(replace(task, drafts=kept))
+        return replace(self, tasks=tasks)
 
     @property
     def needed(self) -> list[str]:
@@ -87,110 +105,143 @@ class Agenda:
         return [draft for draft in self.drafts if draft in wanted]
 
 
-class Turn(Protocol):
-    def __call__(self, task: Task, tell: Callable[[str], None]) -> Iterator[Update]:
-        """Does one prompt. A draft's fault is yielded as `Failed`; the target's is raised."""
+Advance = Callable[[str, int, int], None]
+"""Reports progress: a message, how many prompts are done, and how many there are."""
+Tell = Callable[[str], None]
+"""Reports what is being done with the current prompt."""
+SweepPrompt = Callable[[Task, Tell], Iterator[Update]]
+"""An engine's way to sweep one prompt. It yields a draft's fault as `Failed`, and raises the target's."""
 
 
 def work_through(
-    agenda: Agenda, turn: Turn, advance: Advance, cancel: threading.Event, *, chat: bool
+    agenda: Agenda, sweep_prompt: SweepPrompt, advance: Advance, cancel: threading.Event, *, chat: bool
 ) -> Iterator[Update]:
-    """`chat` is whether prompts go through a chat template. A cancel raises `Cancelled`."""
-    failed, warned, began = set[str](), set[str](), False
-    finished, started, planned = dict(agenda.finished), monotonic(), len(agenda.prompts)
-    models = dict(agenda.models)
-    for count, task in enumerate(agenda.tasks):
-        if not (drafts := [draft for draft in task.drafts if draft not in failed]):
+    """Sweeps each prompt in the agenda, and yields the updates for the log.
+
+    `chat` is whether prompts go through a chat template. A cancel raises `Cancelled`.
+    """
+    so_far = _WorkSoFar(agenda)
+    started = monotonic()
+    for index, task in enumerate(agenda.tasks):
+        drafts = so_far.not_failed(task.drafts)
+        if not drafts:
             continue
         if cancel.is_set():
             raise Cancelled
-        to_do = len(agenda.tasks) - count
-        left = f", {time_left((monotonic() - started) * to_do / count)}" if count else ""
-
-        def tell(doing: str, done: int = planned - to_do, left: str = left) -> None:
-            advance(f"Prompt {done + 1} of {planned}{left}: {doing}", done, planned)
-
+        tell = _teller(agenda, index, monotonic() - started, advance)
         try:
-            prompt, notes = _in_full(task, finished), []
+            prompt = _in_full(task, so_far.finished)
             if not chat and (prompt.system or prompt.messages):
-                prompt, notes = prompt.as_one_text(), [Warned(_JOINED)]
-            for update in chain(notes, turn(replace(task, prompt=prompt, drafts=drafts), tell)):
-                match update:
-                    case Began():
-                        # This is checked at every prompt, since llama-server reads its files for each.
-                        yield from check_models(models, update)
-                        models |= models_of(update)
-                        if began:
-                            continue
-                        began = True
-                        if agenda.began:
-                            yield from check_setting(agenda.began, update)
-                    case Warned() if update.message in warned:
-                        continue
-                    case Warned():
-                        warned.add(update.message)
-                    case Failed():
-                        failed.add(update.draft)
-                    case Swept():
-                        finished[update.number] = update
-                yield update
+                prompt = prompt.as_one_text()
+                yield from so_far.record(Warned(_JOINED))
+            for update in sweep_prompt(replace(task, prompt=prompt, drafts=drafts), tell):
+                yield from so_far.record(update)
         except (Cancelled, GpuFailure, Halt):
             raise
         except Exception as error:
-            if not task.earlier:
+            if task.earlier:
+                # Other drafts have counts on this prompt, so it is too late to skip it.
+                for draft in so_far.not_failed(drafts):
+                    yield from so_far.record(Failed(draft, reason_of(error)))
+            else:
                 yield Skipped(task.number, task.prompt, reason_of(error))
-                continue
-            yield from (Failed(draft, reason_of(error)) for draft in drafts if draft not in failed)
-            failed.update(drafts)
+
+
+class _WorkSoFar:
+    """What `work_through` remembers from one prompt to the next."""
+
+    def __init__(self, agenda: Agenda) -> None:
+        self.finished = dict(agenda.finished)
+        self._began_before = agenda.began
+        self._has_begun = False
+        self._models = dict(agenda.models)
+        self._failed: set[str] = set()
+        self._warnings: set[str] = set()
+
+    def not_failed(self, drafts: Sequence[str]) -> list[str]:
+        return [draft for draft in drafts if draft not in self._failed]
+
+    def record(self, update: Update) -> Iterator[Update]:
+        """Yields any warnings that the update calls for, and then the update, unless it is a repeat."""
+        match update:
+            case Began():
+                # This is checked at every prompt, since llama-server reads its files for each.
+                yield from _check_models(self._models, update)
+                self._models |= _models_of(update)
+                if self._has_begun:
+                    return
+                self._has_begun = True
+                if self._began_before:
+                    yield from _check_device(self._began_before, update)
+            case Warned():
+                if update.message in self._warnings:
+                    return
+                self._warnings.add(update.message)
+            case Failed():
+                self._failed.add(update.draft)
+            case Swept():
+                self.finished[update.number] = update
+        yield update
+
+
+def _teller(agenda: Agenda, index: int, elapsed: float, advance: Advance) -> Tell:
+    """Makes the progress reporter for the task at this index, which starts after `elapsed` seconds."""
+    planned = len(agenda.prompts)
+    to_do = len(agenda.tasks) - index
+    done = planned - to_do
+    heading = f"Prompt {done + 1} of {planned}"
+    if index:
+        heading += f", {_time_left(elapsed * to_do / index)}"
+    return lambda doing: advance(f"{heading}: {doing}", done, planned)
 
 
 def _in_full(task: Task, finished: Mapping[int, Swept]) -> Prompt:
+    """Returns the task's prompt. If it continues a conversation, that includes the earlier messages."""
     if not task.prompt.follows:
         return task.prompt
-    if not (before := finished.get(task.number - 1)):
+    before = finished.get(task.number - 1)
+    if not before:
         raise SpecvizError("It continues a prompt that has no answer.")
-    said = (*before.prompt.messages, Message("user", before.prompt.text), Message("assistant", before.answer))
-    return replace(task.prompt, system=before.prompt.system, messages=said, follows=False)
-
-
-def _counted_models(results: Results) -> dict[str | None, ModelInfo]:
-    """A draft that failed before it had any counts may have been mended since, so it is left out."""
-    if not (results.began and results.swept):
-        return {}
-    scored = {draft for one in results.swept for draft in one.scores}
-    infos = {draft: info for draft, info in results.infos.items() if draft in scored}
-    return models_of(structs.replace(results.began, drafts=infos))
+    question = Message("user", before.prompt.text)
+    answer = Message("assistant", before.answer)
+    messages = (*before.prompt.messages, question, answer)
+    return replace(task.prompt, system=before.prompt.system, messages=messages, follows=False)
 
 
 def this_machine() -> str:
     return f"{platform.system()} {platform.machine()}, {counted(os.cpu_count() or 1, 'processor')}"
 
 
-def time_left(seconds: float) -> str:
+def _time_left(seconds: float) -> str:
     if seconds < 55:
-        return f"about {max(1, round(seconds / 5)) * 5} s left"
+        nearest_five = max(1, round(seconds / 5)) * 5
+        return f"about {nearest_five} s left"
     hours, minutes = divmod(round(seconds / 60), 60)
-    return f"about {f'{hours} h ' * bool(hours)}{minutes} min left"
+    if hours:
+        return f"about {hours} h {minutes} min left"
+    return f"about {minutes} min left"
 
 
 def repeats(tokens: Sequence[int]) -> bool:
-    phrases = [tuple(tokens[at : at + _PHRASE]) for at in range(len(tokens) - _PHRASE + 1)]
-    return len(phrases) > _PHRASE and len(phrases) - len(set(phrases)) >= _REPEATED * len(phrases)
+    """Whether much of a text is a copy of its own earlier part."""
+    starts = range(len(tokens) - _PHRASE_TOKENS + 1)
+    phrases = [tuple(tokens[start : start + _PHRASE_TOKENS]) for start in starts]
+    repeated = len(phrases) - len(set(phrases))
+    return len(phrases) > _PHRASE_TOKENS and repeated >= _REPEATED_SHARE * len(phrases)
 
 
 def reason_of(error: Exception) -> str:
-    """A plugin or a model's own code can raise anything, and the finished prompts must survive it."""
+    """Puts any error into words. A plugin or a model's own code can raise anything."""
     if isinstance(error, SpecvizError):
         return str(error)
     _log.debug("A part of the sweep failed", exc_info=True)
     return f"It failed ({type(error).__name__}: {first_line(error)})."
 
 
-class Halt(SpecvizError):
-    """A fault that no other prompt would escape. It ends the sitting, and the prompt is not given up."""
+# All of a sweep's counts must come from the same models, run in the same way.
 
 
-def check_setting(before: Began, now: Began) -> Iterator[Warned]:
+def _check_device(before: Began, now: Began) -> Iterator[Warned]:
     """Raises `Halt` if the device or the dtype has changed."""
     if (before.device, before.dtype) != (now.device, now.dtype):
         raise Halt(
@@ -201,9 +252,9 @@ def check_setting(before: Began, now: Began) -> Iterator[Warned]:
         yield Warned(f"Its timings mix two machines ({before.machine}; {now.machine}).")
 
 
-def check_models(before: Mapping[str | None, ModelInfo], now: Began) -> Iterator[Warned]:
-    """Raises `Halt` if a model has changed. `before` holds those that have counts, keyed as `models_of`."""
-    for key, model in models_of(now).items():
+def _check_models(before: _Models, now: Began) -> Iterator[Warned]:
+    """Raises `Halt` if one of the models that have counts has changed."""
+    for key, model in _models_of(now).items():
         if key not in before:
             continue
         role = "target" if key is None else "draft"
@@ -219,11 +270,21 @@ def check_models(before: Mapping[str | None, ModelInfo], now: Began) -> Iterator
             )
 
 
-def models_of(began: Began) -> dict[str | None, ModelInfo]:
-    """Each draft's model by the draft's name, and the target's by None."""
-    models: dict[str | None, ModelInfo | None] = {None: began.target}
-    models.update({draft: info.model for draft, info in began.drafts.items()})
-    return {key: model for key, model in models.items() if model}
+def _models_of(began: Began) -> _Models:
+    models: _Models = {None: began.target} if began.target else {}
+    for draft, info in began.drafts.items():
+        if info.model:
+            models[draft] = info.model
+    return models
+
+
+def _counted_models(results: Results) -> _Models:
+    """A draft that failed before it had any counts may have been mended since, so it is left out."""
+    if not (results.began and results.swept):
+        return {}
+    scored = {draft for one in results.swept for draft in one.scores}
+    infos = {draft: info for draft, info in results.infos.items() if draft in scored}
+    return _models_of(structs.replace(results.began, drafts=infos))
 
 
 def _differ(before: ModelInfo, now: ModelInfo) -> bool:

@@ -9,12 +9,14 @@ from specviz.replay.costs import PassCosts
 
 POSITIONS = (1, 2, 3, 4, 5, 6, 8, 12, 16, 24, 32)
 BATCHES = (1, 2, 4, 8, 16, 32)
-_CACHED, _REPEATS = 16, 3
+_CACHED_TOKENS = 16
+_REPEATS = 3
 
 
 def time_pass(model: CachedModel, positions: int) -> float:
-    """One pass with logits at every position, as in verification. The cache ends as it began."""
-    length, tokens = model.length, [token % model.width for token in range(positions)]
+    """Times one pass with logits at every position, as in verification. The cache ends as it began."""
+    length = model.length
+    tokens = [token % model.width for token in range(positions)]
     started = perf_counter()
     model.extend(tokens, positions)
     seconds = perf_counter() - started
@@ -25,16 +27,19 @@ def time_pass(model: CachedModel, positions: int) -> float:
 def measure_pass_costs(
     model: BatchableModel, title: str, verified: int, advance: Callable[[int, int], None]
 ) -> PassCosts:
-    """Each figure is the best of three, taken in separate sweeps so that a busy moment spoils only one."""
-    needed = _CACHED + max(verified, *POSITIONS)
+    """Each figure is the best of three timings, made far apart so that a busy moment spoils only one."""
+    needed = _CACHED_TOKENS + max(verified, *POSITIONS)
     if model.context is not None and model.context < needed:
         raise SpecvizError(f"Timing passes needs a context of {needed} positions. Choose another target.")
-    model.extend([0] * _CACHED, 1)
-    model.rewind(_CACHED)
-    shapes = sorted({(1, n) for n in POSITIONS} | {(batch, n) for batch in BATCHES for n in (1, verified)})
+    model.extend([0] * _CACHED_TOKENS, 1)
+    model.rewind(_CACHED_TOKENS)
+    shapes = {(1, positions) for positions in POSITIONS}
+    shapes |= {(batch, positions) for batch in BATCHES for positions in (1, verified)}
+    schedule = sorted(shapes) * _REPEATS
     best: dict[tuple[int, int], float] = {}
-    for done, (batch, positions) in enumerate(shapes * _REPEATS):
-        advance(done, len(shapes) * _REPEATS)
+    for done, (batch, positions) in enumerate(schedule):
+        advance(done, len(schedule))
+        # The batched copy is not kept in a variable, so that its cache is freed before the next is made.
         seconds = time_pass(model if batch == 1 else model.batched(batch, positions), positions)
         best[batch, positions] = min(seconds, best.get((batch, positions), seconds))
     return PassCosts(

@@ -1,7 +1,7 @@
 """A sweep in specviz's own engine: the target writes each text once, and every draft is scored along it."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -20,11 +20,12 @@ from specviz.decoding.sampling import Prediction, Sampler
 from specviz.decoding.setup import Setup
 from specviz.decoding.text import Text
 from specviz.errors import Cancelled, GpuFailure, SpecvizError
-from specviz.sweep.recipes import DraftFacts, family_of
+from specviz.sweep.recipes import DraftFacts, family_named
 from specviz.sweep.running.agenda import (
     Advance,
     Agenda,
     Task,
+    Tell,
     reason_of,
     repeats,
     this_machine,
@@ -48,10 +49,11 @@ STRETCH = 64
 """The most positions whose logits are held at once: 39 MB for a vocabulary of 152,000."""
 REWRITTEN = 8
 """Of a saved answer, the target writes this many tokens again, to time a new draft's passes beside."""
+_TOKENS_BETWEEN_REPORTS = 8
 
 
 class LoadedDraft(Protocol):
-    """One draft with the target, loaded."""
+    """One draft and the target, with their models loaded."""
 
     @property
     def settings(self) -> Settings: ...
@@ -65,41 +67,50 @@ class LoadedDraft(Protocol):
 def sweep(
     lanes: Mapping[str, LoadedDraft], agenda: Agenda, advance: Advance, cancel: threading.Event
 ) -> Iterator[Update]:
-    """`lanes` differ only in their drafts, and go by their names."""
-    shapes = [parse_shape(lane.settings.tree) for lane in lanes.values() if lane.settings.draft != NO_DRAFT]
-    most = max((shape.nodes if shape else max(agenda.ks) for shape in shapes), default=0)
-    timing, infos = Timing(most, agenda.timed), dict[str, DraftInfo]()
+    """Does the agenda's work. The `lanes` go by their drafts' names, and differ only in their drafts."""
+    most_guesses = max((_most_guesses(lane.settings, agenda.ks) for lane in lanes.values()), default=0)
+    timing = Timing(most_guesses, agenda.timed)
+    infos: dict[str, DraftInfo] = {}
 
-    def turn(task: Task, tell: Callable[[str], None]) -> Iterator[Update]:
-        setups = {
-            name: lanes[name].setup(task.prompt.asked_with(lanes[name].settings)) for name in task.drafts
-        }
-        yield from (Warned(warning) for setup in setups.values() for warning in setup.warnings)
-        for name in task.drafts:
+    def sweep_prompt(task: Task, tell: Tell) -> Iterator[Update]:
+        needed = {name: lanes[name] for name in task.drafts}
+        setups = {name: lane.setup(task.prompt.asked_with(lane.settings)) for name, lane in needed.items()}
+        for setup in setups.values():
+            yield from map(Warned, setup.warnings)
+        for name, lane in needed.items():
             if name not in infos:
-                infos[name] = _info(lanes[name].settings, setups[name], agenda.ks)
-        setup, rule = setups[task.drafts[0]], rule_for(lanes[task.drafts[0]].settings).info
+                infos[name] = _info(lane.settings, setups[name], agenda.ks)
+        run = _PromptRun(needed, setups, task, agenda.ks, timing, tell, cancel)
         yield Began(
             drafts=dict(infos),
-            rule=rule,
-            device=setup.device,
-            dtype=setup.dtype,
+            rule=rule_for(run.settings).info,
+            device=run.setup.device,
+            dtype=run.setup.dtype,
             machine=this_machine(),
-            target=setup.target.info,
+            target=run.setup.target.info,
         )
-        work = _Turn({name: lanes[name] for name in task.drafts}, task, agenda.ks, timing, tell, cancel)
-        swept = work.run(setups)
-        yield from (Failed(name, reason) for name, reason in work.failures.items())
+        swept = run.run()
+        for name, reason in run.failures.items():
+            yield Failed(name, reason)
         yield timing.update(agenda.drafts)
         if swept.scores:
             yield swept
 
-    return work_through(agenda, turn, advance, cancel, chat=all(lane.chat for lane in lanes.values()))
+    chat = all(lane.chat for lane in lanes.values())
+    return work_through(agenda, sweep_prompt, advance, cancel, chat=chat)
+
+
+def _most_guesses(settings: Settings, ks: Sequence[int]) -> int:
+    if settings.draft == NO_DRAFT:
+        return 0
+    shape = parse_shape(settings.tree)
+    return shape.nodes if shape else max(ks)
 
 
 def _info(settings: Settings, setup: Setup, ks: Sequence[int]) -> DraftInfo:
-    kind, settings = kind_in(settings, setup), untrusting(settings)
-    facts = DraftFacts(draft=settings.draft, family=family_of(kind), traits=setup.traits)
+    kind = kind_in(settings, setup)
+    settings = untrusting(settings)
+    facts = DraftFacts(draft=settings.draft, family=family_named(kind.family), traits=setup.traits)
     return DraftInfo(
         method=method_for(kind, setup.dtype),
         settings=settings,
@@ -111,122 +122,161 @@ def _info(settings: Settings, setup: Setup, ks: Sequence[int]) -> DraftInfo:
 
 
 @dataclass
-class _Turn:
-    """One prompt. The target's faults are raised; a draft's end that draft."""
+class _PromptRun:
+    """Sweeps one prompt. A fault of the target's is raised, and a draft's fault ends only that draft."""
 
     lanes: Mapping[str, LoadedDraft]
+    setups: Mapping[str, Setup]
     task: Task
     ks: Sequence[int]
     timing: Timing
-    tell: Callable[[str], None]
+    tell: Tell
     cancel: threading.Event
     failures: dict[str, str] = field(default_factory=dict)
+    """The reason why each failed draft failed."""
     _scorers: dict[str, Scorer] = field(default_factory=dict)
-    _step: float = 0
+    _pieces: list[str] = field(default_factory=list)
+    """The text of each token of the answer so far."""
+    _keeps_predictions: bool = False
+    _step_seconds: float = 0
     """The time of a plain step, just after the prompt was read."""
 
-    def run(self, setups: Mapping[str, Setup]) -> Swept:
-        settings, setup = next(iter(self.lanes.values())).settings, next(iter(setups.values()))
-        text, scorers = make_text(settings, setup), self._scorers
-        kinds = {name: kind_in(self.lanes[name].settings, each) for name, each in setups.items()}
-        estimated = any(method_for(kind, setup.dtype) == "estimate" for kind in kinds.values())
+    def __post_init__(self) -> None:
+        # Every lane has the same target and sampling, so the first stands for all.
+        first = self.task.drafts[0]
+        self.settings = self.lanes[first].settings
+        self.setup = self.setups[first]
+
+    def run(self) -> Swept:
+        text = make_text(self.settings, self.setup)
+        prompt_ids = self.setup.prompt_ids
+        kinds = {name: kind_in(lane.settings, self.setups[name]) for name, lane in self.lanes.items()}
+        self._keeps_predictions = any(
+            method_for(kind, self.setup.dtype) == "estimate" for kind in kinds.values()
+        )
 
         self.tell("the models read it")
-        prefill = timed_prefill(setup.target.model, setup.prompt_ids, self.cancel)
-        for name in self.lanes:
+        prefill_seconds = timed_prefill(self.setup.target.model, prompt_ids, self.cancel)
+        for name, kind in kinds.items():
             with self._blaming(name):
-                scorers[name] = self._scorer(name, setups[name], kinds[name])
-        pieces: list[str] = []
-        for stretch in self._stretches(settings, setup, text, pieces, keep=estimated):
-            for name in self._going():
+                self._scorers[name] = self._scorer(name, kind)
+
+        for stretch in self._stretches(text):
+            for name in self._not_failed():
                 with self._blaming(name):
-                    scorers[name].follow(stretch)
-        scores: dict[str, dict[int, Score]] = {}
-        for name in self._going():
+                    self._scorers[name].follow(stretch)
+
+        scores = {}
+        for name in self._not_failed():
             with self._blaming(name):
-                found, reading = scorers[name].scores(text.tokens), scorers[name].reading / self._step
-                scores[name] = {k: replace(score, prefill=round(reading, 4)) for k, score in found.items()}
-        new = tuple(text.tokens[len(setup.prompt_ids) :])
+                scores[name] = self._scores(self._scorers[name], text)
+
+        answer_ids = tuple(text.tokens[len(prompt_ids) :])
         return Swept(
             number=self.task.number,
             prompt=self.task.prompt,
-            prompt_tokens=len(setup.prompt_ids),
-            token_ids=new,
-            pieces=tuple(pieces),
+            prompt_tokens=len(prompt_ids),
+            token_ids=answer_ids,
+            pieces=tuple(self._pieces),
             answer=text.final(),
             scores=scores,
-            prefill=prefill / self._step,
-            repeats=repeats(new),
+            prefill=prefill_seconds / self._step_seconds,
+            repeats=repeats(answer_ids),
         )
 
-    def _scorer(self, name: str, setup: Setup, kind: Kind) -> Scorer:
+    def _scorer(self, name: str, kind: Kind) -> Scorer:
         lane = self.lanes[name]
+        setup = self.setups[name]
         settings = self.task.prompt.asked_with(lane.settings)
-        parts = name, make_loop(settings, setup, self.cancel), self.ks, self.timing, setup.vocabulary.label
+        loop = make_loop(settings, setup, self.cancel)
+        label = setup.vocabulary.label
 
-        def start(k: int) -> Loop:
+        def loop_at(k: int) -> Loop:
             self.tell(f"running {name} live at k = {k}")
             return make_loop(replace(settings, k=k), lane.setup(settings), self.cancel)
 
-        if setup.draft and (setup.draft.info.parameters or -1) == setup.target.info.parameters:
-            self.timing.twin(name)
+        draft_weights = setup.draft.info.parameters if setup.draft else None
+        if draft_weights and draft_weights == setup.target.info.parameters:
+            self.timing.note_twin(name)
         if method_for(kind, setup.dtype) == "live":
-            return LiveScorer(*parts, start)
-        return {"in one pass": ModelScorer, "at each token": LookupScorer}.get(kind.scoring, Scorer)(*parts)
+            return LiveScorer(name, loop, self.ks, self.timing, label, loop_at)
+        if kind.scoring == "in one pass":
+            return ModelScorer(name, loop, self.ks, self.timing, label)
+        if kind.scoring == "at each token":
+            return LookupScorer(name, loop, self.ks, self.timing, label)
+        return Scorer(name, loop, self.ks, self.timing, label)
 
-    def _stretches(
-        self, settings: Settings, setup: Setup, text: Text, pieces: list[str], *, keep: bool
-    ) -> Iterator[Stretch]:
-        sampler, tokens = Sampler(settings, "target", setup.processors), text.tokens
+    def _scores(self, scorer: Scorer, text: Text) -> dict[int, Score]:
+        scores = scorer.scores(text.tokens)
+        # A live scorer knows its prefill only once it has run.
+        prefill = round(scorer.prefill_seconds / self._step_seconds, 4)
+        return {k: replace(score, prefill=prefill) for k, score in scores.items()}
+
+    def _stretches(self, text: Text) -> Iterator[Stretch]:
+        """Yields the target's answer, a stretch at a time. A saved answer is mostly reused."""
+        sampler = Sampler(self.settings, "target", self.setup.processors)
         saved = self.task.earlier.token_ids if self.task.earlier else None
         while not text.ending:
-            start, done = len(tokens), len(pieces)
+            start = len(text.tokens)
+            done = len(self._pieces)
             if saved is None:
-                predictions = self._write(settings, setup, sampler, text, pieces, STRETCH, keep)
-            elif not done:
-                predictions = self._write(settings, setup, sampler, text, pieces, REWRITTEN, keep)
+                predictions = self._write(text, sampler, STRETCH)
+            elif done == 0:
+                predictions = self._write(text, sampler, REWRITTEN)
             else:
-                pieces += text.commit(saved[done : done + STRETCH])
-                rows = feed(setup.target.model, tokens[:-1], len(tokens) - start, self.cancel) if keep else ()
-                setup.target.model.rewind(setup.target.model.length)
-                predictions = [sampler.predict(row, tokens[:at]) for at, row in enumerate(rows, start)]
-            if saved is not None and (
-                tuple(tokens[start:]) != saved[done : len(pieces)]
-                or bool(text.ending) != (len(pieces) == len(saved))
-            ):
-                raise SpecvizError("The target no longer writes the saved text. Have its files changed?")
-            yield Stretch(tokens, start, predictions)
+                predictions = self._reuse(text, sampler, saved[done : done + STRETCH])
+            if saved is not None:
+                same_tokens = tuple(text.tokens[start:]) == saved[done : len(self._pieces)]
+                same_end = bool(text.ending) == (len(self._pieces) == len(saved))
+                if not (same_tokens and same_end):
+                    raise SpecvizError("The target no longer writes the saved text. Have its files changed?")
+            yield Stretch(text.tokens, start, predictions)
+            # The caller still holds the stretch, and its predictions are large.
             predictions.clear()
 
-    def _write(
-        self,
-        settings: Settings,
-        setup: Setup,
-        sampler: Sampler,
-        text: Text,
-        pieces: list[str],
-        count: int,
-        keep: bool,
-    ) -> list[Prediction]:
-        """Plain decoding, pass for pass as the loop does it."""
-        target, tokens, end = setup.target.model, text.tokens, len(pieces) + count
-        probes = {n: partial(self._probe, n) for n, s in self._scorers.items() if isinstance(s, ModelScorer)}
-        predictions: list[Prediction] = []
-        while not text.ending and len(pieces) < end:
-            if len(pieces) % 8 == 0:
-                self.tell(f"the target writes token {len(pieces) + 1} of at most {settings.max_new_tokens}")
+    def _write(self, text: Text, sampler: Sampler, count: int) -> list[Prediction]:
+        """Writes up to `count` tokens by plain decoding, with the very passes that the loop would make."""
+        target = self.setup.target.model
+        tokens = text.tokens
+        end = len(self._pieces) + count
+        probes = {
+            name: partial(self._probe, name)
+            for name, scorer in self._scorers.items()
+            if isinstance(scorer, ModelScorer)
+        }
+        predictions = []
+        while not text.ending and len(self._pieces) < end:
+            done = len(self._pieces)
+            if done % _TOKENS_BETWEEN_REPORTS == 0:
+                self.tell(f"the target writes token {done + 1} of at most {self.settings.max_new_tokens}")
             started = perf_counter()
             logits = feed(target, tokens, 1, self.cancel)[0]
-            passed = perf_counter()
+            pass_ended = perf_counter()
             prediction = sampler.predict(logits, tokens)
-            pieces += text.commit([prediction.sample(Draws(settings.seed, 0, len(tokens)).target(0))])
+            noise = Draws(self.settings.seed, 0, len(tokens)).target(0)
+            self._pieces += text.commit([prediction.sample(noise)])
             target.rewind(len(tokens) - 1)
             target.take_states()
             ended = perf_counter()
-            self.timing.plain_step(target, probes, ended - started, ended - passed)
-            predictions += [prediction] * keep
-        step = self.timing.settle()
-        self._step = self._step or step
+            self.timing.plain_step(target, probes, ended - started, ended - pass_ended)
+            if self._keeps_predictions:
+                predictions.append(prediction)
+        step_seconds = self.timing.end_stretch()
+        if not self._step_seconds:
+            self._step_seconds = step_seconds
+        return predictions
+
+    def _reuse(self, text: Text, sampler: Sampler, saved: Sequence[int]) -> list[Prediction]:
+        """Adds saved tokens to the text. The target runs only if an estimate needs its predictions."""
+        target = self.setup.target.model
+        tokens = text.tokens
+        start = len(tokens)
+        self._pieces += text.commit(saved)
+        predictions = []
+        if self._keeps_predictions:
+            logits = feed(target, tokens[:-1], len(tokens) - start, self.cancel)
+            predictions = [sampler.predict(row, tokens[:at]) for at, row in enumerate(logits, start)]
+        target.rewind(target.length)
         return predictions
 
     def _probe(self, name: str) -> Sequence[tuple[str, float]]:
@@ -235,11 +285,12 @@ class _Turn:
                 return self._scorers[name].time_passes()
         return ()
 
-    def _going(self) -> list[str]:
+    def _not_failed(self) -> list[str]:
         return [name for name in self.lanes if name not in self.failures]
 
     @contextmanager
     def _blaming(self, name: str) -> Iterator[None]:
+        """Turns any error inside it into a failure of this draft."""
         try:
             yield
         except (Cancelled, GpuFailure):

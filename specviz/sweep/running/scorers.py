@@ -1,4 +1,8 @@
-"""Ways to learn a draft's rounds on one prompt. Each follows the target's text, a stretch at a time."""
+"""A scorer finds one draft's rounds on one prompt, for every k.
+
+Most need no run for each k. They follow the text that the target writes, note where the draft would have
+been right, and play out the rounds from that. `LiveScorer` is for the drafts and rules where that fails.
+"""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -18,18 +22,23 @@ from specviz.decoding.rules.match import Coupled, Greedy, Match
 from specviz.decoding.rules.rejection import Rejection
 from specviz.decoding.sampling import ROOT, Prediction, Sampler, excess, normalised
 from specviz.decoding.steps import TargetPass
+from specviz.sweep.changes import FULL_PRECISION
 from specviz.sweep.running.timing import Timing
-from specviz.sweep.tally import Offer, counted_rounds, derive
-from specviz.sweep.trail import Miss, Trail, walked
+from specviz.sweep.tally import Offer, counted_rounds, expected_tally
+from specviz.sweep.trail import Miss, Trail, trail_along
 from specviz.sweep.updates import Method, Score
 from specviz.trace.events import Committed
 
-Label = Callable[[int], str]
+_Label = Callable[[int], str]
+"""Gives a token's text."""
+_Offers = tuple[Sequence[Offer], Sequence[Sequence[int]]]
+"""For a round that starts at each new token: its offer, and its guesses up to the first wrong one."""
 
 
 def timed_prefill(model: CachedModel, prompt: Sequence[int], cancel: threading.Event) -> float:
-    """Read the prompt as a live run does. Returns the seconds."""
-    if not 1 < len(prompt) <= (model.context or len(prompt)):
+    """Reads the prompt as a live run does. Returns the seconds that took."""
+    too_long = model.context and len(prompt) > model.context
+    if len(prompt) <= 1 or too_long:
         return 0.0
     started = perf_counter()
     feed(model, prompt[:-1], 1, cancel)
@@ -46,51 +55,62 @@ def method_for(kind: Kind, dtype: str) -> Method:
     if kind.settings.min_confidence or kind.branches or kind.scoring == "live":
         return "live"
     if rule in (Greedy, Match, Coupled):
-        return "exact" if dtype in ("float32", "float64") else "derived"
+        return "exact" if dtype in FULL_PRECISION else "derived"
     return "estimate" if rule is Rejection else "live"
 
 
 @dataclass(frozen=True)
 class Stretch:
+    """Some more tokens of the target's answer."""
+
     tokens: Sequence[int]
     """The prompt and the text so far."""
     start: int
     """Where the new stretch begins."""
     predictions: Sequence[Prediction]
-    """The target's, for each token of the stretch. Empty unless an estimate needs them."""
+    """The target's prediction for each token of the stretch. It is empty unless an estimate needs them."""
 
 
 class Scorer:
-    """For plain decoding, and the base of the rest."""
+    """Scores plain decoding, which makes no guesses. The other scorers build on it."""
 
-    def __init__(self, name: str, loop: Loop, ks: Sequence[int], timing: Timing, label: Label) -> None:
-        self.loop, self.ks, self.timing, self.label = loop, ks, timing, cache(label)
+    def __init__(self, name: str, loop: Loop, ks: Sequence[int], timing: Timing, label: _Label) -> None:
         self.name = name
-        self.reading = 0.0
+        self.loop = loop
+        self.ks = ks
+        self.timing = timing
+        self.label = cache(label)
+        self.prefill_seconds = 0.0
         """The time that the draft took to read the prompt."""
         self.prompt_length = len(loop.text.tokens)
         self._end = self.prompt_length + loop.text.room
 
     def follow(self, stretch: Stretch) -> None:
-        pass
+        """Hears each stretch of the answer, in order."""
 
     def time_passes(self) -> Sequence[tuple[str, float]]:
-        """A `DraftProbe`."""
+        """Makes a few passes of the draft's model, if it has one. This is a `DraftProbe`."""
         return ()
 
     def scores(self, tokens: Sequence[int]) -> dict[int, Score]:
-        (offers, guesses), new = self.offers(tokens), tokens[self.prompt_length :]
-        return {k: Score(derive(offers, k).listed(), walked(guesses, new, k, self.label)) for k in self.ks}
+        """Returns the score at each k, given the prompt and the whole answer."""
+        offers, guesses_at = self.offers(tokens)
+        answer = tokens[self.prompt_length :]
+        scores = {}
+        for k in self.ks:
+            tally = expected_tally(offers, k)
+            scores[k] = Score(tally.listed(), trail_along(answer, guesses_at, k, self.label))
+        return scores
 
-    def offers(self, tokens: Sequence[int]) -> tuple[Sequence[Offer], Sequence[Sequence[int]]]:
-        """For a round that starts at each new token: its offer, and its guesses up to the first wrong one."""
+    def offers(self, tokens: Sequence[int]) -> _Offers:
         count = len(tokens) - self.prompt_length
-        return [(0, ())] * count, [()] * count
+        return [Offer(0, ())] * count, [()] * count
 
-    def limit(self, position: int) -> int:
-        """The most guesses in a round that starts here, as in `Loop.round`."""
+    def most_guesses(self, position: int) -> int:
+        """Returns the most guesses in a round that starts here. It is the limit that `Loop.round` sets."""
+        most = min(max(self.ks), self._end - position - 1)
         room = self.loop.drafter.room(position)
-        return min(max(self.ks), self._end - position - 1, max(self.ks) if room is None else room)
+        return most if room is None else min(most, room)
 
     def noise(self, position: int, node: int = 0) -> Noise:
         return self.loop.rule.draft_noise(Draws(self.loop.settings.seed, 0, position), node)
@@ -103,54 +123,65 @@ class ModelScorer(Scorer):
     fills its limit. So the guesses along the target's text decide every count.
     """
 
-    def __init__(self, name: str, loop: Loop, ks: Sequence[int], timing: Timing, label: Label) -> None:
+    def __init__(self, name: str, loop: Loop, ks: Sequence[int], timing: Timing, label: _Label) -> None:
         super().__init__(name, loop, ks, timing, label)
         assert loop.drafter.model
         self._model: CachedModel = loop.drafter.model
         self._sampler = Sampler(loop.settings, "draft", loop.sampler.processors)
         self._chances: list[float] = []
         self._guesses: list[int] = []
-        self._luck = np.random.default_rng([loop.settings.seed, *loop.text.tokens])
-        self.reading = timed_prefill(self._model, loop.text.tokens, loop.cancel)
+        self._random = np.random.default_rng([loop.settings.seed, *loop.text.tokens])
+        self.prefill_seconds = timed_prefill(self._model, loop.text.tokens, loop.cancel)
 
     def follow(self, stretch: Stretch) -> None:
-        tokens, start, model = stretch.tokens, stretch.start, self._model
+        tokens = stretch.tokens
+        start = stretch.start
+        model = self._model
         end = min(len(tokens), model.context + 1) if model.context else len(tokens)
         if end <= start:
             return
         logits = feed(model, tokens[: end - 1], end - start, self.loop.cancel)
         model.rewind(model.length)
         for position, row in enumerate(logits, start):
-            own = self._sampler.predict(row, tokens[:position])
+            prediction = self._sampler.predict(row, tokens[:position])
             if stretch.predictions:
                 target_probs = stretch.predictions[position - start].probs
-                self._chances.append(min(1.0, float(np.minimum(target_probs, own.probs).sum())))
-                self._guesses.append(self._guess_behind(tokens[position], target_probs, own.probs))
+                overlap = float(np.minimum(target_probs, prediction.probs).sum())
+                chance = min(1.0, overlap)
+                guess = self._guess_behind(tokens[position], target_probs, prediction.probs)
             else:
-                self._guesses.append(own.sample(self.noise(position)))
-                self._chances.append(float(self._guesses[-1] == tokens[position]))
+                guess = prediction.sample(self.noise(position))
+                chance = float(guess == tokens[position])
+            self._guesses.append(guess)
+            self._chances.append(chance)
 
     def _guess_behind(self, token: int, target_probs: Floats, draft_probs: Floats) -> int:
-        """Draw the guess that rejection sampling had, given that it wrote this token.
+        """Draws the guess that rejection sampling had, given that it wrote this token.
 
         The token was the guess itself with chance min(1, q/p). If not, the guess came from max(0, q − p).
         """
         surplus = excess(draft_probs, target_probs)
-        if self._luck.random() * target_probs[token] < draft_probs[token] or not surplus.any():
+        if self._random.random() * target_probs[token] < draft_probs[token] or not surplus.any():
             return token
-        return int(self._luck.choice(len(surplus), p=normalised(surplus.astype(np.float64))))
+        return int(self._random.choice(len(surplus), p=normalised(surplus.astype(np.float64))))
 
-    def offers(self, tokens: Sequence[int]) -> tuple[Sequence[Offer], Sequence[Sequence[int]]]:
-        limits = [*enumerate(map(self.limit, range(self.prompt_length, len(tokens))))]
-        offers = [(limit, self._chances[at : at + limit]) for at, limit in limits]
-        return offers, [self._guesses[at : at + limit] for at, limit in limits]
+    def offers(self, tokens: Sequence[int]) -> _Offers:
+        offers = []
+        guesses_at = []
+        for at, position in enumerate(range(self.prompt_length, len(tokens))):
+            most = self.most_guesses(position)
+            offers.append(Offer(most, self._chances[at : at + most]))
+            guesses_at.append(self._guesses[at : at + most])
+        return offers, guesses_at
 
     def time_passes(self) -> Sequence[tuple[str, float]]:
-        model, length, tokens = self._model, self._model.length, self.loop.text.tokens
+        model = self._model
+        length = model.length
+        tokens = self.loop.text.tokens
         if model.context and length + 2 > model.context:
             return ()
 
-        def guess(fed: int) -> float:
+        def time_guess(fed: int) -> float:
             started = perf_counter()
             logits = model.extend([tokens[-1]] * fed, 1)[0]
             self._sampler.predict(logits, tokens).sample(self.noise(length))
@@ -159,7 +190,7 @@ class ModelScorer(Scorer):
             return seconds
 
         # In a round, a pass over two tokens can only be the first.
-        return [("catch_up", guess(2)), ("per_guess", guess(1)), ("per_guess", guess(1))]
+        return [("catch_up", time_guess(2)), ("per_guess", time_guess(1)), ("per_guess", time_guess(1))]
 
 
 class LookupScorer(Scorer):
@@ -169,20 +200,24 @@ class LookupScorer(Scorer):
     the chance that the target's own sample is x, so comparing the two estimates it without bias.
     """
 
-    def offers(self, tokens: Sequence[int]) -> tuple[Sequence[Offer], Sequence[Sequence[int]]]:
-        offers: list[Offer] = []
-        offered = []
+    def offers(self, tokens: Sequence[int]) -> _Offers:
+        offers = []
+        guesses_at = []
         started = perf_counter()
-        for at in range(self.prompt_length, len(tokens)):
-            ask = Ask(
-                tokens[:at], self.limit(at), self._end - at - 1, partial(self.noise, at), self.loop.cancel
-            )
-            guesses = [guess.token for each in self.loop.drafter.propose(ask) for guess in each.proposals]
-            pairs = zip(guesses, tokens[at : at + len(guesses)], strict=False)
-            offers.append((len(guesses), [float(guess == token) for guess, token in pairs]))
-            offered.append(guesses)
-        self.timing.draft(self.name, "per_round", (perf_counter() - started) / len(offers))
-        return offers, offered
+        for position in range(self.prompt_length, len(tokens)):
+            guesses = self._guesses_after(tokens[:position])
+            ahead = tokens[position : position + len(guesses)]
+            chances = [float(guess == token) for guess, token in zip(guesses, ahead, strict=False)]
+            offers.append(Offer(len(guesses), chances))
+            guesses_at.append(guesses)
+        self.timing.note_draft_time(self.name, "per_round", (perf_counter() - started) / len(offers))
+        return offers, guesses_at
+
+    def _guesses_after(self, tokens: Sequence[int]) -> list[int]:
+        position = len(tokens)
+        room = self._end - position - 1
+        ask = Ask(tokens, self.most_guesses(position), room, partial(self.noise, position), self.loop.cancel)
+        return [guess.token for guesses in self.loop.drafter.propose(ask) for guess in guesses.proposals]
 
 
 class LiveScorer(Scorer):
@@ -194,44 +229,56 @@ class LiveScorer(Scorer):
         loop: Loop,
         ks: Sequence[int],
         timing: Timing,
-        label: Label,
-        start: Callable[[int], Loop],
+        label: _Label,
+        loop_at: Callable[[int], Loop],
     ) -> None:
         super().__init__(name, loop, ks, timing, label)
-        self._start = start
+        self._loop_at = loop_at
+        """Makes a fresh loop for a k."""
 
     def scores(self, tokens: Sequence[int]) -> dict[int, Score]:
-        return {k: self._run(self._start(k), tokens) for k in self.ks}
+        return {k: self._run(self._loop_at(k), tokens) for k in self.ks}
 
-    def _run(self, loop: Loop, plain: Sequence[int]) -> Score:
-        drafter, rounds, fates = _Timed(loop.drafter), [], ""
+    def _run(self, loop: Loop, plain_tokens: Sequence[int]) -> Score:
+        drafter = _TimedDrafter(loop.drafter)
+        rounds = []
+        fates = ""
         pieces: list[str] = []
         misses: list[Miss] = []
         for step in replace(loop, drafter=drafter).steps():
             if isinstance(step, TargetPass) and step.ruling:
-                tree, judged = step.tree, max(map(step.tree.depth, step.ruling.nodes), default=0)
+                tree = step.tree
+                deepest_judged = max(map(tree.depth, step.ruling.nodes), default=0)
             elif isinstance(step, Committed):
-                rounds.append((len(tree), min(judged, len(step.tokens)), len(step.path), len(step.tokens)))
-                fates += "a" * len(step.path) + (step.origin or "")[:1]
+                accepted = len(step.path)
+                written = len(step.tokens)
+                rounds.append((len(tree), min(deepest_judged, written), accepted, written))
+                fates += "a" * accepted
+                if step.origin:
+                    fates += step.origin[0]  # A fate's key is its first letter.
                 pieces += step.pieces
                 if step.origin == "correction":
-                    guesses = tree.tokens(tree.children(step.path[-1] if step.path else ROOT))
-                    misses.append((self.label(guesses[0]) if guesses else None, self.label(step.tokens[-1])))
+                    last_accepted = step.path[-1] if step.path else ROOT
+                    rejected = tree.tokens(tree.children(last_accepted))
+                    guess = self.label(rejected[0]) if rejected else None
+                    misses.append((guess, self.label(step.tokens[-1])))
         tally = counted_rounds(rounds, loop.settings.k)
-        self.timing.widen(tally.k + 1)
-        self.reading = drafter.reading
-        self.timing.draft(self.name, loop.settings.k, drafter.seconds / float(tally.rounds))
-        own = None if loop.text.tokens == plain else tuple(pieces)
-        return Score(tally.listed(), Trail(fates, tuple(misses), own))
+        self.prefill_seconds = drafter.prefill_seconds
+        self.timing.time_passes_up_to(tally.k + 1)
+        self.timing.note_draft_time(self.name, loop.settings.k, drafter.seconds / float(tally.rounds))
+        own_pieces = None if loop.text.tokens == plain_tokens else tuple(pieces)
+        return Score(tally.listed(), Trail(fates, tuple(misses), own_pieces))
 
 
-class _Timed(Wrapper):
-    seconds = reading = 0.0
+class _TimedDrafter(Wrapper):
+    prefill_seconds = 0.0
+    seconds = 0.0
+    """The time of all the rounds' drafting."""
 
     def read(self, tokens: Sequence[int], states: Floats | None, cancel: threading.Event) -> None:
         started = perf_counter()
         self.inner.read(tokens, states, cancel)
-        self.reading = perf_counter() - started
+        self.prefill_seconds = perf_counter() - started
 
     def propose(self, ask: Ask) -> Iterator[Guesses]:
         started = perf_counter()

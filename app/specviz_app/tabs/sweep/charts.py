@@ -1,18 +1,28 @@
-"""The panels that hold a sweep's charts, and their key."""
+"""A sweep's charts: as panels of the tab, with their key, and as files."""
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
-from PySide6.QtCore import QRectF, QSize, Signal
-from PySide6.QtGui import QMouseEvent, QPaintEvent
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtCore import QSize, Signal
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QSizePolicy
 
+from specviz.errors import SpecvizError
+from specviz.exporting.request import check_scale
+from specviz.scene.core.canvas import LEFT, Canvas, Rect
 from specviz.scene.core.charts import PICK
-from specviz.scene.sweeps import CHARTS, Subject, chart
-from specviz_app.ui.views.ink import LEFT, painting
+from specviz.scene.sweeps import CHARTS, PAPER, DraftStyle, Subject, chart, chart_on_paper
+from specviz.trace.files import write_atomically
+from specviz_app.export.formats import scene_file
+from specviz_app.ui.views.painter import measure_at
 from specviz_app.ui.views.scene_view import SceneView
 from specviz_app.ui.views.theme import Theme
-from specviz_app.ui.views.widgets import Panel
+from specviz_app.ui.views.widgets import Drawing, Panel
+
+_KEY_HEIGHT = 22
+_KEY_GAP = 16
+_KEY_TEXT_SIZE = 14
 
 
 class Chart(Panel):
@@ -25,12 +35,15 @@ class Chart(Panel):
         self.body.addWidget(self.plot, 1)
 
     def show_subject(self, subject: Subject, marked: int | None, theme: Theme) -> None:
-        self.title.show_text(subject.title(self._name).upper().replace("(K =", "(k ="), theme)
+        # Titles are in capitals, but k is a symbol and keeps its case.
+        title = subject.title(self._name).upper().replace("(K =", "(k =")
+        self.title.show_text(title, theme)
         self.plot.show_scene(partial(chart, subject=subject, name=self._name, marked=marked), theme)
 
 
 class _Plot(SceneView):
     chosen = Signal(int)
+    """The k, or the rank of the rejection, that was clicked."""
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         point = event.position() / self.theme.scale
@@ -40,32 +53,49 @@ class _Plot(SceneView):
                 return
 
 
-class Key(QWidget):
-    """Each draft's mark and name."""
+class Key(Drawing):
+    """Shows each draft's mark and name, on one line."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._entries: Sequence[tuple[str, str]] = ()
-        self._theme = Theme()
+        self._styles: Sequence[DraftStyle] = ()
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
 
-    def show_entries(self, entries: Sequence[tuple[str, str]], theme: Theme) -> None:
-        """Each is a role and its text."""
-        if (entries, theme) != (self._entries, self._theme):
-            self._entries, self._theme = entries, theme
-            self.setAccessibleName(", ".join(text for _, text in entries))
-            self.updateGeometry()
-            self.update()
+    def show_styles(self, styles: Sequence[DraftStyle], theme: Theme) -> None:
+        if styles == self._styles and theme == self.theme:
+            return
+        self._styles = styles
+        self.theme = theme
+        self.setAccessibleName(", ".join(style.label for style in styles))
+        self.updateGeometry()
+        self.update()
 
     def sizeHint(self) -> QSize:
-        return QSize(0, self._theme.px(22))
+        return QSize(0, self.theme.px(_KEY_HEIGHT))
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with painting(self, self._theme) as ink:
-            x, gap = 0.0, self._theme.px(16)
-            widths = [ink.width(text, 14, bold=True) + gap for _, text in self._entries]
-            squeeze = min(1, self.width() / max(1, sum(widths)))
-            for (role, text), width in zip(self._entries, widths, strict=True):
-                place = QRectF(x, 0, width * squeeze - gap / 2, self.height())
-                ink.text(place, text, role, 14, LEFT, bold=True, smallest=11)
-                x += width * squeeze
+    def lay_out(self, canvas: Canvas, rect: Rect) -> None:
+        widths = [canvas.measure(style.label, _KEY_TEXT_SIZE, True) + _KEY_GAP for style in self._styles]
+        squeeze = min(1, rect.w / max(1, sum(widths)))
+        x = rect.x
+        for number, (style, width) in enumerate(zip(self._styles, widths, strict=True)):
+            room = Rect(x, rect.y, width * squeeze - _KEY_GAP / 2, rect.h)
+            ink = f"{style.role}/ink"
+            canvas.text(f"key/{number}", room, style.label, ink, _KEY_TEXT_SIZE, LEFT, bold=True, smallest=11)
+            x += width * squeeze
+
+
+def write_chart(
+    path: Path, subject: Subject, name: str, dark: bool = False, scale: float | None = None
+) -> None:
+    """Writes one of `CHARTS` in the format that the path's suffix names."""
+    check_scale(scale)
+    canvas = Canvas(measure_at(1))
+    chart_on_paper(canvas, subject, name)
+    suffix = path.suffix.lower()
+    if suffix not in (".svg", ".pdf", ".png"):
+        raise SpecvizError(f"Cannot write a chart as “{path.name}”. End its name in .svg, .pdf or .png.")
+    title = subject.title(name)
+    content = scene_file(
+        suffix, canvas.scene, PAPER.w, PAPER.h, title=title, dark=dark, scale=scale, background="panel"
+    )
+    write_atomically(path, [content])

@@ -1,4 +1,4 @@
-"""Which of a file's prompts to sweep, and which draft to add to a sweep."""
+"""Two small dialogs: which of a file's prompts to sweep, and which draft to add to a sweep."""
 
 from collections.abc import Sequence
 
@@ -18,17 +18,10 @@ from PySide6.QtWidgets import (
 
 from specviz.prompts.prompt import MAX_PROMPTS
 from specviz.trace.settings import LOOKUP
-from specviz_app.ui.form.model_box import ModelBox
-from specviz_app.ui.form.presets import presets
+from specviz_app.tabs.sweep.controls import draft_box
 
 _Button = QDialogButtonBox.StandardButton
 _MOST_CATEGORIES = 200
-
-
-def draft_box(name: str) -> ModelBox:
-    box = ModelBox("draft", [(pair.draft, pair.tested) for pair in presets()])
-    box.choose(name)
-    return box
 
 
 class PromptsDialog(QDialog):
@@ -47,14 +40,19 @@ class PromptsDialog(QDialog):
         form.addRow("&How many", self.limit)
         form.addRow("&Only these categories", self.categories)
         form.addRow("The prompts' &field or column", self.key)
-        for widget in (self.all_turns, buttons):
-            form.addRow(widget)
+        form.addRow(self.all_turns)
+        form.addRow(buttons)
+
+    def is_changed(self) -> bool:
+        """Whether the user has chosen anything other than the defaults."""
+        return bool(self.limit.value() or self.ticked() or self.key.text() or self.all_turns.isChecked())
 
     def ticked(self) -> list[str]:
         items = map(self.categories.item, range(self.categories.count()))
         return [item.text() for item in items if item.checkState() == Qt.CheckState.Checked]
 
     def offer(self, categories: Sequence[str]) -> None:
+        """Lists these categories. Any that were ticked stay so."""
         ticked = self.ticked()
         self.categories.clear()
         for name in categories[:_MOST_CATEGORIES]:

@@ -1,4 +1,7 @@
-"""Chooses the drafts, the prompts, the temperature and the largest k. It starts as `compare` does."""
+"""The form that chooses the drafts, the prompts, the temperature and the largest k.
+
+Its defaults are those of the `compare` command.
+"""
 
 from functools import lru_cache, partial
 from itertools import pairwise
@@ -7,7 +10,6 @@ from pathlib import Path
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import (
-    QComboBox,
     QDoubleSpinBox,
     QGridLayout,
     QHBoxLayout,
@@ -18,35 +20,25 @@ from PySide6.QtWidgets import (
 )
 
 from specviz.errors import SpecvizError
+from specviz.options import MAX_K
 from specviz.prompts.choosing import chosen
 from specviz.prompts.prompt import MAX_PROMPTS
 from specviz.prompts.sets import PromptSet, bundled_prompts, read_prompts
 from specviz.replay.prose.wording import counted
-from specviz.trace.settings import LOOKUP, MAX_K
-from specviz_app.tabs.sweep.choices import PromptsDialog, draft_box
+from specviz.trace.settings import LOOKUP
+from specviz_app.tabs.sweep.choices import PromptsDialog
+from specviz_app.tabs.sweep.controls import add_field, button, draft_box, narrow_box
 from specviz_app.ui.form.model_box import ModelBox
 from specviz_app.ui.page import Host
-from specviz_app.ui.views.ink import literal
+from specviz_app.ui.views.markup import literal
 
-MOST_DRAFTS, _IN_A_ROW = 6, 3
-_FILTERS = "Prompt files (*.txt *.json *.jsonl *.csv *.tsv *.parquet *.gz);;All files (*)"
-_OF_A_DATASET = 100
-_BUNDLED, _FROM_FILE = 0, "From a file…"
-
-
-def button(text: str, tip: str, *, small: bool = False) -> QPushButton:
-    made = QPushButton(text, autoDefault=True)
-    made.setToolTip(tip)
-    made.setProperty("small", small)
-    return made
-
-
-def add_field(row: QHBoxLayout, name: str, field: QWidget, stretch: int = 0) -> None:
-    label = QLabel(name)
-    label.setBuddy(field)
-    field.setAccessibleName(name)
-    row.addWidget(label)
-    row.addWidget(field, stretch)
+MOST_DRAFTS = 6
+_DRAFTS_IN_A_ROW = 3
+_FILE_TYPES = "Prompt files (*.txt *.json *.jsonl *.csv *.tsv *.parquet *.gz);;All files (*)"
+_SAMPLE_OF_A_DATASET = 100
+"""A file with too many prompts for one sweep starts with a limit of this many."""
+_BUNDLED, _OWN_FILE = range(2)
+"""Items of the Prompts box. The second is there once a file is chosen. The last item always opens a file."""
 
 
 class SweepForm(QWidget):
@@ -56,20 +48,19 @@ class SweepForm(QWidget):
         super().__init__()
         self._host = host
         self.path: Path | None = None
-        self._chosen = _BUNDLED
+        self._source = _BUNDLED
         self.boxes: dict[ModelBox, QPushButton] = {}
-        """Each with the button that removes it."""
+        """Each draft's box, with the button that removes it."""
         self.add = button("+ Draft", "Compare one more draft")
         self.add.clicked.connect(lambda: self.add_draft(LOOKUP).setFocus())
-        self.prompts = QComboBox()
+        self.prompts = narrow_box(12)
         self.prompts.setToolTip("One prompt a line, or JSON, JSON Lines, CSV, TSV or Parquet")
-        self.prompts.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.prompts.setMinimumContentsLength(12)
-        self.prompts.addItems([f"Bundled set ({len(bundled_prompts().prompts)})", _FROM_FILE])
+        self.prompts.addItems([f"Bundled set ({len(bundled_prompts().prompts)})", "From a file…"])
         self.prompts.activated.connect(self._prompts_chosen)
-        self.which, self.which_dialog = button("All…", "Choose how many, and which"), PromptsDialog(self)
+        self.which = button("All…", "Choose how many, and which")
+        self.which_dialog = PromptsDialog(self)
         self.which.clicked.connect(self.which_dialog.open)
-        self.which_dialog.finished.connect(self._count)
+        self.which_dialog.finished.connect(self._show_count)
         self._read(None)
         self.temperature = QDoubleSpinBox(maximum=10, singleStep=0.1)
         self.temperature.setToolTip("0 is greedy")
@@ -96,7 +87,8 @@ class SweepForm(QWidget):
     def add_draft(self, name: str) -> ModelBox:
         box = draft_box(name)
         box.setMinimumWidth(60)
-        self.boxes[box] = remove = button("✕", "Leave this draft out")
+        remove = button("✕", "Leave this draft out")
+        self.boxes[box] = remove
         remove.clicked.connect(partial(self._remove, box))
         self._renumber()
         return box
@@ -111,26 +103,23 @@ class SweepForm(QWidget):
 
     def _renumber(self) -> None:
         self.add.setEnabled(len(self.boxes) < MOST_DRAFTS)
-        for column in range(_IN_A_ROW):
-            self._drafts.setColumnStretch(2 * column, column < len(self.boxes))
+        # Each draft takes two columns of the grid: one for its box, and one for its button.
+        for slot in range(_DRAFTS_IN_A_ROW):
+            self._drafts.setColumnStretch(2 * slot, 1 if slot < len(self.boxes) else 0)
         for number, (box, remove) in enumerate(self.boxes.items(), 1):
-            row, column = divmod(number - 1, _IN_A_ROW)
-            for offset, widget in enumerate((box, remove)):
-                self._drafts.removeWidget(widget)
-                self._drafts.addWidget(widget, row, 2 * column + offset)
+            row, slot = divmod(number - 1, _DRAFTS_IN_A_ROW)
+            self._drafts.removeWidget(box)
+            self._drafts.addWidget(box, row, 2 * slot)
+            self._drafts.removeWidget(remove)
+            self._drafts.addWidget(remove, row, 2 * slot + 1)
             box.setAccessibleName(f"Draft {number}")
             remove.setAccessibleName(f"Remove draft {number}")
             remove.setEnabled(len(self.boxes) > 1)
-        # A new box joins the chain at its end, so each is moved to just after the one before.
-        order = [
-            *(w for pair in self.boxes.items() for w in pair),
-            self.add,
-            self.prompts,
-            self.which,
-            self.temperature,
-            self.most_k,
-            self.run,
-        ]
+        # Qt puts a new box last in the tab order, so the whole order is set again.
+        order: list[QWidget] = []
+        for box, remove in self.boxes.items():
+            order += [box, remove]
+        order += [self.add, self.prompts, self.which, self.temperature, self.most_k, self.run]
         for before, after in pairwise(order):
             self.setTabOrder(before, after)
 
@@ -138,25 +127,30 @@ class SweepForm(QWidget):
         return list(dict.fromkeys(box.model_name for box in self.boxes))
 
     def prompt_set(self) -> PromptSet:
-        """A file is read again if the user has mended it."""
-        found, which = self._read(self.path if self._chosen != _BUNDLED else None), self.which_dialog
+        """Returns the chosen prompts. A file is read again if it has changed."""
+        found = self._read(self.path if self._source == _OWN_FILE else None)
+        which = self.which_dialog
         prompts = chosen(found.prompts, limit=which.limit.value() or None, categories=which.ticked())
         return PromptSet(prompts, found.notes)
 
     def _read(self, path: Path | None) -> PromptSet:
+        """Reads a file, or the bundled set if there is none, and offers its categories in the dialog."""
         which = self.which_dialog
-        key, all_turns = which.key.text().strip() or None, which.all_turns.isChecked()
-        found = _file_prompts(path, _stamp(path), key, all_turns) if path else bundled_prompts()
+        if path:
+            key = which.key.text().strip() or None
+            found = _file_prompts(path, _stamp(path), key, which.all_turns.isChecked())
+        else:
+            found = bundled_prompts()
         which.offer([*dict.fromkeys(prompt.category for prompt in found.prompts)])
         return found
 
     def _prompts_chosen(self, index: int) -> None:
         if index < self.prompts.count() - 1:
-            self._chosen = index
-            self._count()
-        elif path := self._host.ask_to_open("Open a set of prompts", _FILTERS):
+            self._source = index
+            self._show_count()
+        elif path := self._host.ask_to_open("Open a set of prompts", _FILE_TYPES):
             self.use_file(path)
-        self.prompts.setCurrentIndex(self._chosen)
+        self.prompts.setCurrentIndex(self._source)
 
     def use_file(self, path: Path) -> None:
         try:
@@ -165,37 +159,39 @@ class SweepForm(QWidget):
             self._host.show_error(_in_window(error))
             return
         if self.path:
-            self.prompts.removeItem(1)
-        self.path, self._chosen = path, 1
-        self.prompts.insertItem(1, f"{path.name} ({count:,})")
-        self.prompts.setCurrentIndex(1)
+            self.prompts.removeItem(_OWN_FILE)
+        self.path = path
+        self._source = _OWN_FILE
+        self.prompts.insertItem(_OWN_FILE, f"{path.name} ({count:,})")
+        self.prompts.setCurrentIndex(_OWN_FILE)
         self.prompts.setToolTip(literal(f"{path}: {counted(count, 'prompt')}"))
         if count > MAX_PROMPTS and not self.which_dialog.limit.value():
-            self.which_dialog.limit.setValue(_OF_A_DATASET)
-        self._count()
+            self.which_dialog.limit.setValue(_SAMPLE_OF_A_DATASET)
+        self._show_count()
 
-    def _count(self) -> None:
-        """The button says when only some of the prompts are taken."""
-        which = self.which_dialog
+    def _show_count(self) -> None:
+        """Shows on the button how many prompts are chosen, unless that is all of them."""
+        if not self.which_dialog.is_changed():
+            self.which.setText("All…")
+            return
         try:
-            narrowed = (
-                which.limit.value() or which.ticked() or which.key.text() or which.all_turns.isChecked()
-            )
-            self.which.setText(f"{len(self.prompt_set().prompts):,} chosen…" if narrowed else "All…")
+            self.which.setText(f"{len(self.prompt_set().prompts):,} chosen…")
         except SpecvizError as error:
             self._host.show_error(_in_window(error))
 
 
 def _stamp(path: Path) -> object:
+    """Returns a value that changes whenever the file does."""
     try:
-        return (status := path.stat()).st_mtime_ns, status.st_size
+        status = path.stat()
     except OSError:
         return None
+    return status.st_mtime_ns, status.st_size
 
 
 @lru_cache(maxsize=1)
 def _file_prompts(path: Path, stamp: object, key: str | None, all_turns: bool) -> PromptSet:
-    """A published dataset takes seconds to read."""
+    """Reads a file's prompts, which can take seconds. `stamp` is there only to key the cache."""
     QGuiApplication.setOverrideCursor(Qt.CursorShape.WaitCursor)
     try:
         return read_prompts(path, key=key, all_turns=all_turns)

@@ -6,89 +6,142 @@ from typing import Any
 import numpy as np
 
 from specviz.scene.sweeps import Subject
-from specviz.sweep.rows import HEADINGS, Cell, Row, figure_cells
+from specviz.sweep.costs import Costs
+from specviz.sweep.results import Results
+from specviz.sweep.rows import HEADINGS, NO_FIGURE, Cell, Row, figure_cells
+from specviz.sweep.updates import Skipped
 from specviz_app.tabs.sweep.table import Entry, Listing
 
+_SORTED_CHARACTERS = 300
+_PROMPT_COLUMN, _CATEGORY_COLUMN, _DRAFT_COLUMN, _FIRST_FIGURE_COLUMN = range(4)
+"""The columns of the table of prompts."""
 
-def _text(text: str) -> Cell:
-    return Cell(text, text[:300].casefold())
+
+def _sort_key(text: str) -> str:
+    return text[:_SORTED_CHARACTERS].casefold()
 
 
-def _draft(subject: Subject, draft: str) -> Cell:
-    name, _, mark = subject.styles[draft]
-    return Cell(f"{mark} {name}", name.casefold())
+def _text_cell(text: str) -> Cell:
+    return Cell(text, _sort_key(text))
+
+
+def _number_cell(number: int) -> Cell:
+    return Cell(str(number), number)
+
+
+def _draft_cell(subject: Subject, draft: str) -> Cell:
+    style = subject.styles[draft]
+    return Cell(style.label, style.name.casefold())
 
 
 def by_k(subject: Subject) -> Listing:
-    results, rows = subject.results, subject.results.rows(subject.category)
+    """Lists each draft at each k. Choosing an entry gives its k."""
+    results = subject.results
+    rows = results.rows(subject.category)
 
     def entry(number: int) -> Entry:
         row = rows[number]
-        about, figures = (
-            [_draft(subject, row.draft), Cell(str(row.k), row.k)],
-            figure_cells(row, results.price),
-        )
-        cells = [*about, *figures, _text(results.label(row))]
-        return Entry(cells, subject.styles[row.draft][1], row.k, row.k == subject.k)
+        cells = [
+            _draft_cell(subject, row.draft),
+            _number_cell(row.k),
+            *figure_cells(row, results.price),
+            _text_cell(results.label(row)),
+        ]
+        return Entry(cells, subject.styles[row.draft].role, choice=row.k, marked=row.k == subject.k)
 
     return Listing(len(rows), entry)
 
 
 def by_category(subject: Subject) -> Listing:
+    """Lists each draft in each category. Choosing an entry gives its category."""
     results = subject.results
-    pairs = [(name, draft) for name in results.categories for draft in subject.styles]
+    pairs = [(category, draft) for category in results.categories for draft in subject.styles]
 
     def entry(number: int) -> Entry:
-        name, draft = pairs[number]
-        row = results.row_of(draft, subject.k, name)
-        about = [_text(name), _draft(subject, draft), Cell(str(row.prompts), row.prompts)]
-        cells = [*about, *figure_cells(row, results.price)]
-        return Entry(cells, subject.styles[draft][1], name, name == subject.category)
+        category, draft = pairs[number]
+        row = results.row_of(draft, subject.k, category)
+        cells = [
+            _text_cell(category),
+            _draft_cell(subject, draft),
+            _number_cell(row.prompts),
+            *figure_cells(row, results.price),
+        ]
+        return Entry(cells, subject.styles[draft].role, choice=category, marked=category == subject.category)
 
     return Listing(len(pairs), entry)
 
 
 def by_prompt(subject: Subject) -> Listing:
-    """The skipped prompts, and then each draft on each finished one."""
-    results, k, drafts = subject.results, subject.k, [*subject.styles]
-    skipped, places = [*results.skipped], [*results.places(subject.category)]
-    rows = [results.row_of(draft, k, subject.category) for draft in drafts]
+    """Lists the skipped prompts, and then each draft on each finished prompt.
+
+    Choosing an entry gives its prompt's place, its draft and the k.
+    """
+    results = subject.results
+    # These are copies, since a running sweep adds to its own lists.
+    skipped = [*results.skipped]
+    places = [*results.places(subject.category)]
+    rows = [results.row_of(draft, subject.k, subject.category) for draft in subject.styles]
 
     def entry(number: int) -> Entry:
         if number < len(skipped):
-            one = skipped[number]
-            about = [_text(results.problem(one)), _text(one.prompt.category), _text("✕ skipped")]
-            return Entry([*about, *[Cell("–", -1)] * len(HEADINGS), _text("")], "rejected")
-        at, which = divmod(number - len(skipped), len(drafts))
-        prompt, row = results.swept[places[at]].prompt, rows[which]
-        figures = figure_cells(Row(row.draft, k, row.method, row.table[at : at + 1]), results.price)
-        cells = [_text(prompt.text), _text(prompt.category), _draft(subject, row.draft), *figures]
-        return Entry(
-            [*cells, _text("Step through ▸")], subject.styles[row.draft][1], (places[at], row.draft, k)
-        )
+            return _skipped_entry(results, skipped[number])
+        line, draft_index = divmod(number - len(skipped), len(rows))
+        place = places[line]
+        prompt = results.swept[place].prompt
+        row = rows[draft_index]
+        of_this_prompt = Row(row.draft, row.k, row.method, row.table[line : line + 1])
+        cells = [
+            _text_cell(prompt.text),
+            _text_cell(prompt.category),
+            _draft_cell(subject, row.draft),
+            *figure_cells(of_this_prompt, results.price),
+            _text_cell("Step through ▸"),
+        ]
+        return Entry(cells, subject.styles[row.draft].role, choice=(place, row.draft, row.k))
 
-    def orders(column: int) -> Sequence[Any]:
-        prompts = [results.swept[place].prompt for place in places]
-        keys: list[Any]
-        if column < 2:
-            keys = [
-                key for p in prompts for key in [(p.text, p.category)[column][:300].casefold()] * len(drafts)
-            ]
-        elif 3 <= column < 3 + len(HEADINGS):
-            keys = np.stack([_each(row, subject)[column - 3] for row in rows], 1).ravel().tolist()
-        else:
-            keys = [_draft(subject, draft).order for draft in drafts] * len(prompts)
-        return [type(keys[0])()] * len(skipped) + keys
+    def sort_keys(column: int) -> Sequence[Any]:
+        figure = column - _FIRST_FIGURE_COLUMN
+        if 0 <= figure < len(HEADINGS):
+            by_draft = [_figures_by_prompt(row, results.price)[figure] for row in rows]
+            figures: list[float] = np.stack(by_draft, axis=1).ravel().tolist()
+            return [0.0] * len(skipped) + figures
+        draft_keys = [style.name.casefold() for style in subject.styles.values()]
+        keys = [""] * len(skipped)
+        for place in places:
+            prompt = results.swept[place].prompt
+            if column == _PROMPT_COLUMN:
+                keys += [_sort_key(prompt.text)] * len(rows)
+            elif column == _CATEGORY_COLUMN:
+                keys += [_sort_key(prompt.category)] * len(rows)
+            else:
+                keys += draft_keys
+        return keys
 
-    return Listing(len(skipped) + len(places) * len(drafts), entry, orders)
+    return Listing(len(skipped) + len(places) * len(rows), entry, sort_keys)
 
 
-def _each(row: Row, subject: Subject) -> list[Any]:
-    """For each of `HEADINGS`, every prompt's figure, or −1."""
-    each, costs = row.each, subject.results.price
-    parts = (each.tokens, each.tokens, each.accepted, each.accepted)
-    wholes = (row.steps(costs) if costs else 0 * each.tokens, each.rounds, each.drafted, each.judged)
+def _skipped_entry(results: Results, skipped: Skipped) -> Entry:
+    cells = [
+        _text_cell(results.problem(skipped)),
+        _text_cell(skipped.prompt.category),
+        _text_cell("✕ skipped"),
+        *[NO_FIGURE] * len(HEADINGS),
+        _text_cell(""),
+    ]
+    return Entry(cells, "rejected")
+
+
+def _figures_by_prompt(row: Row, costs: Costs | None) -> list[Any]:
+    """Returns an array for each of `HEADINGS`, with every prompt's figure. It has −1 where there is none."""
+
+    def divided(parts: Any, wholes: Any) -> Any:
+        return np.divide(parts, wholes, out=np.full_like(parts, -1), where=wholes != 0)
+
+    each = row.each
+    steps = row.steps(costs) if costs else np.zeros_like(each.tokens)
     return [
-        np.where(whole, part / np.where(whole, whole, 1), -1)
-        for part, whole in zip(parts, wholes, strict=True)
+        divided(each.tokens, steps),
+        divided(each.tokens, each.rounds),
+        divided(each.accepted, each.drafted),
+        divided(each.accepted, each.judged),
     ]

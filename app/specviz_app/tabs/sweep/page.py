@@ -11,17 +11,17 @@ from PySide6.QtWidgets import QLabel, QVBoxLayout
 from specviz.errors import SpecvizError
 from specviz.replay.replay import Replay
 from specviz.scene.sweeps import CHARTS
-from specviz.sweep.files.read_export import ExportedResults
 from specviz.sweep.files.write_export import write_export
 from specviz.sweep.judging.verdict import Recommendation, verdict
 from specviz.sweep.results import LIVE_RUN_NOTES, Results
 from specviz.sweeping import planned, with_permissions
 from specviz.trace.events import Committed, Judged
 from specviz.trace.settings import LOOKUP, NO_DRAFT
+from specviz_app.tabs.sweep.charts import write_chart
 from specviz_app.tabs.sweep.choices import AddDraftDialog
-from specviz_app.tabs.sweep.dialogs import CalculatedCostsDialog, EnginesDialog, TypedCostsDialog
-from specviz_app.tabs.sweep.figures import write_chart
+from specviz_app.tabs.sweep.costs_dialogs import CalculatedCostsDialog, TypedCostsDialog
 from specviz_app.tabs.sweep.form import SweepForm
+from specviz_app.tabs.sweep.recipes_dialog import RecipesDialog
 from specviz_app.tabs.sweep.results import ResultsView
 from specviz_app.tabs.sweep.verdict import CALCULATED, TYPED, VerdictPanel
 from specviz_app.tabs.sweep.work import SweepWork
@@ -32,17 +32,18 @@ from specviz_app.ui.transport import add_action
 from specviz_app.ui.views.theme import Theme
 from specviz_resources import FIRST_SWEEP
 
-_EMPTY = """<h2>Which draft should you deploy, and at what k?</h2>
+_WELCOME = """<h2>Which draft should you deploy, and at what k?</h2>
 <p>Choose the target, the drafts and the prompts above, and press <b>Run sweep</b>.
 The first figures appear here when the target has answered the first prompt.</p>"""
 _PAUSED = "The sweep is paused, with every finished prompt saved. To go on, press Resume in the Sweep tab."
 
 
-def _judged(index: int, replay: Replay, cursor: int) -> bool:
-    """At that round's rejection, or if it has none, at its commit."""
+def _round_is_decided(round_index: int, replay: Replay, cursor: int) -> bool:
+    """Whether the cursor has reached that round's rejection, or its commit if it has no rejection."""
     event = replay.events[cursor - 1]
-    over = isinstance(event, Committed) or (isinstance(event, Judged) and not event.accepted)
-    return over and (replay.round_of[cursor] or 0) >= index
+    is_rejection = isinstance(event, Judged) and not event.accepted
+    in_that_round = (replay.round_of[cursor] or 0) >= round_index
+    return in_that_round and (is_rejection or isinstance(event, Committed))
 
 
 class SweepPage(Page):
@@ -52,39 +53,46 @@ class SweepPage(Page):
         self.verdict: Recommendation | None = None
         self._shown: Results | None = None
         self._follows_verdict = True
+        """Whether the view moves with the verdict. It stops once the user chooses a draft or a k."""
         self.form = SweepForm(host, self._first_draft())
-        self.welcome = QLabel(_EMPTY, wordWrap=True, alignment=Qt.AlignmentFlag.AlignCenter)
+        self.welcome = QLabel(_WELCOME, wordWrap=True, alignment=Qt.AlignmentFlag.AlignCenter)
         self.welcome.setObjectName("panel")
-        self.panel, self.view = VerdictPanel(), ResultsView()
-        self.costs_dialog, self.calculated_dialog = TypedCostsDialog(self), CalculatedCostsDialog(self)
-        self.engines_dialog, self.draft_dialog = EnginesDialog(self), AddDraftDialog(self)
+        self.panel = VerdictPanel()
+        self.view = ResultsView()
+        self.costs_dialog = TypedCostsDialog(self)
+        self.calculated_dialog = CalculatedCostsDialog(self)
+        self.recipes_dialog = RecipesDialog(self)
+        self.draft_dialog = AddDraftDialog(self)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(5)
-        for widget, stretch in ((self.form, 0), (self.welcome, 1), (self.panel, 0), (self.view, 1)):
-            column.addWidget(widget, stretch)
+        column.addWidget(self.form)
+        column.addWidget(self.welcome, 1)
+        column.addWidget(self.panel)
+        column.addWidget(self.view, 1)
         self._connect()
         self.work.open_first()
         self._refresh()
 
     def _connect(self) -> None:
-        attempt, panel = self.host.attempt, self.panel
+        attempt = self.host.attempt
+        panel = self.panel
         self.work.changed.connect(self._refresh)
         self.form.submitted.connect(lambda: attempt(self.start))
         self.view.category_changed.connect(self._refresh)
         self.view.run_chosen.connect(self._step_through)
         self.view.chosen.connect(self._stop_following)
         panel.source.activated.connect(self._source_chosen)
-        panel.engines.clicked.connect(self._show_engines)
+        panel.engines.clicked.connect(self._show_recipes)
         panel.resume.clicked.connect(lambda: attempt(self.work.resume))
         panel.add.clicked.connect(self.draft_dialog.open)
-        self.draft_dialog.accepted.connect(
-            lambda: attempt(partial(self.work.resume, [self.draft_dialog.box.model_name]))
-        )
+        self.draft_dialog.accepted.connect(lambda: attempt(self._add_draft))
         for dialog in (self.costs_dialog, self.calculated_dialog):
             dialog.finished.connect(partial(self._priced, dialog))
-        for name, text in {"": "Every figure, as CSV or JSON", **CHARTS}.items():
-            add_action(panel.exports, f"{text}…", partial(attempt, partial(self._export, name)))
+        add_action(panel.exports, "Every figure, as CSV or JSON…", lambda: attempt(self._export_figures))
+        for name, text in CHARTS.items():
+            export_chart = partial(self._export_chart, name)
+            add_action(panel.exports, f"{text}…", partial(attempt, export_chart))
 
     def _first_draft(self) -> str:
         try:
@@ -99,20 +107,26 @@ class SweepPage(Page):
 
     @property
     def noun(self) -> str:  # type: ignore[override]
-        return "" if not self.results or isinstance(self.results, ExportedResults) else "sweep"
+        return "sweep" if self._has_whole_log else ""
+
+    @property
+    def _has_whole_log(self) -> bool:
+        """Whether there is a sweep that can be saved and added to. An export cannot be."""
+        return self.results is not None and not self.results.totals_only
 
     @property
     def form_fields(self) -> frozenset[str]:
         return frozenset({"target", "tree", "rule"})
 
     def title(self) -> str:
-        return path.name if (path := self.own_file()) else super().title()
+        path = self.own_file()
+        return path.name if path else super().title()
 
     def own_file(self) -> Path | None:
         return None if self.work.path == FIRST_SWEEP else self.work.path
 
     def inputs(self) -> Sequence[Path]:
-        return [*filter(None, [self.form.path, self.work.path])]
+        return [path for path in (self.form.path, self.work.path) if path]
 
     def open(self, path: Path) -> None:
         self.work.open(path)
@@ -121,7 +135,8 @@ class SweepPage(Page):
         self.work.save(path)
 
     def left_off(self) -> LeftOff | None:
-        return LeftOff(str(path)) if (path := self.own_file()) else None
+        path = self.own_file()
+        return LeftOff(str(path)) if path else None
 
     def resume(self, place: LeftOff) -> None:
         self.open(Path(place.path))
@@ -139,8 +154,13 @@ class SweepPage(Page):
             ks = range(1, self.form.most_k.value() + 1)
             self.work.start(planned(settings, self.form.drafts(), ks, self.form.prompt_set()))
 
+    def _add_draft(self) -> None:
+        self.work.resume([self.draft_dialog.box.model_name])
+
     def _refresh(self) -> None:
-        results, theme, running = self.results, self.theme, bool(self.work.running)
+        results = self.results
+        theme = self.theme
+        running = bool(self.work.running)
         showing = bool(results and results.rows())
         self.form.run.setEnabled(not running)
         self.welcome.setFont(theme.font(17))
@@ -151,29 +171,34 @@ class SweepPage(Page):
         if not (results and showing):
             return
         if results is not self._shown:
-            self._shown, self._follows_verdict = results, True
-            self.engines_dialog.hide()
+            self._shown = results
+            self._follows_verdict = True
+            self.recipes_dialog.hide()
         category = self.view.category if self.view.category in results.categories else None
         self.verdict = verdict(results, results.price, category)
         best = self.verdict.best if self.verdict and self._follows_verdict else None
         self.view.show_results(results, best, theme)
-        self.panel.show_verdict(
-            results, self.verdict, self.view.category, theme, self.work.path == FIRST_SWEEP
-        )
-        self.panel.resume.setVisible(bool(self.noun) and not (running or results.complete))
-        self.panel.add.setEnabled(bool(self.noun) and not running)
+        is_example = self.work.path == FIRST_SWEEP
+        self.panel.show_verdict(results, self.verdict, self.view.category, theme, example=is_example)
+        can_go_on = self._has_whole_log and not running
+        self.panel.resume.setVisible(can_go_on and not results.complete)
+        self.panel.add.setEnabled(can_go_on)
 
-    def _step_through(self, place: int, draft: str, k: int, index: int | None) -> None:
+    def _step_through(self, place: int, draft: str, k: int, round_index: int | None) -> None:
+        """Opens a live run of one prompt in the Step tab, and goes to that round if one is given."""
+
         def step() -> None:
-            assert self.results
-            results, pause = self.results, _PAUSED * bool(self.work.running)
-            (settings,) = with_permissions(
-                [results.run_of(results.swept[place], draft, k)], self.host.settings()
-            )
-            caveat = " ".join(filter(None, [pause, LIVE_RUN_NOTES.get(results.infos[draft].method)]))
-            self.host.step_through(
-                settings, caveat or None, None if index is None else partial(_judged, index)
-            )
+            results = self.results
+            assert results
+            run = results.run_of(results.swept[place], draft, k)
+            (settings,) = with_permissions([run], self.host.settings())
+            caveats = []
+            if self.work.running:
+                caveats.append(_PAUSED)
+            if note := LIVE_RUN_NOTES.get(results.infos[draft].method):
+                caveats.append(note)
+            goal = None if round_index is None else partial(_round_is_decided, round_index)
+            self.host.step_through(settings, " ".join(caveats) or None, goal)
 
         self.host.attempt(step)
 
@@ -191,25 +216,24 @@ class SweepPage(Page):
             self.work.price(None)
 
     def _priced(self, dialog: TypedCostsDialog | CalculatedCostsDialog, accepted: int) -> None:
-        self._follows_verdict = self._follows_verdict or bool(accepted)
         if accepted:
+            self._follows_verdict = True
             self.work.price(dialog.costs())
         self._refresh()
 
-    def _show_engines(self) -> None:
+    def _show_recipes(self) -> None:
         if self.results and self.verdict:
-            self.engines_dialog.show_choice(
-                self.results, self.verdict.best.draft, self.verdict.best.k, self.theme
-            )
-            self.engines_dialog.show()
+            best = self.verdict.best
+            self.recipes_dialog.show_choice(self.results, best.draft, best.k, self.theme)
+            self.recipes_dialog.show()
 
-    def _export(self, chart: str) -> None:
+    def _export_figures(self) -> None:
         assert self.results
-        if not chart:
-            if path := self.host.ask_to_save("Export the sweep", "sweep.csv", "CSV (*.csv);;JSON (*.json)"):
-                write_export(path, self.results, self.results.price)
-        elif path := self.host.ask_to_save(
-            "Export the chart", f"{chart}.svg", "SVG, PDF or PNG (*.svg *.pdf *.png)"
-        ):
+        if path := self.host.ask_to_save("Export the sweep", "sweep.csv", "CSV (*.csv);;JSON (*.json)"):
+            write_export(path, self.results, self.results.price)
+
+    def _export_chart(self, name: str) -> None:
+        file_types = "SVG, PDF or PNG (*.svg *.pdf *.png)"
+        if path := self.host.ask_to_save("Export the chart", f"{name}.svg", file_types):
             assert self.view.subject
-            write_chart(path, self.view.subject, chart)
+            write_chart(path, self.view.subject, name)

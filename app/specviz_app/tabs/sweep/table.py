@@ -18,13 +18,13 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QHeaderView, QTableView
 
 from specviz.sweep.rows import MEANINGS, Cell
-from specviz_app.ui.views.ink import literal
+from specviz_app.ui.views.markup import literal
 from specviz_app.ui.views.theme import Theme
 
 _Index = QModelIndex | QPersistentModelIndex
 _Role = Qt.ItemDataRole
 _ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-_MOVES = (
+_OWN_KEYS = (
     Qt.Key.Key_Left,
     Qt.Key.Key_Right,
     Qt.Key.Key_Up,
@@ -33,26 +33,38 @@ _MOVES = (
     Qt.Key.Key_PageDown,
     Qt.Key.Key_S,
 )
-_FALLING = Qt.SortOrder.DescendingOrder
+_DESCENDING = Qt.SortOrder.DescendingOrder
+_ASCENDING = Qt.SortOrder.AscendingOrder
+_UNSORTED = -1
+_CELL_CHARACTERS = 300
+_TIP_CHARACTERS = 1000
+_ROW_HEIGHT = 21
 LINK = "Open"
+"""The heading of a column of links."""
+STRETCH = 0
+"""The width of a column that takes the room that is left."""
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One row of a table."""
+
     cells: Sequence[Cell]
     role: str
-    """The colour of its draft's cell."""
-    subject: object = None
-    """What choosing it stands for."""
+    """The role whose colour its draft's cell has."""
+    choice: object = None
+    """What the table emits when this entry is chosen. If it is None, the entry cannot be chosen."""
     marked: bool = False
 
 
 @dataclass(frozen=True)
 class Listing:
+    """All the rows of a table, each made from its number when it is needed."""
+
     count: int
     entry: Callable[[int], Entry]
-    orders: Callable[[int], Sequence[Any]] | None = None
-    """What to sort a column by, where making every entry would take too long."""
+    sort_keys: Callable[[int], Sequence[Any]] | None = None
+    """Gives a column's sort keys, for a listing so long that making every entry would be slow."""
 
 
 class _Model(QAbstractTableModel):
@@ -61,7 +73,9 @@ class _Model(QAbstractTableModel):
         self.headings = headings
         self.theme = Theme()
         self._numbers: Sequence[int] = ()
-        self._column, self._order = -1, Qt.SortOrder.AscendingOrder
+        """The number of the entry in each row, from the top."""
+        self._column = _UNSORTED
+        self._order = _ASCENDING
         self._listing = Listing(0, lambda _: Entry((), ""))
         self._entry = self._listing.entry
 
@@ -69,17 +83,28 @@ class _Model(QAbstractTableModel):
         return self._entry(self._numbers[row])
 
     def fill(self, listing: Listing) -> None:
-        self._listing, self._entry = listing, cache(listing.entry)
+        self._listing = listing
+        self._entry = cache(listing.entry)
         self.sort(self._column, self._order)
 
-    def sort(self, column: int, /, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
-        self._column, self._order = column, order
-        numbers, orders = list(range(self._listing.count)), self._listing.orders
-        if column >= 0:
-            keys = orders(column) if orders else [self._entry(n).cells[column].order for n in numbers]
-            numbers.sort(key=keys.__getitem__, reverse=order == _FALLING)
+    def sort(self, column: int, /, order: Qt.SortOrder = _ASCENDING) -> None:
+        self._column = column
+        self._order = order
+        numbers = list(range(self._listing.count))
+        if column != _UNSORTED:
+            keys = self._sort_keys(column)
+            numbers.sort(key=keys.__getitem__, reverse=order == _DESCENDING)
+        self._show(numbers)
+
+    def _sort_keys(self, column: int) -> Sequence[Any]:
+        if self._listing.sort_keys:
+            return self._listing.sort_keys(column)
+        return [self._entry(number).cells[column].order for number in range(self._listing.count)]
+
+    def _show(self, numbers: Sequence[int]) -> None:
         # A reset would lose the scroll position and the current row, so rows come and go at the end.
-        had, has = len(self._numbers), len(numbers)
+        had = len(self._numbers)
+        has = len(numbers)
         if has > had:
             self.beginInsertRows(QModelIndex(), had, has - 1)
             self._numbers = numbers
@@ -105,18 +130,20 @@ class _Model(QAbstractTableModel):
             return self.headings[section]
         if role == _Role.FontRole:
             return self.theme.font(12, bold=True)
-        return (
-            MEANINGS.get(self.headings[section % len(self.headings)]) if role == _Role.ToolTipRole else None
-        )
+        if role == _Role.ToolTipRole and orientation == Qt.Orientation.Horizontal:
+            return MEANINGS.get(self.headings[section])
+        return None
 
     def data(self, index: _Index, /, role: int = _Role.DisplayRole) -> Any:
-        entry, heading = self.entry(index.row()), self.headings[index.column()]
+        entry = self.entry(index.row())
+        text = entry.cells[index.column()].text
         if role == _Role.DisplayRole:
-            return " ".join(entry.cells[index.column()].text[:300].split())
+            return " ".join(text[:_CELL_CHARACTERS].split())
         if role == _Role.ToolTipRole:
-            return literal(entry.cells[index.column()].text[:1000])
+            return literal(text[:_TIP_CHARACTERS])
         if role == _Role.ForegroundRole:
-            return self.theme.ink({"Draft": entry.role, LINK: "target"}.get(heading, "text"))
+            colours = {"Draft": entry.role, LINK: "target"}
+            return self.theme.ink(colours.get(self.headings[index.column()], "text"))
         if role == _Role.BackgroundRole and entry.marked:
             return self.theme.tint("muted", 0.13)
         return None
@@ -124,10 +151,10 @@ class _Model(QAbstractTableModel):
 
 class Table(QTableView):
     chosen = Signal(object)
-    """An entry's subject: on Enter, or on a click (in the `LINK` column, if there is one)."""
+    """Gives an entry's `choice`, on Enter or on a click. With a `LINK` column, only its clicks count."""
 
     def __init__(self, name: str, widths: dict[str, int]) -> None:
-        """Columns go by their headings. A width of 0 takes the room that is left."""
+        """`widths` gives each column's heading, and its width or `STRETCH`."""
         super().__init__()
         self._widths = widths
         self._theme: Theme | None = None
@@ -142,7 +169,7 @@ class Table(QTableView):
         self.setWordWrap(False)
         self.verticalHeader().hide()
         header = self.horizontalHeader()
-        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        header.setSortIndicator(_UNSORTED, _ASCENDING)
         header.setHighlightSections(False)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         self.setSortingEnabled(True)
@@ -151,14 +178,15 @@ class Table(QTableView):
     def show_listing(self, listing: Listing, renamed: Mapping[str, str], theme: Theme) -> None:
         headings = [renamed.get(heading, heading) for heading in self._widths]
         if (theme, headings) != (self._theme, self.rows.headings):
-            self._theme = self.rows.theme = theme
+            self._theme = theme
+            self.rows.theme = theme
             self.rows.headings = headings
             self.setFont(theme.font(13))
             self.rows.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(self._widths) - 1)
             self.verticalHeader().setMinimumSectionSize(1)
-            self.verticalHeader().setDefaultSectionSize(theme.px(21))
+            self.verticalHeader().setDefaultSectionSize(theme.px(_ROW_HEIGHT))
             for column, width in enumerate(self._widths.values()):
-                if width:
+                if width != STRETCH:
                     self.setColumnWidth(column, theme.px(width))
                 else:
                     self.horizontalHeader().setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
@@ -169,21 +197,23 @@ class Table(QTableView):
             self._choose(index)
 
     def _choose(self, index: QModelIndex) -> None:
-        if index.isValid() and (subject := self.rows.entry(index.row()).subject) is not None:
-            self.chosen.emit(subject)
+        choice = self.rows.entry(index.row()).choice if index.isValid() else None
+        if choice is not None:
+            self.chosen.emit(choice)
 
     def event(self, event: QEvent) -> bool:
         # The window's shortcuts would otherwise take the keys that move through a table.
         if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
-            event.setAccepted(event.key() in _MOVES)
+            event.setAccepted(event.key() in _OWN_KEYS)
         return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in _ENTER:
             self._choose(self.currentIndex())
         elif event.key() == Qt.Key.Key_S and self.currentIndex().isValid():
-            header, column = self.horizontalHeader(), self.currentIndex().column()
-            falling = (header.sortIndicatorSection(), header.sortIndicatorOrder()) == (column, _FALLING)
-            self.sortByColumn(column, Qt.SortOrder.AscendingOrder if falling else _FALLING)
+            header = self.horizontalHeader()
+            column = self.currentIndex().column()
+            descends = header.sortIndicatorSection() == column and header.sortIndicatorOrder() == _DESCENDING
+            self.sortByColumn(column, _ASCENDING if descends else _DESCENDING)
         else:
             super().keyPressEvent(event)

@@ -1,19 +1,20 @@
-"""The verdict, with whose costs it rests on."""
-
-from html import escape
+"""The panel that shows the verdict, and chooses the costs that it rests on."""
 
 from PySide6.QtWidgets import QComboBox, QMenu
 
+from specviz.options import sampling_in_brief
 from specviz.replay.prose.wording import counted, short_name
 from specviz.sweep.judging.verdict import Recommendation
 from specviz.sweep.results import Results
-from specviz_app.tabs.sweep.form import add_field, button
+from specviz_app.tabs.sweep.controls import add_field, button
 from specviz_app.ui.views.theme import Theme
 from specviz_app.ui.views.widgets import Line, Panel, Paragraph
 
 MEASURED, TYPED, CALCULATED = range(3)
+"""The items of the Costs box."""
 _LOOKS = {"pays": ("accepted", "✓"), "too close": ("text", "≈"), "loses": ("rejected", "✕")}
 """The colour and the mark of each outcome."""
+_FLAGGED_LOOK = ("rejected", "⚠")
 
 
 class VerdictPanel(Panel):
@@ -54,32 +55,56 @@ class VerdictPanel(Panel):
         found: Recommendation | None,
         category: str | None,
         theme: Theme,
+        *,
         example: bool,
     ) -> None:
-        other = results.other_costs
-        self.source.setCurrentIndex(MEASURED if not other else CALCULATED if other.calculated_for else TYPED)
-        settings, done = results.settings, len(results.swept)
-        prompts = (
-            counted(done, "prompt") if done == results.planned else f"{done} of {results.planned} prompts"
-        )
-        if category is not None:
-            prompts = f"{category} only, {counted(len(results.within(category)), 'prompt')}"
-        about = [short_name(settings.target), prompts, results.rule.title, f"temp. {settings.temperature:g}"]
-        if settings.min_confidence:
-            about.append(f"drafts end below {settings.min_confidence:g}")
-        self.title.show_text(" · ".join(["A RECORDED EXAMPLE" if example else "VERDICT", *about]), theme)
-
-        role, text = "muted", "No verdict: it takes a draft, and the cost of a pass."
-        if found:
-            role, mark = _LOOKS[found.outcome]
-            if results.flag:
-                role, mark = "rejected", "⚠"
-            text = f"{mark} {found.headline}"
-        self.headline.show_html(f'<b style="color: {theme.ink(role).name()}">{escape(text)}</b>', theme)
+        """`example` is whether this is the bundled sweep."""
+        self.source.setCurrentIndex(_source_of_costs(results))
+        title = "A RECORDED EXAMPLE" if example else "VERDICT"
+        self.title.show_text(" · ".join([title, *_about(results, category)]), theme)
+        self._show_headline(results, found, theme)
         self.reason.show_text(found.reason if found else "", theme)
         self.basis.show_text(found.basis if found else "", theme)
-        grave, notes = bool(results.cautions()), results.notes()
-        self.notes.setVisible(not grave)
-        self.warnings.setVisible(grave)
-        (self.warnings if grave else self.notes).show_text("⚠ " * grave + " ".join(notes), theme)
+        self._show_notes(results, theme)
         self.engines.setEnabled(found is not None)
+
+    def _show_headline(self, results: Results, found: Recommendation | None, theme: Theme) -> None:
+        if not found:
+            text = "No verdict: it takes a draft, and the cost of a pass."
+            self.headline.show_text(text, theme, role="muted", bold=True)
+            return
+        role, mark = _FLAGGED_LOOK if results.flag else _LOOKS[found.outcome]
+        self.headline.show_text(f"{mark} {found.headline}", theme, role=role, bold=True)
+
+    def _show_notes(self, results: Results, theme: Theme) -> None:
+        """If any of the notes is a caution, they all show as a warning."""
+        has_cautions = bool(results.cautions())
+        self.notes.setVisible(not has_cautions)
+        self.warnings.setVisible(has_cautions)
+        text = " ".join(results.notes())
+        if has_cautions:
+            self.warnings.show_text(f"⚠ {text}", theme)
+        else:
+            self.notes.show_text(text, theme)
+
+
+def _source_of_costs(results: Results) -> int:
+    if not results.other_costs:
+        return MEASURED
+    return CALCULATED if results.other_costs.calculated_for else TYPED
+
+
+def _about(results: Results, category: str | None) -> list[str]:
+    """Says in a few words each what was swept."""
+    done = len(results.places(category))
+    if category is not None:
+        prompts = f"{category} only, {counted(done, 'prompt')}"
+    elif done == results.planned:
+        prompts = counted(done, "prompt")
+    else:
+        prompts = f"{done} of {results.planned} prompts"
+    settings = results.settings
+    about = [short_name(settings.target), prompts, results.rule.title, sampling_in_brief(settings)]
+    if settings.min_confidence:
+        about.append(f"drafts end below {settings.min_confidence:g}")
+    return about

@@ -17,27 +17,32 @@ from specviz.sweep.files.saved import SweepFile, is_saved_sweep, read_sweep, wri
 from specviz.sweep.results import Results
 from specviz.sweep.running.agenda import Agenda
 from specviz.sweep.updates import Failed, Planned, Priced, Skipped, Swept, Update
-from specviz.sweeping import lanes_to_run, resumed, to_load, work
+from specviz.sweeping import lanes_to_run, resumed, work
 from specviz_app.ui.page import Host, Work
 from specviz_app.ui.storage import Storage
 from specviz_resources import FIRST_SWEEP
 
-_REFRESH_MS, _PROGRESS_SECONDS, _UNREAD = 400, 0.05, 2
+_REFRESH_MS = 400
+_PROGRESS_SECONDS = 0.05
+_MOST_UNREAD_UPDATES = 2
 
 
 def _paced(
     sweep: Work, room: threading.Semaphore, loaded: Any, report: Report, cancel: threading.Event
 ) -> Iterator[Update]:
-    """Quick prompts would otherwise bury the window in replies, and hold up Cancel."""
-    last = 0.0
+    """Runs the sweep on the worker, but waits whenever the window has no `room` for more updates.
 
-    def sparingly(progress: Progress) -> None:
-        nonlocal last
-        if monotonic() - last > _PROGRESS_SECONDS:
-            last = monotonic()
+    Quick prompts would otherwise bury the window in replies, and hold up Cancel.
+    """
+    last_reported = 0.0
+
+    def report_sparingly(progress: Progress) -> None:
+        nonlocal last_reported
+        if monotonic() - last_reported > _PROGRESS_SECONDS:
+            last_reported = monotonic()
             report(progress)
 
-    for update in sweep(loaded, sparingly, cancel):
+    for update in sweep(loaded, report_sparingly, cancel):
         while not (room.acquire(timeout=0.1) or cancel.is_set()):
             pass
         yield update
@@ -49,22 +54,25 @@ class SweepWork(QObject):
     def __init__(self, host: Host, storage: Storage, parent: QObject) -> None:
         super().__init__(parent)
         self.results: Results | None = None
-        """Those on show. They give way only when a new sweep has finished a prompt."""
+        """The sweep on show. A new sweep takes its place only once it has finished a prompt."""
         self.path: Path | None = None
         self.running: Results | None = None
-        self._host, self._storage = host, storage
+        """The sweep that the worker is adding to."""
+        self._host = host
+        self._storage = storage
         self._file: SweepFile | None = None
         self._problems: list[Failed | Skipped] = []
-        self._unsaved = ""
+        self._save_error = ""
         # Quick prompts would otherwise spend all the time on drawing.
         self._throttle = QTimer(self, singleShot=True, interval=_REFRESH_MS)
         self._throttle.timeout.connect(self.changed)
 
     def open_first(self) -> None:
-        """The latest sweep, if it is unfinished; or else the bundled one."""
+        """Opens the latest sweep if it is unfinished, or else the bundled one."""
         for path in self._storage.recent_sweeps()[:1]:
             with contextlib.suppress(SpecvizError):
-                if not (results := read_sweep(path)).complete:
+                results = read_sweep(path)
+                if not results.complete:
                     self._show(results, path)
                     return
         with contextlib.suppress(SpecvizError):
@@ -79,13 +87,13 @@ class SweepWork(QObject):
 
     def start(self, plan: Planned) -> None:
         results = Results(plan)
-        self._run(results, SweepFile(*self._storage.new_sweep(), results, up_to_date=False))
+        self._run(results, self._new_file(results))
 
     def resume(self, drafts: Sequence[str] = ()) -> None:
         assert self.results
         plan = resumed(self.results, drafts)
-        self._host.settings()
-        file = self._take_file() or SweepFile(*self._storage.new_sweep(), self.results, up_to_date=False)
+        self._host.settings()  # If the form is invalid, this raises before the sweep is changed.
+        file = self._take_file() or self._new_file(self.results)
         self.results.add(plan)
         self._run(self.results, file)
 
@@ -103,24 +111,28 @@ class SweepWork(QObject):
         write_sweep(path, self.results)
         self.path = path.absolute()
         if self._file and self.running is self.results:
-            old, self._file = (
-                self._file,
-                SweepFile(self.path, self._storage.claim(path), self.results, up_to_date=True),
-            )
-            old.close()
+            # The running sweep goes on in the new file.
+            old_file = self._file
+            self._file = SweepFile(self.path, self._storage.claim(path), self.results, up_to_date=True)
+            old_file.close()
         self.changed.emit()
 
+    def _new_file(self, results: Results) -> SweepFile:
+        path, claim = self._storage.new_sweep()
+        return SweepFile(path, claim, results, up_to_date=False)
+
     def _take_file(self) -> SweepFile | None:
-        """It is read again, since another process may have added to it."""
+        """Claims the file of the sweep on show, if it has one that we may add to.
+
+        The file is read again, since another process may have added to it.
+        """
         if not (self.results and self.path and self.path != FIRST_SWEEP and is_saved_sweep(self.path)):
             return None
-        claim, results, costs = (
-            self._storage.claim(self.path),
-            read_sweep(self.path),
-            self.results.other_costs,
-        )
+        claim = self._storage.claim(self.path)
+        results = read_sweep(self.path)
+        costs = self.results.other_costs
         if len(results.swept) < len(self.results.swept):
-            # It could not be written to.
+            # The file has fallen behind, because a write failed.
             return SweepFile(self.path, claim, self.results, up_to_date=False)
         file = SweepFile(self.path, claim, results, up_to_date=True)
         if costs != results.other_costs and results.lanes.keys() == self.results.lanes.keys():
@@ -129,19 +141,24 @@ class SweepWork(QObject):
         return file
 
     def _show(self, results: Results, path: Path) -> None:
-        self.results, self.path = results, path
+        self.results = results
+        self.path = path
         self.changed.emit()
 
     def _run(self, results: Results, file: SweepFile) -> None:
         agenda = Agenda.of(results)
-        if not (lanes := lanes_to_run(results, agenda, self._host.settings())):
+        lanes = lanes_to_run(results, agenda, self._host.settings())
+        if not lanes:
             file.close()
             raise SpecvizError("The sweep has that draft already, on every prompt.")
-        self.running, self._file, self._problems, self._unsaved = results, file, [], ""
+        self.running = results
+        self._file = file
+        self._problems = []
+        self._save_error = ""
         self.changed.emit()
-        room = threading.Semaphore(_UNREAD)
+        room = threading.Semaphore(_MOST_UNREAD_UPDATES)
         paced = partial(_paced, partial(work, lanes, agenda), room)
-        self._host.perform(to_load(lanes), paced, partial(self._receive, room), self._finished)
+        self._host.perform(list(lanes.values()), paced, partial(self._receive, room), self._finished)
 
     def _receive(self, room: threading.Semaphore, update: Update) -> None:
         room.release()
@@ -152,9 +169,9 @@ class SweepWork(QObject):
             self._problems.append(update)
         try:
             self._file.save()
-            self._unsaved = ""
+            self._save_error = ""
         except SpecvizError as error:
-            self._unsaved = f"The sweep is not being saved; keep it with File ▸ Save. {error}"
+            self._save_error = f"The sweep is not being saved; keep it with File ▸ Save. {error}"
         if isinstance(update, Swept) and self.running is not self.results:
             self._show(self.running, self._file.path)
         elif self.running is self.results and not self._throttle.isActive():
@@ -164,13 +181,17 @@ class SweepWork(QObject):
     def _finished(self) -> None:
         assert self.running
         assert self._file
-        results, problems = self.running, self._problems
+        results = self.running
+        problems = self._problems
         self._file.close()
         self._throttle.stop()
-        self.running = self._file = None
+        self.running = None
+        self._file = None
         self.changed.emit()
-        more = f" ({len(problems) - 1} more: see the verdict's notes and the Prompts table.)" * (
-            len(problems) > 1
-        )
-        if message := self._unsaved or (results.problem(problems[0]) + more if problems else ""):
+        if self._save_error:
+            self._host.show_error(self._save_error)
+        elif problems:
+            message = results.problem(problems[0])
+            if len(problems) > 1:
+                message += f" ({len(problems) - 1} more: see the verdict's notes and the Prompts table.)"
             self._host.show_error(message)
