@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QPushButton
 from specviz.replay.frame import Frame
 from specviz.replay.prose.wording import counted, duration_text
 from specviz.scene.core.canvas import Canvas, Rect
-from specviz.scene.timeline import GUTTER, Span, following, natural_width, speed_text, timeline_scene
+from specviz.scene.timeline import GUTTER, TimeSpan, following, natural_width, speed_text, timeline_scene
 from specviz_app.ui.views.markup import literal
 from specviz_app.ui.views.painter import measure_at
 from specviz_app.ui.views.plot import IN_FRONT, Plot
@@ -48,7 +48,7 @@ class Timeline(Plot):
         self.scene().sigMouseClicked.connect(self._on_click)
 
     @property
-    def span(self) -> Span:
+    def span(self) -> TimeSpan:
         start, end = self.box.viewRange()[0]
         return start, end
 

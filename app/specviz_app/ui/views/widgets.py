@@ -120,12 +120,6 @@ class Paragraph(Drawing):
     def lay_out(self, canvas: Canvas, rect: Rect) -> None:
         words(canvas, "paragraph", rect, self._wording, self._size)
 
-    def show_html(self, markup: str, theme: Theme) -> None:  # GOING
-        from PySide6.QtGui import QTextDocumentFragment
-
-        self.html = markup
-        self.show_text(QTextDocumentFragment.fromHtml(markup).toPlainText(), theme)
-
 
 class Legend(Drawing):
     """A row of swatches, each with its role's mark and its name."""
