@@ -1,6 +1,7 @@
 """The bar chart of p, q and the residual at the selected position."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from specviz.replay.chart import ChartRow, chart_note, chart_rows, logit_lengths, prefix_text
 from specviz.replay.frame import Frame
@@ -14,139 +15,200 @@ from specviz.trace.header import NOT_REPORTED
 
 BAR = "chart/bar/"
 """How the key of each bar starts."""
-_TOP, _NOTE, _MOST_ROWS, _FEW_ROWS = 44, 34, 10, 5
 _LOGITS_NOTE = (
     "Only the gaps between one model's logits matter, so each model's highest is drawn full length."
 )
+_CONTEXT_TOKENS = 3
 
-_Bar = tuple[str, float, str]
-"""A role, a length from 0 to 1, and its number."""
+# From the top down: the title, the legend, the rows, and in detail a note.
+_TITLE_HEIGHT = 21
+_LEGEND_TOP, _LEGEND_HEIGHT = 22, 18
+_ROWS_TOP = 44
+_NOTE_HEIGHT, _NOTE_GAP = 34, 2
+_EMPTY_TOP = 24
+_SWATCH, _SWATCH_GAP, _LEGEND_GAP = 12, 4, 14
+
+_FEWEST_ROWS, _MOST_ROWS, _MOST_DETAILED_ROWS = 3, 5, 10
+_LEAST_PITCH, _LEAST_DETAILED_PITCH, _MOST_PITCH = 33, 27, 44
+
+# Across a row: a mark, a name, the bars of p and q with their numbers, and a third bar with its number.
+_MARK_INDENT, _MARK_WIDTH = 3, 18
+_NAMES_WIDTH, _NAMES_SHARE, _NAMES_GAP = 120, 0.32, 6
+_PROBABILITY_WIDTH, _LOGIT_WIDTH = 40, 52
+_NUMBER_GAP, _NUMBER_ROOM = 3, 70
+_LEAST_BARS_WIDTH = 20
+_SHARE_BESIDE_RESIDUAL = 0.68
+_THICKEST_BAR, _BAR_SHARE, _PAIR_GAP = 15, 0.4, 1
+
+_FACTS_TOP, _MOST_FACT_PITCH, _FACT_GAP = 26, 30, 6
+
+
+class _Bar(NamedTuple):
+    role: str
+    length: float
+    """From 0 to 1."""
+    number: str
+
+
+class _Track(NamedTuple):
+    """Where a bar starts, and how wide a length of 1 is."""
+
+    x: float
+    width: float
 
 
 def bars_scene(canvas: Canvas, rect: Rect, frame: Frame, *, detail: bool, logits: bool = False) -> None:
-    replay, column, logits = frame.replay, frame.column, logits and detail
-    if replay.header.server:
+    replay, column = frame.replay, frame.column
+    if not replay.header.reports.probabilities:
         _reported(canvas, rect, frame)
         return
-    prefix = column.context[-3:] if column.position else ()
-    words = [token for token in prefix if token != PROMPT]
-    title = "Odds for the first token" if prefix else "What comes next?"
-    if words:
-        title = f"Odds after “{prefix_text(replay, words).removeprefix('…' * (PROMPT in prefix))}”"
-    canvas.text("chart/title", rect.row(0, 21), title, "text", 15, LEFT, bold=True, smallest=12)
-    area = Rect(rect.x, rect.y + _TOP, rect.w, rect.h - _TOP - _NOTE * detail)
-    slots = max(3, min(_MOST_ROWS if detail else _FEW_ROWS, int(area.h / (27 if detail else 33))))
-    # Logits do not add up, so they have no row for the others.
-    rows = (
-        chart_rows(replay, column, slots)[:-1]
-        if logits
-        else chart_rows(replay, column, slots - 1, detail=detail)
-    )
+    logits = logits and detail
+    _title(canvas, rect, _title_text(frame))
+
+    area = rect.below(rect.y + _ROWS_TOP)
+    if detail:
+        area = area._replace(h=area.h - _NOTE_HEIGHT)
+        slots = min(_MOST_DETAILED_ROWS, int(area.h / _LEAST_DETAILED_PITCH))
+    else:
+        slots = min(_MOST_ROWS, int(area.h / _LEAST_PITCH))
+    slots = max(_FEWEST_ROWS, slots)
+    # The last row is for all the other tokens. Logits do not add up, so they have no such row.
+    if logits:
+        rows = chart_rows(replay, column, slots)[:-1]
+    else:
+        rows = chart_rows(replay, column, slots - 1, detail=detail)
     if not rows:
-        paragraph(
-            canvas,
-            "chart/empty",
-            rect.below(rect.y + 24),
-            ("Each model's odds will show here.",),
-            14,
-            ink="muted",
-        )
+        empty = "Each model's odds will show here."
+        paragraph(canvas, "chart/empty", rect.below(rect.y + _EMPTY_TOP), (empty,), 14, ink="muted")
         return
     if detail:
         note = _LOGITS_NOTE if logits else chart_note(replay, column)
-        paragraph(canvas, "chart/note", rect.below(area.bottom + 2), (note,), 12, ink="muted")
+        paragraph(canvas, "chart/note", rect.below(area.bottom + _NOTE_GAP), (note,), 12, ink="muted")
 
-    table = list(_logit_bars(rows) if logits else _probability_bars(rows, detail))
+    table = _logit_bars(rows) if logits else [_probability_bars(row, detail) for row in rows]
+    roles = {bar.role for bars in table for bar in bars}
     lossy = rows[0].emitted is not None
-    _legend(
-        canvas,
-        rect.row(22, 18),
-        {role for bars in table for role, _, _ in bars},
-        detail and not logits,
-        lossy,
-    )
-    third = any(role == "residual" for bars in table for role, _, _ in bars)
-    names, number = min(120, area.w * 0.32), 52 if logits else 40
-    free = max(20, area.w - names - number * (1 + third))
-    # What a lossy rule emits is there to be compared with p, so it shares p's scale. The residual does not.
-    unit = free * (1 if not third else 0.5 if lossy else 0.68)
-    step = min(area.h / slots, 44)
+    _legend(canvas, rect.row(_LEGEND_TOP, _LEGEND_HEIGHT), roles, letters=detail and not logits, lossy=lossy)
+
+    names_width = min(_NAMES_WIDTH, area.w * _NAMES_SHARE)
+    number_width = _LOGIT_WIDTH if logits else _PROBABILITY_WIDTH
+    tracks = _tracks(area.without_left(names_width), number_width, roles, lossy)
+    pitch = min(area.h / slots, _MOST_PITCH)
+    thickness = min(_THICKEST_BAR, pitch * _BAR_SHARE)
     for index, (row, bars) in enumerate(zip(rows, table, strict=True)):
-        key, line = f"chart/row/{row.token}", area.row(index * step, step - 1)
-        canvas.box(key, line, f"{row.fate}/12" if row.fate else "", tip=_describe(row), when=(0, 0.3))
-        name = Rect(line.x + 18 * bool(row.fate), line.y, names - 6 - 18 * bool(row.fate), line.h)
-        if row.fate:
-            canvas.text(f"{key}/mark", line.inset(3), MARKS[row.fate], f"{row.fate}/ink", 14, LEFT, bold=True)
-        ink = "muted" if row.token is None else "text"
-        canvas.text(
-            f"{key}/name", name, row.label, ink, 15, RIGHT, bold=bool(row.fate), smallest=10, when=(0, 0.3)
-        )
-        paired, thick = sum(role != "residual" for role, _, _ in bars) > 1, min(15, step * 0.4)
-        for role, length, text in bars:
-            x, scale = (names + unit + number, free - unit) if role == "residual" else (names, unit)
-            offset = {"target": -thick - 0.5, "draft": 0.5}.get(role) if paired else None
-            bar = Rect(
-                line.x + x,
-                line.y + line.h / 2 + (-thick / 2 if offset is None else offset),
-                length * scale,
-                thick,
-            )
-            canvas.box(f"{BAR}{role}/{row.token}", bar, role, source=bar._replace(w=0), when=(0, 0.5))
-            label = Rect(bar.right + 3, bar.y, 70, bar.h)
-            canvas.text(
-                f"{key}/{role}", label, text, f"{role}/ink", 12 if detail else 13, LEFT, when=(0, 0.5)
-            )
+        line = area.row(index * pitch, pitch - 1)
+        _row_name(canvas, line, row, names_width)
+        _row_bars(canvas, line, row, bars, tracks, thickness, number_size=12 if detail else 13)
 
 
-def _reported(canvas: Canvas, rect: Rect, frame: Frame) -> None:
-    """A server gives no odds, so their place says what it does give."""
-    title, facts = reported(frame)
-    canvas.text("chart/title", rect.row(0, 21), title, "text", 15, LEFT, bold=True, smallest=12)
-    step = min(30, (rect.h - 26) / len(facts))
-    for number, (name, value) in enumerate(facts):
-        row, ink = rect.row(26 + number * step, step), "muted" if value == NOT_REPORTED else "text"
-        words = row._replace(w=row.w - canvas.measure(value, 14, True) - 6)
-        canvas.text(f"chart/fact/{number}", words, name, ink, 14, LEFT, smallest=11)
-        canvas.text(
-            f"chart/fact/{number}/value", row, value, ink, 14, RIGHT, bold=ink == "text", when=(0, 0.3)
-        )
+def _title(canvas: Canvas, rect: Rect, text: str) -> None:
+    canvas.text("chart/title", rect.row(0, _TITLE_HEIGHT), text, "text", 15, LEFT, bold=True, smallest=12)
 
 
-def _probability_bars(rows: Sequence[ChartRow], detail: bool) -> Iterator[list[_Bar]]:
-    spelt = probability_text if detail else percent_text
-    for row in rows:
-        third = (row.residual if row.emitted is None else row.emitted) or None
-        values = {"target": row.target, "draft": row.draft, "residual": third}
-        yield [(role, value, spelt(value)) for role, value in values.items() if value is not None]
+def _title_text(frame: Frame) -> str:
+    context = frame.column.context[-_CONTEXT_TOKENS:]
+    if not (frame.column.position and context):
+        return "What comes next?"
+    tokens = [token for token in context if token != PROMPT]
+    if not tokens:
+        return "Odds for the first token"
+    text = prefix_text(frame.replay, tokens)
+    if PROMPT in context:
+        # These tokens are the whole answer so far, so nothing is left out before them.
+        text = text.removeprefix("…")
+    return f"Odds after “{text}”"
 
 
-def _logit_bars(rows: Sequence[ChartRow]) -> Iterator[list[_Bar]]:
-    for row, lengths in zip(rows, logit_lengths(rows), strict=True):
-        entries = zip(("target", "draft"), lengths, (row.target_logit, row.draft_logit), strict=True)
-        yield [
-            (role, length, "−∞" if logit is None else f"{logit:.2f}".replace("-", "−"))
-            for role, length, logit in entries
-            if length is not None
-        ]
+def _tracks(area: Rect, number_width: float, roles: set[str], lossy: bool) -> dict[str, _Track]:
+    """The bars of p and q share a track. A third bar has its own, after their numbers."""
+    if "residual" not in roles:
+        track = _Track(area.x, max(_LEAST_BARS_WIDTH, area.w - number_width))
+        return {"target": track, "draft": track}
+    room = max(_LEAST_BARS_WIDTH, area.w - 2 * number_width)
+    # What a lossy rule emits is there to be compared with p, so it shares p's scale. The residual does not.
+    share = 0.5 if lossy else _SHARE_BESIDE_RESIDUAL
+    first = _Track(area.x, room * share)
+    second = _Track(first.x + first.width + number_width, room - first.width)
+    return {"target": first, "draft": first, "residual": second}
 
 
-def _legend(canvas: Canvas, rect: Rect, roles: set[str], letters: bool, lossy: bool) -> None:
-    names = {"target": "target" + " p" * letters, "draft": "draft" + " q" * letters}
+def _row_name(canvas: Canvas, line: Rect, row: ChartRow, names_width: float) -> None:
+    key = f"chart/row/{row.token}"
+    canvas.box(key, line, f"{row.fate}/12" if row.fate else "", tip=_describe(row), when=(0, 0.3))
+    name = line.left_part(names_width - _NAMES_GAP)
+    if row.fate:
+        mark = line.inset(_MARK_INDENT)
+        canvas.text(f"{key}/mark", mark, MARKS[row.fate], f"{row.fate}/ink", 14, LEFT, bold=True)
+        name = name.without_left(_MARK_WIDTH)
+    ink = "muted" if row.token is None else "text"
+    bold = bool(row.fate)
+    canvas.text(f"{key}/name", name, row.label, ink, 15, RIGHT, bold=bold, smallest=10, when=(0, 0.3))
+
+
+def _row_bars(
+    canvas: Canvas,
+    line: Rect,
+    row: ChartRow,
+    bars: list[_Bar],
+    tracks: dict[str, _Track],
+    thickness: float,
+    number_size: float,
+) -> None:
+    """If the row has both p and q, p is above its middle and q is below. Any other bar is centred."""
+    tops = dict.fromkeys(tracks, line.centre_y - thickness / 2)
+    if {"target", "draft"} <= {bar.role for bar in bars}:
+        tops["target"] = line.centre_y - _PAIR_GAP / 2 - thickness
+        tops["draft"] = line.centre_y + _PAIR_GAP / 2
+    growing = (0, 0.5)
+    for role, length, number in bars:
+        rect = Rect(tracks[role].x, tops[role], length * tracks[role].width, thickness)
+        canvas.box(f"{BAR}{role}/{row.token}", rect, role, source=rect._replace(w=0), when=growing)
+        label = rect._replace(x=rect.right + _NUMBER_GAP, w=_NUMBER_ROOM)
+        key = f"chart/row/{row.token}/{role}"
+        canvas.text(key, label, number, f"{role}/ink", number_size, LEFT, when=growing)
+
+
+def _probability_bars(row: ChartRow, detail: bool) -> list[_Bar]:
+    as_text = probability_text if detail else percent_text
+    third = row.residual if row.emitted is None else row.emitted
+    values = {"target": row.target, "draft": row.draft}
+    if third:
+        values["residual"] = third
+    return [_Bar(role, value, as_text(value)) for role, value in values.items() if value is not None]
+
+
+def _logit_bars(rows: Sequence[ChartRow]) -> list[list[_Bar]]:
+    table = []
+    for row, (target_length, draft_length) in zip(rows, logit_lengths(rows), strict=True):
+        bars = []
+        if target_length is not None:
+            bars.append(_Bar("target", target_length, _logit_text(row.target_logit)))
+        if draft_length is not None:
+            bars.append(_Bar("draft", draft_length, _logit_text(row.draft_logit)))
+        table.append(bars)
+    return table
+
+
+def _logit_text(logit: float | None) -> str:
+    return "−∞" if logit is None else f"{logit:.2f}".replace("-", "−")
+
+
+def _legend(canvas: Canvas, rect: Rect, roles: set[str], *, letters: bool, lossy: bool) -> None:
+    names = {
+        "target": "target p" if letters else "target",
+        "draft": "draft q" if letters else "draft",
+        "residual": "emitted" if lossy else "residual",
+    }
     x = rect.x
-    for role, name in (names | {"residual": "emitted" if lossy else "residual"}).items():
-        if role in roles:
-            width, term = canvas.measure(name, 13, False), "" if name == "emitted" else role
-            canvas.box(f"chart/key/{role}", Rect(x, rect.y + 3, 12, 12), role, radius=2)
-            canvas.text(
-                f"chart/key/{role}/name",
-                Rect(x + 16, rect.y, width, rect.h),
-                name,
-                "muted",
-                13,
-                LEFT,
-                term=term,
-            )
-            x += width + 30
+    for role, name in names.items():
+        if role not in roles:
+            continue
+        swatch = Rect(x, rect.centre_y - _SWATCH / 2, _SWATCH, _SWATCH)
+        canvas.box(f"chart/key/{role}", swatch, role, radius=2)
+        label = rect._replace(x=swatch.right + _SWATCH_GAP, w=canvas.measure(name, 13, False))
+        term = "" if name == "emitted" else role
+        canvas.text(f"chart/key/{role}/name", label, name, "muted", 13, LEFT, term=term)
+        x = label.right + _LEGEND_GAP
 
 
 def _describe(row: ChartRow) -> str:
@@ -160,3 +222,17 @@ def _describe(row: ChartRow) -> str:
     }
     name = "every other token" if row.token is None else f"{row.label}  (id {row.token})"
     return "\n".join([name, *(f"{key} = {value:.5g}" for key, value in values.items() if value is not None)])
+
+
+def _reported(canvas: Canvas, rect: Rect, frame: Frame) -> None:
+    """This run has no probabilities, so the chart's place lists what it does report."""
+    title, facts = reported(frame)
+    _title(canvas, rect, title)
+    pitch = min(_MOST_FACT_PITCH, (rect.h - _FACTS_TOP) / len(facts))
+    for number, (name, value) in enumerate(facts):
+        row = rect.row(_FACTS_TOP + number * pitch, pitch)
+        known = value != NOT_REPORTED
+        ink = "text" if known else "muted"
+        words = row.left_part(row.w - canvas.measure(value, 14, True) - _FACT_GAP)
+        canvas.text(f"chart/fact/{number}", words, name, ink, 14, LEFT, smallest=11)
+        canvas.text(f"chart/fact/{number}/value", row, value, ink, 14, RIGHT, bold=known, when=(0, 0.3))

@@ -14,7 +14,7 @@ from specviz.scene.bars import bars_scene
 from specviz.scene.core.canvas import Canvas, Rect
 from specviz.scene.stage.layout import StageOptions, stage_scene
 from specviz.scene.text import keyed_text_scene
-from specviz.scene.timeline import Span, titled_timeline_scene
+from specviz.scene.timeline import TimeSpan, titled_timeline_scene
 
 
 class Slot(IntEnum):
@@ -33,12 +33,12 @@ class PanelOptions:
     narrow: bool = False
     """Whether the whole picture is as narrow as a phone."""
     stage: StageOptions = field(default_factory=StageOptions)
-    span: Span = (0, 1)
+    span: TimeSpan = (0, 1)
     """The seconds that the timeline has in view."""
 
 
 @dataclass(frozen=True)
-class Panel:
+class PanelSpec:
     menu_text: str
     """Its title. An ampersand comes before the letter that chooses it in a menu."""
     slot: Slot
@@ -62,21 +62,21 @@ class Panel:
 
 
 PANELS = {
-    "text": Panel(
+    "text": PanelSpec(
         "&Text",
         Slot.ABOVE,
         lambda canvas, rect, frame, options: keyed_text_scene(canvas, rect, frame),
         width=1000,
         detail_only=True,
     ),
-    "round": Panel(
+    "round": PanelSpec(
         "&Round",
         Slot.CENTRE,
         lambda canvas, rect, frame, options: stage_scene(canvas, rect, frame, options.stage),
         width=880,
         parts=("guesses", "scores", "verdicts", "extra", "caches", "position"),
     ),
-    "probabilities": Panel(
+    "probabilities": PanelSpec(
         "&Probabilities",
         Slot.BESIDE,
         lambda canvas, rect, frame, options: bars_scene(
@@ -85,14 +85,14 @@ PANELS = {
         height=250,
         parts=("chart", "evidence"),
     ),
-    "answer": Panel(
+    "answer": PanelSpec(
         "This step's question",
         Slot.BESIDE,
         lambda canvas, rect, frame, options: answer_scene(canvas, rect, frame, options.detail),
         stands_alone=False,
         comes_with="probabilities",
     ),
-    "timeline": Panel(
+    "timeline": PanelSpec(
         "Time&line",
         Slot.BELOW,
         lambda canvas, rect, frame, options: titled_timeline_scene(
@@ -101,7 +101,7 @@ PANELS = {
         height=108,
         width=1280,
     ),
-    "figures": Panel(
+    "figures": PanelSpec(
         "Acceptance &figures",
         Slot.BELOW,
         lambda canvas, rect, frame, options: figures_scene(canvas, rect, frame, narrow=options.narrow),

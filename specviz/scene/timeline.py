@@ -13,218 +13,295 @@ from specviz.replay.speed import HOST_BOUND, range_text
 from specviz.scene.core.canvas import LEFT, Canvas, Rect
 from specviz.scene.core.colours import MARKS
 
+TimeSpan = tuple[float, float]
+"""The first and the last second in view."""
+Span = TimeSpan  # GOING
+
 GUTTER = 104
+"""The width of the lanes' names."""
 NARROW_SHARE = 0.45
-_ROUND_NAMES, _DETAILED_EVENTS = 14, 600
-Span = tuple[float, float]
+"""A phone has this share of the natural width in view."""
+_BOXES_ARE_PASSES = "Each box is one pass, as wide as the time that it took."
+
+# How much time is in view, and where the present is in it.
+_DRAFT_PASSES_IN_VIEW = 80
+_FEWEST_ROUNDS, _MOST_ROUNDS, _PLAIN_ROUNDS = 5, 10, 16
+_LEAST_SECONDS = 0.01
+_EARLIEST_NOW, _USUAL_NOW, _LATEST_NOW = 0.02, 0.4, 0.74
+
+_ROUND_NAMES_HEIGHT, _ROUND_NAMES_GAP = 14, 10
+_MOST_LANE_PITCH, _LANE_GAP = 34, 3
+_NAME_GAP = 4
+_STAR_WIDTH = 20
+_NOW_WIDTH, _NOW_RISE, _NOW_EXTRA = 2, 3, 4
+_COUNT_GAP = 8
+_WIDTH_FOR_A_MARK, _WIDTH_FOR_PLUS_ONE = 12, 22
+
+# With more events in view than this, passes are too thin to tell apart, and one is drawn every few pixels.
+_MOST_EVENTS = 600
+_SAMPLE_PITCH, _SAMPLE_WIDTH = 4, 3
+
+# A timeline that has its own title and ticks.
+_TITLE_HEIGHT, _TITLE_GAP = 18, 12
+_LANES_TOP = 22
+_TICK_WIDTH, _TICK_HEIGHT = 60, 14
+_FEWEST_TICKS = 3
 
 
 def natural_width(replay: Replay) -> float:
-    """Seconds in view: a few rounds, and few enough that a draft pass has room for its mark."""
+    """Returns the seconds to have in view: a few rounds, in which a draft pass has room for its mark."""
     draft_pass, whole_round = typical_seconds(replay)
     if not whole_round:
-        return max(replay.clock[-1] * 2, 0.01)
-    return min(max(draft_pass * 80, 5 * whole_round), 10 * whole_round) if draft_pass else 16 * whole_round
+        return max(replay.clock[-1] * 2, _LEAST_SECONDS)
+    if not draft_pass:
+        return _PLAIN_ROUNDS * whole_round
+    wanted = draft_pass * _DRAFT_PASSES_IN_VIEW
+    return min(max(wanted, _FEWEST_ROUNDS * whole_round), _MOST_ROUNDS * whole_round)
 
 
-def following(now: float, start: float, width: float) -> Span:
-    """The span that keeps `now` in view, and moves as seldom as it can."""
-    if now > start + 0.74 * width:
-        start = now - 0.4 * width
-    elif now < start + 0.02 * width:
-        start = max(0, now - 0.4 * width)
+def following(now: float, start: float, width: float) -> TimeSpan:
+    """Returns a span that keeps `now` in view, and moves from `start` as seldom as it can."""
+    if not start + _EARLIEST_NOW * width <= now <= start + _LATEST_NOW * width:
+        start = max(0, now - _USUAL_NOW * width)
     return start, start + width
 
 
 def _drafting_timed(replay: Replay) -> bool:
-    server = replay.header.server
-    return not (server and replay.header.draft) or (
-        bool(server and server.command) and replay.metrics.drafting_timed
-    )
+    """Says whether the draft's time is known apart from the target's."""
+    header = replay.header
+    return not header.draft or (header.reports.draft_times and replay.metrics.drafting_timed)
 
 
 def speed_text(frame: Frame, detail: bool) -> tuple[str, str]:
-    """A headline, and its explanation."""
-    if server := frame.replay.header.server:
+    """Returns the timeline's headline and its explanation."""
+    header, speed = frame.replay.header, frame.speed
+    if not header.reports.plain_passes:
         box = "pass" if _drafting_timed(frame.replay) else "round, with its drafting"
-        clock = f"{server.engine}'s own clock" if server.own_clock else "the arrival of its tokens"
+        clock = (
+            f"{header.engine_name}'s own clock" if header.reports.own_clock else "the arrival of its tokens"
+        )
         return "Time", f"Each box is one {box}, timed by {clock}."
-    if (speed := frame.speed) is None:
-        return "Time", "Each box is one pass, as wide as the time that it took."
-    rounds, figure = counted(frame.metrics.rounds, "round"), f"an estimated {range_text(speed.pace)}"
-    headline = f"Speed-up after {rounds}: {figure}"
+    if speed is None:
+        return "Time", _BOXES_ARE_PASSES
+    rounds = counted(frame.metrics.rounds, "round")
+    estimate = f"an estimated {range_text(speed.pace)}"
+    headline = f"Speed-up after {rounds}: {estimate}"
     if detail:
-        headline = f"After {rounds}: {figure}, predicted {speed.predicted:.1f}×"
-    if frame.replay.header.host_bound:
+        headline = f"After {rounds}: {estimate}, predicted {speed.predicted:.1f}×"
+    if header.host_bound:
         return headline, HOST_BOUND
     if speed.pace.faster and not detail:
-        return headline, "Each box is one pass, as wide as the time that it took."
+        return headline, _BOXES_ARE_PASSES
     return headline, speed.explanation
 
 
 @dataclass(frozen=True)
 class _Axis:
     area: Rect
-    span: Span
+    span: TimeSpan
 
-    def x(self, seconds: float) -> float:
-        start, end = self.span
-        return self.area.x + self.area.w * min(1, max(0, (seconds - start) / (end - start)))
+    @property
+    def seconds(self) -> float:
+        return self.span[1] - self.span[0]
+
+    def shows(self, time: float) -> bool:
+        return self.span[0] <= time <= self.span[1]
+
+    def x(self, time: float) -> float:
+        """A time that is out of view is at the nearer edge."""
+        share = (time - self.span[0]) / self.seconds
+        return self.area.x + self.area.w * min(1, max(0, share))
 
     def box(self, lane: Rect, start: float, end: float) -> Rect:
         left = self.x(start)
-        return Rect(left, lane.y, max(1, self.x(end) - left - 1), lane.h)
-
-
-def timeline_scene(
-    canvas: Canvas, area: Rect, frame: Frame, span: Span, detail: bool, bookmarks: Sequence[int] = ()
-) -> None:
-    """The lanes' names go to the left of `area`."""
-    replay, axis = frame.replay, _Axis(area, span)
-    names = {"draft": "Draft", "target": "Target"} if detail else {"target": "With the draft"}
-    if not _drafting_timed(replay):
-        names = {"target": "With the draft"}
-    if not replay.header.draft:
-        names = {"target": "Target"}
-    elif replay.timed:
-        names["plain"] = "Target alone"
-    top = _ROUND_NAMES * detail
-    step = min(34, (area.h - top) / len(names))
-    lanes = {name: area.row(top + number * step, step - 3) for number, name in enumerate(names)}
-    for name, lane in lanes.items():
-        ink = f"{name}/ink" if detail and name != "plain" else "muted"
-        gutter = Rect(area.x - GUTTER, lane.y, GUTTER - 4, lane.h)
-        canvas.text(f"timeline/{name}", gutter, names[name], ink, 13, LEFT, bold=True, smallest=10)
-
-    indices: Sequence[int] = events_between(replay, *span)
-    if not (close := len(indices) <= _DETAILED_EVENTS):
-        # Passes are now too thin to tell apart, so one event for every few pixels looks the same.
-        times = (span[0] + (span[1] - span[0]) * x / area.w for x in range(0, int(area.w), 4))
-        indices = sorted({i for time in times if (i := bisect_right(replay.clock, time) - 1) in indices})
-    for each in passes(replay, frame.cursor, indices, detailed=close):
-        # A server's first token takes no pass of its own.
-        if (detail or each.cursor <= frame.cursor) and (each.end > each.start or not replay.header.server):
-            rect = axis.box(lanes.get(each.model, lanes["target"]), each.start, each.end)
-            _pass(canvas, rect if close else rect._replace(w=max(3, rect.w)), frame, each, detail)
-    if detail and close:
-        _round_names(canvas, axis, replay, indices)
-    if "plain" in lanes:
-        _plain(canvas, axis, frame, lanes["plain"], detail)
-    for cursor in bookmarks:
-        if cursor < len(replay.clock) and span[0] <= replay.clock[cursor] <= span[1]:
-            star = Rect(axis.x(replay.clock[cursor]) - 10, area.y + top, 20, step - 3)
-            canvas.text(f"timeline/star/{cursor}", star, "★", "correction/ink", 18)
-    if span[0] <= (now := replay.clock[frame.cursor]) <= span[1]:
-        line = Rect(axis.x(now) - 1, area.y + max(0, top - 3), 2, lanes["target"].bottom - area.y - top + 4)
-        canvas.box("timeline/now", line, "text", steady=True)
-        if frame.metrics.tokens and not detail:
-            words = Rect(line.x + 10, line.y, area.right - line.x - 10, line.h - 4)
-            canvas.text(
-                "timeline/count",
-                words,
-                counted(frame.metrics.tokens, "token"),
-                "text",
-                13,
-                LEFT,
-                bold=True,
-                steady=True,
-            )
-
-
-def _pass(canvas: Canvas, rect: Rect, frame: Frame, each: Pass, detail: bool) -> None:
-    done, key = each.cursor <= frame.cursor, f"timeline/pass/{each.cursor}"
-    if not done:
-        canvas.box(f"{key}/ahead", rect, f"{each.model}/14")
-        return
-    texts = [MARKS[each.fate]] if each.fate and detail else []
-    if each.count > 1:
-        texts = [f"{each.count} passes", f"×{each.count}"]
-    elif each.prefill:
-        texts = ["reads the prompt", "prompt"]
-    elif each.model == "target":
-        took = [duration_text(each.end - each.start)] * (frame.replay.timed and detail)
-        gave = " · ".join([f"+{counted(each.tokens or 0, 'token')}", *took])
-        texts = [gave, f"+{each.tokens}"] if each.tokens else took
-    strength = 25 if each.prefill else 100 if each.model == "target" or not detail else 50
-    size, bold = 9 if each.fate and rect.w < 12 else 12, not each.prefill
-    text = next((text for text in texts if canvas.measure(text, size, bold) <= rect.w), "")
-    selected = detail and each.model == "draft" and each.place is not None and each.place == frame.place
-    ink, fill = "panel" if strength == 100 else "text", f"{each.model}/{strength}"
-    canvas.box(key, rect, fill, "text" * selected, source=rect._replace(w=0), steady=True)
-    if text:
-        canvas.text(f"{key}/text", rect, text, ink, size, bold=bold, when=(0.8, 1))
-
-
-def _plain(canvas: Canvas, axis: _Axis, frame: Frame, lane: Rect, detail: bool) -> None:
-    """How many of the measured plain passes fit into the time that the rounds took."""
-    if server := frame.replay.header.server:
-        how = (
-            "Side by side measures it." if server.command else "Side by side can race a server with no draft."
-        )
-        canvas.text("timeline/plain/unreported", lane, f"Not reported. {how}", "muted", 13, LEFT, smallest=11)
-    if (speed := frame.speed) is None:
-        return
-    start, each = frame.replay.clock[frame.replay.rounds[0].start], speed.plain_pass
-    count, (first, last) = frame.metrics.seconds / each, axis.span
-    if (width := axis.area.w * each / (last - first)) < 4:
-        canvas.box("timeline/plain/all", axis.box(lane, start, start + count * each), "muted/25")
-    else:
-        for index in range(max(0, int((first - start) / each)), ceil(min(count, (last - start) / each))):
-            rect = axis.box(lane, start + index * each, start + min(count, index + 1) * each)
-            canvas.text(
-                f"timeline/plain/{index}",
-                rect,
-                "+1" * (min(width, rect.w) > 22 and index + 1 <= count),
-                "muted",
-                11,
-                fill="muted/22",
-            )
-    those = "that one" if frame.metrics.tokens == 1 else f"those {frame.metrics.tokens}"
-    text = f"about {count:.1f} tokens in the time of {those}"
-    if first < start + count * each < last:
-        x = axis.x(start + count * each) + 8
-        canvas.text(
-            "timeline/plain/count",
-            Rect(x, lane.y, lane.right - x, lane.h),
-            text,
-            "text",
-            13,
-            LEFT,
-            bold=True,
-            smallest=11,
-        )
-
-
-def _round_names(canvas: Canvas, axis: _Axis, replay: Replay, indices: Sequence[int]) -> None:
-    free = axis.area.x
-    for number in sorted({n for i in indices if (n := replay.round_of[i + 1]) is not None}):
-        start, name = replay.clock[replay.rounds[number].start], f"round {number + 1}"
-        if replay.header.server and not number:
-            # It takes no time of its own.
-            continue
-        box = Rect(axis.x(start), axis.area.y, canvas.measure(name, 11, False), _ROUND_NAMES)
-        if start >= axis.span[0] and free <= box.x and box.right <= axis.area.right:
-            canvas.text(f"timeline/round/{number}", box, name, "muted", 11, LEFT)
-            free = box.right + 10
+        return lane._replace(x=left, w=max(1, self.x(end) - left - 1))
 
 
 def titled_timeline_scene(
-    canvas: Canvas, rect: Rect, frame: Frame, span: Span, *, detail: bool, narrow: bool
+    canvas: Canvas, rect: Rect, frame: Frame, span: TimeSpan, *, detail: bool, narrow: bool
 ) -> None:
-    headline, more = speed_text(frame, detail)
-    canvas.text(
-        "timeline/speed", rect.row(0, 18), headline, "text", 13, LEFT, bold=True, smallest=11, when=(0, 0.2)
-    )
+    """Draws the timeline with its headline and its ticks, which in the window are widgets."""
+    headline, explanation = speed_text(frame, detail)
+    title = rect.row(0, _TITLE_HEIGHT)
+    canvas.text("timeline/speed", title, headline, "text", 13, LEFT, bold=True, smallest=11, when=(0, 0.2))
     if not narrow:
-        x = rect.x + canvas.measure(headline, 13, True) + 12
-        canvas.text(
-            "timeline/more", Rect(x, rect.y, rect.right - x, 18), more, "muted", 12, LEFT, when=(0, 0.2)
-        )
-    start, end = span
-    area = Rect(rect.x + GUTTER, rect.y + 22, rect.w - GUTTER, rect.h - 36)
+        rest = title.without_left(canvas.measure(headline, 13, True) + _TITLE_GAP)
+        canvas.text("timeline/more", rest, explanation, "muted", 12, LEFT, when=(0, 0.2))
+    area = rect.without_left(GUTTER).row(_LANES_TOP, rect.h - _LANES_TOP - _TICK_HEIGHT)
     timeline_scene(canvas, area, frame, span, detail)
-    tick = 10.0 ** floor(log10(end - start))
-    tick /= 2 if (end - start) / tick < 3 else 1
-    for number in range(ceil(start / tick), floor(end / tick) + 1):
-        label = Rect(area.x + area.w * (number * tick - start) / (end - start) - 30, area.bottom, 60, 14)
+
+    axis = _Axis(area, span)
+    tick = 10.0 ** floor(log10(axis.seconds))
+    if axis.seconds / tick < _FEWEST_TICKS:
+        tick /= 2
+    for number in range(ceil(span[0] / tick), floor(span[1] / tick) + 1):
+        label = Rect(axis.x(number * tick) - _TICK_WIDTH / 2, area.bottom, _TICK_WIDTH, _TICK_HEIGHT)
         canvas.text(f"timeline/tick/{number}", label, f"{number * tick:g} s", "muted", 11)
+
+
+def timeline_scene(
+    canvas: Canvas, area: Rect, frame: Frame, span: TimeSpan, detail: bool, bookmarks: Sequence[int] = ()
+) -> None:
+    """The lanes fill `area`, and their names go to the left of it."""
+    replay = frame.replay
+    axis = _Axis(area, span)
+    below_names = area.below(area.y + _ROUND_NAMES_HEIGHT) if detail else area
+    lanes = _lanes(canvas, below_names, replay, detail)
+    _passes(canvas, axis, frame, lanes, detail)
+    if "plain" in lanes:
+        _plain_lane(canvas, axis, frame, lanes["plain"])
+
+    first_lane = next(iter(lanes.values()))
+    for cursor in bookmarks:
+        if cursor < len(replay.clock) and axis.shows(replay.clock[cursor]):
+            star = first_lane._replace(x=axis.x(replay.clock[cursor]) - _STAR_WIDTH / 2, w=_STAR_WIDTH)
+            canvas.text(f"timeline/star/{cursor}", star, "★", "correction/ink", 18)
+
+    now = replay.clock[frame.cursor]
+    if axis.shows(now):
+        top = max(area.y, first_lane.y - _NOW_RISE)
+        height = lanes["target"].bottom - first_lane.y
+        line = Rect(axis.x(now) - _NOW_WIDTH / 2, top, _NOW_WIDTH, height + _NOW_EXTRA)
+        canvas.box("timeline/now", line, "text", steady=True)
+        if frame.metrics.tokens and not detail:
+            x = line.right + _COUNT_GAP
+            room = Rect(x, top, area.right - x, height)
+            count = counted(frame.metrics.tokens, "token")
+            canvas.text("timeline/count", room, count, "text", 13, LEFT, bold=True, steady=True)
+
+
+def _lanes(canvas: Canvas, area: Rect, replay: Replay, detail: bool) -> dict[str, Rect]:
+    """Names the lanes, and returns where each is."""
+    if not replay.header.draft:
+        names = {"target": "Target"}
+    elif detail and _drafting_timed(replay):
+        names = {"draft": "Draft", "target": "Target"}
+    else:
+        names = {"target": "With the draft"}
+    if replay.header.draft and replay.timed:
+        names["plain"] = "Target alone"
+
+    lanes = {}
+    pitch = min(_MOST_LANE_PITCH, area.h / len(names))
+    for number, (role, name) in enumerate(names.items()):
+        lanes[role] = area.row(number * pitch, pitch - _LANE_GAP)
+        gutter = lanes[role]._replace(x=area.x - GUTTER, w=GUTTER - _NAME_GAP)
+        ink = f"{role}/ink" if detail and role != "plain" else "muted"
+        canvas.text(f"timeline/{role}", gutter, name, ink, 13, LEFT, bold=True, smallest=10)
+    return lanes
+
+
+def _passes(canvas: Canvas, axis: _Axis, frame: Frame, lanes: dict[str, Rect], detail: bool) -> None:
+    replay = frame.replay
+    events: Sequence[int] = events_between(replay, *axis.span)
+    sampled = len(events) > _MOST_EVENTS
+    if sampled:
+        events = _sample(axis, replay, events)
+    for each in passes(replay, frame.cursor, events, detailed=not sampled):
+        if replay.header.reports.first_token_with_prefill and each.end <= each.start:
+            # The first token then takes no pass of its own.
+            continue
+        rect = axis.box(lanes.get(each.model, lanes["target"]), each.start, each.end)
+        if sampled:
+            rect = rect._replace(w=max(_SAMPLE_WIDTH, rect.w))
+        if each.cursor <= frame.cursor:
+            _finished_pass(canvas, rect, frame, each, detail)
+        elif detail:
+            canvas.box(f"timeline/pass/{each.cursor}/ahead", rect, f"{each.model}/14")
+    if detail and not sampled:
+        _round_names(canvas, axis, replay, events)
+
+
+def _sample(axis: _Axis, replay: Replay, events: Sequence[int]) -> list[int]:
+    """Picks the event that is under way at every few pixels."""
+    picked = set()
+    for x in range(0, int(axis.area.w), _SAMPLE_PITCH):
+        time = axis.span[0] + axis.seconds * x / axis.area.w
+        picked.add(bisect_right(replay.clock, time) - 1)
+    return sorted(index for index in picked if index in events)
+
+
+def _finished_pass(canvas: Canvas, rect: Rect, frame: Frame, each: Pass, detail: bool) -> None:
+    key = f"timeline/pass/{each.cursor}"
+    if each.prefill:
+        strength, ink = 25, "text"
+    elif each.model == "draft" and detail:
+        strength, ink = 50, "text"
+    else:
+        strength, ink = 100, "panel"
+    selected = detail and each.model == "draft" and each.place is not None and each.place == frame.place
+    outline = "text" if selected else ""
+    canvas.box(key, rect, f"{each.model}/{strength}", outline, source=rect._replace(w=0), steady=True)
+
+    size = 9 if each.fate and rect.w < _WIDTH_FOR_A_MARK else 12
+    bold = not each.prefill
+    for text in _pass_labels(frame.replay, each, detail):
+        if canvas.measure(text, size, bold) <= rect.w:
+            canvas.text(f"{key}/text", rect, text, ink, size, bold=bold, when=(0.8, 1))
+            break
+
+
+def _pass_labels(replay: Replay, each: Pass, detail: bool) -> list[str]:
+    """Lists what a pass's box could say, from the longest to the shortest."""
+    if each.count > 1:
+        return [f"{each.count} passes", f"×{each.count}"]
+    if each.prefill:
+        return ["reads the prompt", "prompt"]
+    if each.model == "draft":
+        return [MARKS[each.fate]] if each.fate and detail else []
+    duration = [duration_text(each.end - each.start)] if replay.timed and detail else []
+    if not each.tokens:
+        return duration
+    return [" · ".join([f"+{counted(each.tokens, 'token')}", *duration]), f"+{each.tokens}"]
+
+
+def _plain_lane(canvas: Canvas, axis: _Axis, frame: Frame, lane: Rect) -> None:
+    """Shows how many of the measured plain passes fit into the time that the rounds took."""
+    reports, speed = frame.replay.header.reports, frame.speed
+    if not reports.plain_passes:
+        advice = "Side by side can race a server with no draft."
+        if reports.can_run_plain:
+            advice = "Side by side measures it."
+        text = f"Not reported. {advice}"
+        canvas.text("timeline/plain/unreported", lane, text, "muted", 13, LEFT, smallest=11)
+    if speed is None:
+        return
+
+    start = frame.replay.clock[frame.replay.rounds[0].start]
+    duration = speed.plain_pass
+    count = frame.metrics.seconds / duration
+    end = start + count * duration
+    first_second, last_second = axis.span
+    pass_width = axis.area.w * duration / axis.seconds
+    if pass_width < _SAMPLE_PITCH:
+        canvas.box("timeline/plain/all", axis.box(lane, start, end), "muted/25")
+    else:
+        first = max(0, int((first_second - start) / duration))
+        stop = ceil(min(count, (last_second - start) / duration))
+        for index in range(first, stop):
+            rect = axis.box(lane, start + index * duration, start + min(count, index + 1) * duration)
+            whole = index + 1 <= count
+            label = "+1" if whole and rect.w > _WIDTH_FOR_PLUS_ONE else ""
+            canvas.text(f"timeline/plain/{index}", rect, label, "muted", 11, fill="muted/22")
+
+    if first_second < end < last_second:
+        those = "that one" if frame.metrics.tokens == 1 else f"those {frame.metrics.tokens}"
+        text = f"about {count:.1f} tokens in the time of {those}"
+        room = lane.without_left(axis.x(end) + _COUNT_GAP - lane.x)
+        canvas.text("timeline/plain/count", room, text, "text", 13, LEFT, bold=True, smallest=11)
+
+
+def _round_names(canvas: Canvas, axis: _Axis, replay: Replay, events: Sequence[int]) -> None:
+    """Names each round at its start, unless the name before is in the way."""
+    rounds = {replay.round_of[index + 1] for index in events}
+    if replay.header.reports.first_token_with_prefill:
+        # The first round then takes no time of its own.
+        rounds.discard(0)
+    free_from = axis.area.x
+    for number in sorted(number for number in rounds if number is not None):
+        start = replay.clock[replay.rounds[number].start]
+        name = f"round {number + 1}"
+        box = Rect(axis.x(start), axis.area.y, canvas.measure(name, 11, False), _ROUND_NAMES_HEIGHT)
+        if start >= axis.span[0] and free_from <= box.x and box.right <= axis.area.right:
+            canvas.text(f"timeline/round/{number}", box, name, "muted", 11, LEFT)
+            free_from = box.right + _ROUND_NAMES_GAP

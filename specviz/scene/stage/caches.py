@@ -9,105 +9,115 @@ from specviz.scene.stage.grid import Grid
 from specviz.scene.stage.parts import current_phase, row_name
 from specviz.trace.events import Prefilled
 
+_ROW_GAP = 4
 _STUB = 12
+"""A cache's bar starts this far before the first column, to stand for the earlier text."""
+_CELL_MARGIN = 2
+_FALL_X, _FALL_Y, _FALL_INSET = 6, 5, 3
+"""How a cell that has been cut off falls away from the bar."""
+_CUT_WIDTH, _CUT_OVERLAP, _CUT_OVERHANG = 4, 1, 2
+_COUNT_GAP = 8
+_NOTE_INDENT = 5
+_OWN_BAR_WIDTH = 200
+_REWINDING = (0.15, 0.8)
+_PASS_ENDING = (0.55, 0.8)
 
 
 def caches_scene(canvas: Canvas, grid: Grid, frame: Frame) -> None:
-    band, caches = grid.rows["caches"], sorted(frame.round.caches, key=lambda cache: cache.model)
-    step, rewinding = band.h / max(1, len(caches)), current_phase(frame) == "rewind"
-    if server := frame.replay.header.server:
+    header = frame.replay.header
+    band = grid.rows["caches"]
+    rewinding = current_phase(frame) == "rewind"
+    if not header.reports.cache_lengths:
         row_name(canvas, grid, "caches/name", band, "Caches", "target", rewinding, term="cache")
-        text = f"What they hold is not reported by {server.engine}."
-        canvas.text(
-            "caches/unreported",
-            band._replace(x=grid.left + 5, w=band.right - grid.left - 5),
-            text,
-            "muted",
-            13,
-            LEFT,
-        )
+        note = f"What they hold is not reported by {header.engine_name}."
+        room = band.without_left(grid.left + _NOTE_INDENT - band.x)
+        canvas.text("caches/unreported", room, note, "muted", 13, LEFT)
         return
+
+    caches = sorted(frame.round.caches, key=lambda cache: cache.model)
     if grid.narrow:
         name = "Caches: the draft's, then the target's" if len(caches) > 1 else "The target's cache"
         row_name(canvas, grid, "caches/name", band, name, "target", rewinding, term="cache")
+    pitch = band.h / max(1, len(caches))
     for number, cache in enumerate(caches):
-        row = band.row(number * step, step - 4)
-        reading = isinstance(frame.event, Prefilled) and frame.event.model == cache.model
+        row = band.row(number * pitch, pitch - _ROW_GAP)
+        reading_prompt = isinstance(frame.event, Prefilled) and frame.event.model == cache.model
+        lit = rewinding or reading_prompt
         if not grid.narrow:
-            name, key = f"{cache.model.capitalize()}'s cache", f"caches/{cache.model}/name"
-            row_name(canvas, grid, key, row, name, cache.model, rewinding or reading, term="cache")
-        if cache.model == "draft" and frame.replay.header.own_tokens:
-            # Its tokens have no columns.
-            text = (
-                f"{cache.before_rewind} → " * bool(cache.dropped)
-                + f"{counted(cache.length, 'token')} of its own"
-            )
-            box, fill = (
-                row._replace(x=grid.left, w=min(200, row.right - grid.left)),
-                f"draft/{45 if rewinding else 18}",
-            )
-            canvas.text(
-                "caches/draft/own", box, text, "text", 13, smallest=10, fill=fill, radius=5, term="cache"
-            )
+            name = f"{cache.model.capitalize()}'s cache"
+            row_name(canvas, grid, f"caches/{cache.model}/name", row, name, cache.model, lit, term="cache")
+        if cache.model == "draft" and header.own_tokens:
+            _cache_of_own_tokens(canvas, grid, cache, row, rewinding)
         else:
-            _cache(canvas, grid, frame, cache, row, rewinding or reading)
+            _cache(canvas, grid, frame, cache, row, lit)
+
+
+def _bar_fill(cache: Cache, lit: bool) -> str:
+    return f"{cache.model}/45" if lit else f"{cache.model}/18"
+
+
+def _cache_of_own_tokens(canvas: Canvas, grid: Grid, cache: Cache, row: Rect, lit: bool) -> None:
+    """The columns are the target's tokens, so a draft with another tokenizer gets only a count."""
+    text = f"{counted(cache.length, 'token')} of its own"
+    if cache.dropped:
+        text = f"{cache.before_rewind} → {text}"
+    bar = row._replace(x=grid.left, w=min(_OWN_BAR_WIDTH, row.right - grid.left))
+    fill = _bar_fill(cache, lit)
+    canvas.text("caches/draft/own", bar, text, "text", 13, smallest=10, fill=fill, radius=5, term="cache")
 
 
 def _cache(canvas: Canvas, grid: Grid, frame: Frame, cache: Cache, row: Rect, lit: bool) -> None:
-    state, role, key = frame.round, cache.model, f"caches/{frame.round.index}/{cache.model}"
-    tokens = [state.last_token] * cache.whole_text
-    tokens += [guess.token.id for guess in grid.branch if guess.node < cache.fed]
-    held = len(tokens)
-    if cache.before_rewind is not None:
-        held = cache.whole_text + sum(guess.node in cache.kept for guess in grid.branch)
-    # The target's cells appear as its pass ends, and the draft's as its own does.
-    when = (0.15, 0.8) if current_phase(frame) == "rewind" else (0.55, 0.8)
+    state = frame.round
+    key = f"caches/{state.index}/{cache.model}"
+    when = _REWINDING if current_phase(frame) == "rewind" else _PASS_ENDING
 
-    start = grid.left - _STUB * (not grid.narrow)
-    end = grid.left + max(0, min(held, grid.shown.stop) - grid.shown.start) * grid.pitch
+    # `fed` is what the cache was given in this round, and `held` counts how much of that it still has.
+    last_token = [state.last_token] if cache.whole_text else []
+    fed = last_token + [guess.token.id for guess in grid.branch if guess.node < cache.fed]
+    held = len(fed)
+    if cache.before_rewind is not None:
+        held = len(last_token) + sum(guess.node in cache.kept for guess in grid.branch)
+
     if cache.length:
-        bar = Rect(start, row.y, end - start, row.h)
-        fill, empty = f"{role}/{45 if lit else 18}", bar._replace(w=0)
-        canvas.box(f"caches/{role}/bar", bar, fill, radius=5, source=empty, when=when, term="cache")
-    for depth, token in enumerate(tokens):
+        start = grid.left if grid.narrow else grid.left - _STUB
+        bar = row._replace(x=start, w=grid.edge_after(held) - start)
+        fill = _bar_fill(cache, lit)
+        empty = bar._replace(w=0)
+        canvas.box(f"caches/{cache.model}/bar", bar, fill, radius=5, source=empty, when=when, term="cache")
+
+    for depth, token in enumerate(fed):
         if depth not in grid.shown:
             continue
-        cell = grid.cell("caches", depth)._replace(y=row.y + 2, h=row.h - 4)
+        cell = grid.cell("caches", depth)._replace(y=row.y, h=row.h).inset(0, _CELL_MARGIN)
         label = "the prompt" if token == PROMPT else visible(frame.replay.label(token))
-        fill, line, ink = f"{role}/8", "", "text" if lit else "muted"
-        if depth >= held:
-            cell, label, fill, line, ink = (
-                cell.moved(6, 5).inset(3),
-                f"✕ {label}",
-                "panel",
-                "rejected/45",
-                "rejected/ink",
-            )
-        canvas.text(
-            f"{key}/{depth}/{token}",
-            cell,
-            label,
-            ink,
-            14,
-            smallest=10,
-            fill=fill,
-            line=line,
-            radius=4,
-            when=when,
-        )
-    if cache.dropped and grid.shown.start <= held <= grid.shown.stop:
-        cut = Rect(end - 1, row.y - 2, 4, row.h + 4)
-        far = cut._replace(x=grid.left + (min(len(tokens), grid.shown.stop) - grid.shown.start) * grid.pitch)
-        canvas.box(f"{key}/cut", cut, "rejected", source=far, when=when)
+        if depth < held:
+            fill, line = f"{cache.model}/8", ""
+            ink = "text" if lit else "muted"
+        else:
+            cell = cell.moved(_FALL_X, _FALL_Y).inset(_FALL_INSET)
+            label = f"✕ {label}"
+            fill, line, ink = "panel", "rejected/45", "rejected/ink"
+        cell_key = f"{key}/{depth}/{token}"
+        canvas.text(cell_key, cell, label, ink, 14, smallest=10, fill=fill, line=line, radius=4, when=when)
 
-    x = grid.left + max(0, min(len(tokens), grid.shown.stop) - grid.shown.start) * grid.pitch + 8
-    box = Rect(x, row.y, row.right - x, row.h)
-    wordy = (
-        f"{cache.before_rewind} → {cache.length} tokens" if cache.dropped else counted(cache.length, "token")
-    )
-    text = next(
-        (t for t in (wordy, wordy.rpartition(" ")[0]) if canvas.measure(t, 12, lit) < box.w),
-        str(cache.length),
-    )
+    fed_edge = grid.edge_after(len(fed))
+    if cache.dropped and grid.shown.start <= held <= grid.shown.stop:
+        cut = row.inset(0, -_CUT_OVERHANG)._replace(x=grid.edge_after(held) - _CUT_OVERLAP, w=_CUT_WIDTH)
+        canvas.box(f"{key}/cut", cut, "rejected", source=cut._replace(x=fed_edge), when=when)
+
+    room = row.without_left(fed_edge + _COUNT_GAP - row.x)
+    count = _count_text(canvas, cache, room.w, lit)
     ink = "rejected/ink" if cache.dropped else "muted"
-    canvas.text(f"caches/{role}/count", box, text, ink, 13, LEFT, bold=lit, smallest=11, when=when)
+    canvas.text(f"caches/{cache.model}/count", room, count, ink, 13, LEFT, bold=lit, smallest=11, when=when)
+
+
+def _count_text(canvas: Canvas, cache: Cache, width: float, bold: bool) -> str:
+    """Says how long the cache is, as fully as fits."""
+    in_full = counted(cache.length, "token")
+    if cache.dropped:
+        in_full = f"{cache.before_rewind} → {cache.length} tokens"
+    without_unit = in_full.rpartition(" ")[0]
+    for text in (in_full, without_unit):
+        if canvas.measure(text, 12, bold) < width:
+            return text
+    return str(cache.length)

@@ -4,152 +4,268 @@ What does not fit is folded: the columns and the branches around the selection s
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from specviz.replay.frame import Frame
 from specviz.replay.replay import prefix_after
 from specviz.replay.rounds import Guess, RoundState
 from specviz.scene.core.canvas import Rect
-from specviz.trace.header import Header
 
 NARROW = 600
 """Under this width, the rows' names go above them."""
+NAME_ROW = 17
+"""The height of a name that is above its row."""
+CACHE_ROW = 24
+FOLD_WIDTH = 46
+"""The room on each side for the count of the columns that are folded away."""
+
+# A card lists the target's likeliest tokens. In detail, a line above them gives their prefix.
 CARD_ROW = 19
-_GUTTER, _FOLD, _MASK, _NAME = 136, 46, 190, 17
-_NARROWEST, _WIDEST = 62, 170
-_BRANCH, _MOST_BRANCHES = 30, 10
+CARD_PREFIX = 16
+CARD_PADDING = 3
+_FEW_CARD_ROWS, _MOST_CARD_ROWS = 2, 5
+
+_GUTTER = 136
+"""The width of the rows' names, at the left."""
+_MASK_WIDTH, _MASK_GAP = 190, 12
+_SPARE_ABOVE = 3
+"""One part in this many of any spare height goes above the round."""
+
+# The pitch is the distance from one column to the next.
+_LEAST_PITCH, _MOST_PITCH = 62, 170
+_FOLDED_PITCH = 78
+_FEWEST_COLUMNS = 3
+_TIGHT_PITCH = 90
+_TIGHT_PADDING, _PADDING = 2, 5
+
+# In a tree, each leaf has a row.
+_LEAST_LEAF_ROW, _MOST_LEAF_ROW = 26, 30
+_FEWEST_LEAVES, _MOST_LEAVES = 3, 10
+_LEAVES_SLACK = 10
+_LEAF_GAP = 3
+_TALLEST_CHIP = 34
+_EDGE_SHARE = 0.1
+"""The share of the pitch that a tree's chip gives up on each side, for the edges."""
 
 
-@dataclass(frozen=True)
+class _Height(NamedTuple):
+    least: float
+    most: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Grid:
     rows: Mapping[str, Rect]
-    """By name, from the top down. Each is as wide as the whole."""
+    """The rows by name, from the top down. Each is as wide as the whole round."""
     narrow: bool
     left: float
+    """Where the first column on show starts."""
     pitch: float
     shown: range
     """The depths that have a column. Depth 0 is the text's last token."""
     depths: int
     branch: list[Guess]
     """The guesses through the selection. The target's answers and the caches are drawn for these."""
-    chips: Mapping[int, Rect]
-    """By prefix: where its last token is. Those that are folded away are absent."""
-    folded: tuple[list[Guess], list[Guess]]
-    """The leaves above and below the branches that show."""
     card_rows: int
-    """0 where each answer is one token."""
+    """How many tokens each of the target's answers lists. It is 0 where an answer is one token."""
     mask: Rect | None
+    chips: Mapping[int, Rect] = field(default_factory=dict)
+    """Where the last token of each prefix is. Those that are folded away are absent."""
+    leaves_above: list[Guess] = field(default_factory=list)
+    """The leaves that are folded away above the branches on show."""
+    leaves_below: list[Guess] = field(default_factory=list)
 
     def cell(self, row: str, depth: int) -> Rect:
-        band, pad = self.rows[row], 2 if self.pitch < 90 else 5
-        return Rect(
-            self.left + (depth - self.shown.start) * self.pitch + pad, band.y, self.pitch - 2 * pad, band.h
-        )
+        padding = _TIGHT_PADDING if self.pitch < _TIGHT_PITCH else _PADDING
+        x = self.left + (depth - self.shown.start) * self.pitch
+        return self.rows[row]._replace(x=x, w=self.pitch).inset(padding)
 
     def across(self, row: str, first: int, last: int) -> Rect:
-        """From one depth to another, as far as they show."""
-        start, end = self.cell(row, max(first, self.shown.start)), self.cell(row, min(last, self.shown[-1]))
-        return Rect(start.x, start.y, end.right - start.x, start.h)
+        """Joins the cells from one depth to another, as far as they show."""
+        start = self.cell(row, max(first, self.shown.start))
+        end = self.cell(row, min(last, self.shown[-1]))
+        return start._replace(w=end.right - start.x)
+
+    def edge_after(self, columns: int) -> float:
+        """Returns the x at which the first `columns` columns end, as far as they show."""
+        on_show = min(columns, self.shown.stop) - self.shown.start
+        return self.left + max(0, on_show) * self.pitch
 
     def prefix_at(self, depth: int) -> int:
         return prefix_after(self.branch[depth - 1].node) if depth else 0
 
 
-def _leaves(state: RoundState) -> list[Guess]:
-    found, due = [], list(reversed(state.columns[0].guesses))
-    while due:
-        children = state.columns[prefix_after((guess := due.pop()).node)].guesses
-        due += reversed(children)
-        found += [] if children else [guess]
-    return found
-
-
-def _has_cards(header: Header, detail: bool) -> bool:
-    """A server reports no odds."""
-    return not header.server and (detail or header.settings.temperature > 0)
-
-
-def _heights(frame: Frame, narrow: bool, detail: bool) -> dict[str, tuple[float, float]]:
-    """The least and the most that each row takes."""
-    state, header, name = frame.round, frame.replay.header, _NAME * narrow
-    branches = len(_leaves(state)) if state.branches else 1
-    cards, caches = _has_cards(header, detail), max(1, len(state.caches)) * 24
-    return {
-        "above drafting": (name, name),
-        "drafting": (0, 0) if header.draft is None else (14, 18) if state.branches else (26, 46),
-        "guesses": (min(branches, 3) * 26, min(branches, _MOST_BRANCHES) * _BRANCH + 10),
-        "inputs": (14, 18) if state.branches else (max(6, name), 20),
-        "target": (34, 60 if state.branches else 70 if narrow else 110),
-        "outputs": (16 + name, 28 if state.branches else 42),
-        "answers": (2 * CARD_ROW + 6 + 16 * detail, (5 if detail else 2) * CARD_ROW + 6 + 16 * detail)
-        if cards
-        else (28, 40),
-        "extra": (24, 28),
-        "above caches": (2 + name, max(14, name)),
-        "caches": (caches, caches * 1.3),
-    }
-
-
-def height_range(frame: Frame, width: float, detail: bool) -> tuple[float, float]:
-    least, most = zip(*_heights(frame, width < NARROW, detail).values(), strict=True)
-    return sum(least), sum(most)
-
-
 def grid(frame: Frame, rect: Rect, detail: bool) -> Grid:
-    state, header, narrow = frame.round, frame.replay.header, rect.w < NARROW
-    heights = _heights(frame, narrow, detail)
-    least, most = map(sum, zip(*heights.values(), strict=True))
-    stretch, rows = max(0.0, min(1.0, (rect.h - least) / (most - least))), {}
-    y = rect.y + max(0, rect.h - most) / 3
-    for name, (low, high) in heights.items():
-        rows[name] = Rect(rect.x, round(y), rect.w, round(low + stretch * (high - low)))
-        y += rows[name].h
+    state = frame.round
+    narrow = rect.w < NARROW
+    rows = _place_rows(rect, _heights(frame, narrow, detail))
 
-    branch = state.branch_through(frame.selected)
-    deepest = max(guess.depth for guess in state.nodes) if state.branches else len(state.columns) - 1
+    left = rect.x if narrow else rect.x + _GUTTER
+    room = rect.right - left
     mask = None
     if state.branches and not narrow:
         top = rows["drafting"].y
-        mask = Rect(rect.right - _MASK, top, _MASK, rows["answers"].bottom - top)
-    left = rect.x + (0 if narrow else _GUTTER)
-    room = rect.right - left - (_MASK + 12 if mask else 0)
-    # Short drafts keep the spacing of full ones, so that the columns stay put from round to round.
-    usual = header.settings.k if header.draft and (header.settings.tree or not state.branches) else 0
+        mask = Rect(rect.right - _MASK_WIDTH, top, _MASK_WIDTH, rows["answers"].bottom - top)
+        room -= _MASK_WIDTH + _MASK_GAP
+
+    deepest = max(guess.depth for guess in state.nodes) if state.branches else len(state.columns) - 1
+    # The text's last token and the target's own token have a column each, beside the guesses.
     depths = deepest + 2
-    shown, pitch = range(depths), min(_WIDEST, max(_NARROWEST, room / (max(usual, deepest) + 2)))
+    shown = range(depths)
+    usual_depths = max(_usual_length(frame), deepest) + 2
+    pitch = min(_MOST_PITCH, max(_LEAST_PITCH, room / usual_depths))
     if depths * pitch > room + 0.01:
-        left, room = left + _FOLD, room - 2 * _FOLD
-        count = max(3, int(room / (_NARROWEST + 16 * (not narrow))))
-        focus = frame.column.depth if frame.selected <= len(state.nodes) else frame.selected
-        first = max(0, min(focus // (count - 1) * (count - 1), depths - count))
-        shown, pitch = range(first, first + count), room / count
+        left += FOLD_WIDTH
+        room -= 2 * FOLD_WIDTH
+        count = max(_FEWEST_COLUMNS, int(room / (_LEAST_PITCH if narrow else _FOLDED_PITCH)))
+        shown = _columns_around_selection(frame, count, depths)
+        pitch = room / count
 
-    chips: dict[int, Rect] = {}
-    card_rows = int((rows["answers"].h - 6 - 16 * detail) / CARD_ROW) * _has_cards(header, detail)
-    found = Grid(rows, narrow, left, pitch, shown, depths, branch, chips, ([], []), card_rows, mask)
-    _place_chips(found, state, chips)
-    return found
+    card_rows = 0
+    if _has_cards(frame, detail):
+        card_rows = int((rows["answers"].h - _card_height(0, detail)) / CARD_ROW)
+    columns = Grid(
+        rows=rows,
+        narrow=narrow,
+        left=left,
+        pitch=pitch,
+        shown=shown,
+        depths=depths,
+        branch=state.branch_through(frame.selected),
+        card_rows=card_rows,
+        mask=mask,
+    )
+    return _with_chips(columns, state)
 
 
-def _place_chips(found: Grid, state: RoundState, chips: dict[int, Rect]) -> None:
+def height_range(frame: Frame, width: float, detail: bool) -> tuple[float, float]:
+    """Returns the least and the most height that the round can use."""
+    return _total(_heights(frame, width < NARROW, detail))
+
+
+def _total(heights: Mapping[str, _Height]) -> _Height:
+    return _Height(sum(row.least for row in heights.values()), sum(row.most for row in heights.values()))
+
+
+def _heights(frame: Frame, narrow: bool, detail: bool) -> dict[str, _Height]:
+    """Lists the rows from the top down. The inputs and outputs hold the lines to and from the target."""
+    state = frame.round
+    name = NAME_ROW if narrow else 0
+    leaves = len(_leaves(state)) if state.branches else 1
+    caches = max(1, len(state.caches)) * CACHE_ROW
+    heights = {
+        "above drafting": _Height(least=name, most=name),
+        "drafting": _Height(least=26, most=46),
+        "guesses": _Height(
+            least=min(leaves, _FEWEST_LEAVES) * _LEAST_LEAF_ROW,
+            most=min(leaves, _MOST_LEAVES) * _MOST_LEAF_ROW + _LEAVES_SLACK,
+        ),
+        "inputs": _Height(least=max(6, name), most=20),
+        "target": _Height(least=34, most=70 if narrow else 110),
+        "outputs": _Height(least=16 + name, most=42),
+        "answers": _Height(least=28, most=40),
+        "extra": _Height(least=24, most=28),
+        "above caches": _Height(least=2 + name, most=max(14, name)),
+        "caches": _Height(least=caches, most=caches * 1.3),
+    }
+    if state.branches:
+        # A tree needs the height for its branches.
+        heights["drafting"] = _Height(least=14, most=18)
+        heights["inputs"] = _Height(least=14, most=18)
+        heights["target"] = heights["target"]._replace(most=60)
+        heights["outputs"] = heights["outputs"]._replace(most=28)
+    if frame.replay.header.draft is None:
+        heights["drafting"] = _Height(least=0, most=0)
+    if _has_cards(frame, detail):
+        most_rows = _MOST_CARD_ROWS if detail else _FEW_CARD_ROWS
+        heights["answers"] = _Height(_card_height(_FEW_CARD_ROWS, detail), _card_height(most_rows, detail))
+    return heights
+
+
+def _has_cards(frame: Frame, detail: bool) -> bool:
+    header = frame.replay.header
+    return header.reports.probabilities and (detail or header.settings.temperature > 0)
+
+
+def _card_height(rows: int, detail: bool) -> int:
+    height = rows * CARD_ROW + 2 * CARD_PADDING
+    return height + CARD_PREFIX if detail else height
+
+
+def _place_rows(rect: Rect, heights: Mapping[str, _Height]) -> dict[str, Rect]:
+    """Every row stretches the same share of the way from its least height to its most."""
+    least, most = _total(heights)
+    stretch = max(0.0, min(1.0, (rect.h - least) / (most - least)))
+    y = rect.y + max(0, rect.h - most) / _SPARE_ABOVE
+    rows = {}
+    for name, row in heights.items():
+        height = round(row.least + stretch * (row.most - row.least))
+        rows[name] = Rect(rect.x, round(y), rect.w, height)
+        y += height
+    return rows
+
+
+def _usual_length(frame: Frame) -> int:
+    """A short draft keeps the spacing of a full one, so that the columns stay put from round to round."""
+    header = frame.replay.header
+    if header.draft and (header.settings.tree or not frame.round.branches):
+        return header.settings.k
+    return 0
+
+
+def _columns_around_selection(frame: Frame, count: int, depths: int) -> range:
+    """The columns turn a page at a time, and each page repeats the last column of the one before."""
+    drafted = frame.selected <= len(frame.round.nodes)
+    focus = frame.column.depth if drafted else frame.selected
+    page = count - 1
+    first = max(0, min(focus // page * page, depths - count))
+    return range(first, first + count)
+
+
+def _leaves(state: RoundState) -> list[Guess]:
+    """Lists the guesses that have no children, from the top of the tree's picture down."""
+    leaves = []
+    unvisited = list(reversed(state.columns[0].guesses))
+    while unvisited:
+        guess = unvisited.pop()
+        children = state.columns[prefix_after(guess.node)].guesses
+        if children:
+            unvisited += reversed(children)
+        else:
+            leaves.append(guess)
+    return leaves
+
+
+def _with_chips(columns: Grid, state: RoundState) -> Grid:
     """A leaf has a row to itself, and a parent is midway between its children."""
-    band, leaves = found.rows["guesses"], _leaves(state)
-    count = max(1, min(len(leaves), int(band.h / 26)))
-    at = leaves.index(found.branch[-1]) if leaves else 0
-    first = max(0, min(at - count // 2, len(leaves) - count))
-    found.folded[0].extend(leaves[:first])
-    found.folded[1].extend(leaves[first + count :])
-    step = band.h / count
-    height = min(step - 3, 34) if state.branches else band.h
-    middles: dict[int, list[float]] = {0: [] if leaves else [band.y + band.h / 2]}
+    band = columns.rows["guesses"]
+    leaves = _leaves(state)
+    count = max(1, min(len(leaves), int(band.h / _LEAST_LEAF_ROW)))
+    selected = leaves.index(columns.branch[-1]) if leaves else 0
+    first = max(0, min(selected - count // 2, len(leaves) - count))
+    row_height = band.h / count
+
+    # For each prefix, the heights that its chip is centred between.
+    levels: dict[int, list[float]] = {}
     for row, leaf in enumerate(leaves[first : first + count]):
-        middles[prefix_after(leaf.node)] = [band.y + (row + 0.5) * step]
-    for prefix in sorted(range(len(state.nodes) + 1), reverse=True):
-        if not (ys := middles.get(prefix)):
+        levels[prefix_after(leaf.node)] = [band.y + (row + 0.5) * row_height]
+    if not leaves:
+        levels[0] = [band.centre_y]
+
+    chips = {}
+    # A child has a higher index than its parent, so it is placed first.
+    for prefix in reversed(range(len(state.nodes) + 1)):
+        if prefix not in levels:
             continue
-        middle, depth = (min(ys) + max(ys)) / 2, state.columns[prefix].depth
+        level = (min(levels[prefix]) + max(levels[prefix])) / 2
         if prefix:
-            middles.setdefault(state.nodes[prefix - 1].follows, []).append(middle)
-        if depth in found.shown:
-            cell = found.cell("guesses", depth).inset(found.pitch / 10 * state.branches)
-            chips[prefix] = Rect(cell.x, middle - height / 2, cell.w, height)
+            levels.setdefault(state.nodes[prefix - 1].follows, []).append(level)
+        depth = state.columns[prefix].depth
+        if depth in columns.shown:
+            chip = columns.cell("guesses", depth)
+            if state.branches:
+                height = min(row_height - _LEAF_GAP, _TALLEST_CHIP)
+                chip = chip.inset(columns.pitch * _EDGE_SHARE)._replace(h=height)
+            chips[prefix] = chip._replace(y=level - chip.h / 2)
+    return replace(columns, chips=chips, leaves_above=leaves[:first], leaves_below=leaves[first + count :])

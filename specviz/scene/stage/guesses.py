@@ -1,0 +1,127 @@
+"""The row of guesses: a chain or a tree of chips after the text's last token."""
+
+from specviz.replay.frame import Frame
+from specviz.replay.prose.wording import visible
+from specviz.replay.replay import PROMPT, Place, prefix_after
+from specviz.replay.rounds import Guess
+from specviz.scene.core.canvas import Canvas, Rect
+from specviz.scene.core.colours import FATE_NAMES, MARKS
+from specviz.scene.stage.drafting import SLIDING, Sources
+from specviz.scene.stage.grid import FOLD_WIDTH, Grid
+from specviz.scene.stage.parts import CHIP_RADIUS, DIM_WEIGHT, chip, current_phase
+from specviz.trace.events import Drafted
+
+_EMERGING = (0.7, 1)
+_CHANGING = (0, 0.4)
+_LEFT_FOLD_WIDTH, _RIGHT_FOLD_WIDTH = 44, 42
+_LEAF_FOLD_WIDTH, _LEAF_FOLD_HEIGHT = 80, 15
+
+
+def guesses_scene(canvas: Canvas, grid: Grid, frame: Frame, sources: Sources) -> None:
+    state = frame.round
+    shown = [guess for guess in state.nodes if prefix_after(guess.node) in grid.chips]
+    if state.branches:
+        _edges(canvas, grid, frame, shown)
+    else:
+        _empty_slots(canvas, grid, frame)
+    if 0 in grid.chips:
+        _last_token(canvas, grid, frame)
+    fresh = set()
+    if isinstance(frame.event, Drafted) and not frame.looking_back:
+        fresh = {node.id for node in frame.event.nodes}
+    for guess in shown:
+        _guess(canvas, grid, frame, guess, sources, guess.node in fresh)
+    _folds(canvas, grid, frame)
+
+
+def _empty_slots(canvas: Canvas, grid: Grid, frame: Frame) -> None:
+    """Outlines the places of the guesses that are yet to come."""
+    for depth in grid.shown:
+        if len(frame.round.nodes) < depth < grid.depths - 1:
+            slot = grid.cell("guesses", depth)
+            canvas.box(f"guesses/slot/{depth}", slot, line="line", radius=CHIP_RADIUS, when=SLIDING)
+
+
+def _edges(canvas: Canvas, grid: Grid, frame: Frame, guesses: list[Guess]) -> None:
+    on_branch = {guess.node for guess in grid.branch}
+    for guess in guesses:
+        if guess.follows not in grid.chips:
+            continue
+        parent = grid.chips[guess.follows]
+        child = grid.chips[prefix_after(guess.node)]
+        canvas.link(
+            f"guesses/{frame.round.index}/edge/{guess.node}",
+            (parent.right, parent.centre_y),
+            (child.x, child.centre_y),
+            "line" if guess.token.fate == "unjudged" else guess.token.fate,
+            "hh",
+            weight=3 if guess.node in on_branch else DIM_WEIGHT,
+        )
+
+
+def _last_token(canvas: Canvas, grid: Grid, frame: Frame) -> None:
+    state, replay = frame.round, frame.replay
+    label = "the prompt" if state.last_token == PROMPT else visible(replay.label(state.last_token))
+    source = None
+    if state.index:
+        # It was the target's own token of the round before, so it comes from that token's place.
+        depth = replay.rounds[state.index].tokens_before - replay.rounds[state.index - 1].tokens_before
+        source = grid.cell("answers", min(depth, grid.shown[-1]))._replace(h=grid.chips[0].h)
+    key = f"guesses/{state.index or 0}/last"
+    tip = f"The text so far ends with: {label}"
+    chip(canvas, key, grid.chips[0], label, role="", lit=False, source=source, when=(0, 0.3), tip=tip)
+
+
+def _guess(canvas: Canvas, grid: Grid, frame: Frame, guess: Guess, sources: Sources, fresh: bool) -> None:
+    state, phase = frame.round, current_phase(frame)
+    fate = guess.token.fate
+    in_focus = guess is frame.column.lead and (phase == "judge" or frame.chosen)
+    committing = phase == "commit" and fate == "accepted"
+    label = visible(frame.replay.label(guess.token.id))
+    tip = f"Guess {guess.node + 1}: {label} ({FATE_NAMES[fate]})"
+    place = guess.token.place
+    if state.branches and guess.evidence:
+        label = f"{MARKS[fate]} {label}"
+    elif state.branches:
+        # It has no verdict to show, so a click selects the branch that goes through it.
+        place = Place(place.round, prefix_after(guess.node))
+    chip(
+        canvas,
+        f"guesses/{state.index}/{guess.node}",
+        grid.chips[prefix_after(guess.node)],
+        label,
+        role=fate,
+        lit=fresh or in_focus or committing or phase == "verify",
+        place=place,
+        tip=tip,
+        source=sources.get(guess.node) if fresh else None,
+        when=_EMERGING if fresh else _CHANGING,
+    )
+
+
+def _folds(canvas: Canvas, grid: Grid, frame: Frame) -> None:
+    """Counts what is folded away on each side. A click on a count selects the nearest of those."""
+    band = grid.rows["guesses"]
+
+    def fold(side: str, rect: Rect, text: str, prefix: int) -> None:
+        place = None if frame.round.index is None else Place(frame.round.index, prefix)
+        tip = "Click, or press Ctrl+← or Ctrl+→"
+        key = f"guesses/fold/{side}"
+        canvas.text(key, rect, text, "muted", 13, bold=True, smallest=10, place=place, tip=tip)
+
+    before = grid.shown.start
+    if before:
+        rect = band._replace(x=grid.left - FOLD_WIDTH, w=_LEFT_FOLD_WIDTH)
+        fold("left", rect, f"‹ {before}", grid.prefix_at(min(before - 1, len(grid.branch))))
+    after = grid.depths - 1 - grid.shown.stop
+    if after > 0:
+        rect = grid.cell("guesses", grid.shown.stop).left_part(_RIGHT_FOLD_WIDTH)
+        fold("right", rect, f"{after} ›", grid.prefix_at(min(grid.shown[-1], len(grid.branch))))
+
+    x = grid.cell("guesses", grid.shown[-1]).right - _LEAF_FOLD_WIDTH
+    if grid.leaves_above:
+        rect = Rect(x, band.y - _LEAF_FOLD_HEIGHT, _LEAF_FOLD_WIDTH, _LEAF_FOLD_HEIGHT)
+        fold("up", rect, f"↑ {len(grid.leaves_above)} more", prefix_after(grid.leaves_above[-1].node))
+    if grid.leaves_below:
+        rect = Rect(x, band.bottom - 1, _LEAF_FOLD_WIDTH, _LEAF_FOLD_HEIGHT)
+        fold("down", rect, f"↓ {len(grid.leaves_below)} more", prefix_after(grid.leaves_below[0].node))
