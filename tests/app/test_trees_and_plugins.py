@@ -37,7 +37,10 @@ def test_a_plugin_is_loaded_and_reloaded_without_the_models(
     path, guessed = tmp_path / "fixed.py", []
     for token, paths in ((7, [path]), (8, None)):
         path.write_text(SOURCE.format(token), encoding="utf-8")
-        window.load_plugins(paths)
+        if paths:
+            window.commands.load_plugins(paths)
+        else:
+            window.commands.reload_plugins()
         go_live(draft="fixed", parameters={"count": 2})
         events = finished(qtbot, window).events
         guessed.append([event.nodes[0].token for event in events[:3] if isinstance(event, Drafted)])

@@ -17,12 +17,13 @@ from specviz_app.ui.transport import add_action
 from specviz_resources import FIRST_RECORDING, HEAD_RECORDING, SAMPLED_RECORDING, TREE_RECORDING
 
 RUNS = f"specviz runs, comparisons and sweeps (*{SUFFIX})"
+_PROMPT_CHARACTERS, _NAME_CHARACTERS = 32, 60
 
 
 class FileMenu(QObject):
     failed = Signal(str)
     window_needed = Signal(object)
-    """The path of a file that should open in a window of its own."""
+    """Gives the path of a file that should open in a window of its own."""
 
     def __init__(
         self,
@@ -34,7 +35,8 @@ class FileMenu(QObject):
     ) -> None:
         super().__init__(window)
         self.folder = ""
-        self._storage, self._window, self._show = storage, window, show
+        self._window = window
+        self._show = show
         add_action(menu, "&Open…", self._ask_for_runs, "Ctrl+O")
         self.recent = menu.addMenu("&Recent runs")
         self.sweeps = menu.addMenu("Recent s&weeps")
@@ -71,8 +73,9 @@ class FileMenu(QObject):
         )
         if not name:
             return None
-        path, suffix = Path(name), Path(suggestion).suffix
-        # The dialog asked about overwriting this name, and no other.
+        path = Path(name)
+        suffix = Path(suggestion).suffix
+        # Add the suffix, unless that names an existing file: the dialog did not ask about overwriting it.
         if not path.suffix and not path.with_suffix(suffix).exists():
             path = path.with_suffix(suffix)
         return self._visited(path)
@@ -92,12 +95,14 @@ class FileMenu(QObject):
     ) -> None:
         menu.clear()
         for path in paths():
+            # An autosave's name starts with the day and the time, such as "2026-01-31 09.15.00".
             day, time, _ = path.stem.split(" ", 2)
+            hour_and_minute = time[:5].replace(".", ":")
             try:
                 about = visible(summary(path), spaces=False)
             except SpecvizError:
                 about = "(damaged)"
-            text = f"{day}  {time[:5].replace('.', ':')}   {about}"
+            text = f"{day}  {hour_and_minute}   {about}"
             add_action(menu, text.replace("&", "&&"), partial(self.open, [path]))
         if menu.isEmpty():
             menu.addAction(f"Every {noun} is saved here").setEnabled(False)
@@ -105,12 +110,12 @@ class FileMenu(QObject):
 
 def _run_summary(path: Path) -> str:
     header, compared = first_header(path)
-    what = "side by side" if compared else lane_title(header.settings)[:60]
-    return f"“{header.settings.prompt[:32]}”  {what}"
+    what = "side by side" if compared else lane_title(header.settings)[:_NAME_CHARACTERS]
+    return f"“{header.settings.prompt[:_PROMPT_CHARACTERS]}”  {what}"
 
 
 def _sweep_summary(path: Path) -> str:
-    from specviz.sweep.document import read_sweep
+    from specviz.sweep.files.saved import read_sweep
 
     results = read_sweep(path, only_plan=True)
-    return f"{short_name(results.settings.target)[:60]}, {counted(results.planned, 'prompt')}"
+    return f"{short_name(results.settings.target)[:_NAME_CHARACTERS]}, {counted(results.planned, 'prompt')}"

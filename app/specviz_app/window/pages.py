@@ -46,7 +46,8 @@ class Pages(QStackedWidget):
         super().__init__()
         self.built: dict[str, Page] = {}
         self._makers = makers
-        self._theme, self._presenting = Theme(), False
+        self._theme = Theme()
+        self._presenting = False
         self.tabs = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
         self.tabs.setObjectName("tabs")
         self.tabs.setAccessibleName("Pages")
@@ -62,8 +63,10 @@ class Pages(QStackedWidget):
         return list(self._makers)
 
     def page(self, name: str) -> Page:
+        """Returns a page without showing it. It is built if it does not exist yet."""
         if name not in self.built:
-            page = self.built[name] = self._makers[name]()
+            page = self._makers[name]()
+            self.built[name] = page
             page.setAccessibleName(page.accessibleName() or name)
             page.set_theme(self._theme)
             page.set_presenting(self._presenting)

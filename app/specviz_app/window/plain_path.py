@@ -26,7 +26,7 @@ _RESTART = "The GPU works again only after specviz restarts, which closes its wi
 
 class PlainPath(QObject):
     restart_needed = Signal(object)
-    """A `Retry`, for a new process to carry out."""
+    """Gives a `Retry`, for a new process to carry out."""
 
     def __init__(self, window: "Window") -> None:
         super().__init__(window)
@@ -59,7 +59,7 @@ class PlainPath(QObject):
             sentences.append(_RESTART)
         verb = "Restart" if restart else "Try again"
         where = "on the CPU" if to_cpu else "on the plain path"
-        # Of other work, such as an audit, only its page knows how to begin.
+        # Other work, such as an audit, can only be started again from its own page.
         lanes = () if start.work else start.lanes
         banner = self._window.banner
         banner.show_error(" ".join(filter(None, sentences)))
@@ -85,7 +85,9 @@ class PlainPath(QObject):
         from specviz_app.window.restart import Retry
 
         def changed(settings: Settings) -> Settings:
-            return replace(settings, device="cpu", stock=False) if to_cpu else replace(settings, stock=True)
+            if to_cpu:
+                return replace(settings, device="cpu", stock=False)
+            return replace(settings, stock=True)
 
         plan = None
         if sweep:
@@ -95,7 +97,8 @@ class PlainPath(QObject):
                 lanes={name: changed(lane) for name, lane in sweep.lanes.items()},
                 prompts=tuple(sweep.prompts),
             )
-        retry = Retry(changed(self._window.form.settings(strict=False)), [*map(changed, lanes)], plan)
+        form = changed(self._window.form.settings(strict=False))
+        retry = Retry(form, [changed(lane) for lane in lanes], plan)
         if restart:
             self.restart_needed.emit(retry)
         else:

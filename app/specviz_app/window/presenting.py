@@ -1,29 +1,18 @@
-"""Presenting: full screen, without the controls, and with only the chosen views, as large as they fit."""
+"""Presenting: full screen, without the controls, and with only the chosen panels."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMainWindow, QMenu, QWidget
 
+from specviz.scene.panels import CHOICES
 from specviz_app.ui.transport import add_action
 
-VIEWS = {
-    "text": "&Text",
-    "round": "&Round",
-    "probabilities": "&Probabilities",
-    "timeline": "Time&line",
-    "figures": "Acceptance &figures",
-}
 
-
-def room_needed(shown: Collection[str], detail: bool) -> tuple[int, int]:
-    """The width and height in which these views of the stepper fit, at scale 1."""
-    middle = {"round", "probabilities"} & {*shown}
-    width = 1130 if len(middle) == 2 or "figures" in shown else 780 if {*shown} != {"probabilities"} else 640
-    heights = {"text": 86, "timeline": 122, "figures": 26} if detail else {"text": 66, "timeline": 104}
-    return width, 14 + sum(heights.get(view, 0) for view in shown) + (420 if middle else 100)
+def _fill_a_screen(names: Iterable[str]) -> bool:
+    return any(CHOICES[name].stands_alone for name in names)
 
 
 class Presenting(QObject):
@@ -32,7 +21,8 @@ class Presenting(QObject):
     def __init__(self, window: QMainWindow, menu: QMenu, hidden: Collection[str]) -> None:
         super().__init__(window)
         self.on = False
-        self._window, self._was_maximised = window, False
+        self._window = window
+        self._was_maximised = False
         self.curtain = QWidget(window)
         self.curtain.setStyleSheet("background: black")
         self.curtain.hide()
@@ -42,18 +32,26 @@ class Presenting(QObject):
             add_action(menu, "Stop presenting", partial(self.present, False), "Esc"),
             add_action(menu, "&Blank the screen", self._blank, "B", "."),
         ]
-        views = menu.addMenu("&Views in the stepper")
-        self.views: dict[str, QAction] = {}
-        for number, (name, text) in enumerate(VIEWS.items(), 1):
-            action = self.views[name] = add_action(views, text, partial(self._toggled, name), f"Alt+{number}")
-            action.setCheckable(True)
-            action.setChecked(name not in hidden or {*VIEWS} - {*hidden} <= {"figures"})
         for action in self._while_on:
             action.setEnabled(False)
+
+        if not _fill_a_screen(name for name in CHOICES if name not in hidden):
+            hidden = ()
+        submenu = menu.addMenu("&Views in the stepper")
+        self.views: dict[str, QAction] = {}
+        for number, (name, panel) in enumerate(CHOICES.items(), 1):
+            action = add_action(submenu, panel.menu_text, partial(self._toggled, name), f"Alt+{number}")
+            action.setCheckable(True)
+            action.setChecked(name not in hidden)
+            self.views[name] = action
 
     @property
     def shown(self) -> list[str]:
         return [name for name, action in self.views.items() if action.isChecked()]
+
+    @property
+    def hidden(self) -> list[str]:
+        return [name for name, action in self.views.items() if not action.isChecked()]
 
     def present(self, on: bool) -> None:
         if on == self.on:
@@ -77,6 +75,6 @@ class Presenting(QObject):
         self.curtain.raise_()
 
     def _toggled(self, name: str) -> None:
-        if {*self.shown} <= {"figures"}:
+        if not _fill_a_screen(self.shown):
             self.views[name].setChecked(True)
         self.changed.emit()

@@ -21,9 +21,9 @@ class Retry(msgspec.Struct, frozen=True):
 
 
 def start_successor(retry: Retry, variable: str) -> subprocess.Popen[bytes]:
-    """The work goes through its standard input, so the user's opt-ins reach no file that lasts.
+    """Starts a new specviz, with the environment's `variable` set to make it read `retry`.
 
-    The environment's `variable` tells it to read that.
+    The work goes through its standard input, so that the user's opt-ins reach no file that lasts.
     """
     plugins = [f"--plugin={path}" for path in plugin_files()]
     with tempfile.TemporaryFile() as file:

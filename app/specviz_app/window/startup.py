@@ -76,7 +76,10 @@ class Desktop:
         code = self.app.exec()
         for window in self.windows:
             window.shut_down()
-        all(window.dispatcher.worker.wait(_GRACE_MS) for window in self.windows)
+        for window in self.windows:
+            if not window.dispatcher.worker.wait(_GRACE_MS):
+                # One worker is stuck, so waiting for the others would only delay the exit.
+                break
         if self._retry:
             from specviz_app.window.restart import start_successor
 

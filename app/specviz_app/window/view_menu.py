@@ -6,14 +6,19 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QActionGroup, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QMenu
 
-from specviz_app.tabs.step.stepper import Stepper
+from specviz_app.tabs.step.stepper import Stepper, room_needed
 from specviz_app.ui.preferences import Preferences
 from specviz_app.ui.transport import add_action
 from specviz_app.ui.views.theme import Theme
 from specviz_app.window.pages import LANES, STEP, Pages
-from specviz_app.window.presenting import VIEWS, Presenting, room_needed
+from specviz_app.window.presenting import Presenting
 
 _THEMES = {"system": "&System theme", "light": "&Light theme", "dark": "&Dark theme"}
+_PROJECTOR = (1280, 720)
+_PRESENTED_LANES = (1130, 636)
+_LEAST_SCALE, _MOST_SCALE, _MOST_PRESENTED_SCALE = 0.85, 2.0, 4.0
+_SCALE_STEPS = 16
+"""The scale moves in steps of one part in this many, so that a small resize changes no font."""
 
 
 class ViewMenu(QObject):
@@ -23,10 +28,11 @@ class ViewMenu(QObject):
         self, menu: QMenu, window: QMainWindow, pages: Pages, stepper: Stepper, preferences: Preferences
     ) -> None:
         super().__init__(window)
-        self._window, self._pages, self._preferences = window, pages, preferences
-        for index in range(pages.tabs.count()):
-            name = pages.tabs.tabText(index)
-            add_action(menu, name, partial(pages.open, name), f"Ctrl+{index + 1}")
+        self._window = window
+        self._pages = pages
+        self._preferences = preferences
+        for number, name in enumerate(pages.names, 1):
+            add_action(menu, name, partial(pages.open, name), f"Ctrl+{number}")
         menu.addSeparator()
         self.presenting = Presenting(window, menu, preferences.hidden_views)
         self.presenting.changed.connect(self._views_changed)
@@ -51,17 +57,27 @@ class ViewMenu(QObject):
         QGuiApplication.styleHints().colorSchemeChanged.connect(self.changed)
 
     def theme(self) -> Theme:
-        system_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
-        dark = {"light": False, "dark": True}.get(self._preferences.theme, system_dark)
-        width, height, largest = 1280, 720, 2.0
-        if self.presenting.on:
-            largest = 4.0
-            if self._pages.current is self._pages.page(STEP) and self._pages.current.form_fields:
-                width, height = room_needed(self.presenting.shown, self._preferences.detail)
-            elif self._pages.current is self._pages.built.get(LANES):
-                width, height = 1130, 636
+        width, height = self._room_needed()
         fits = min(self._window.width() / width, self._window.height() / height)
-        return Theme(dark, max(0.85, min(largest, int(16 * fits) / 16)), self._preferences.motion)
+        most = _MOST_PRESENTED_SCALE if self.presenting.on else _MOST_SCALE
+        scale = max(_LEAST_SCALE, min(most, int(fits * _SCALE_STEPS) / _SCALE_STEPS))
+        return Theme(self._is_dark(), scale, self._preferences.motion)
+
+    def _is_dark(self) -> bool:
+        if self._preferences.theme in ("light", "dark"):
+            return self._preferences.theme == "dark"
+        return QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+
+    def _room_needed(self) -> tuple[float, float]:
+        """Returns the size of the window in which the page on show fits at scale 1."""
+        page = self._pages.current
+        if self.presenting.on:
+            # The Step tab has no form while it shows the opening race.
+            if page is self._pages.page(STEP) and page.form_fields:
+                return room_needed(self.presenting.shown, self._preferences.detail)
+            if page is self._pages.built.get(LANES):
+                return _PRESENTED_LANES
+        return _PROJECTOR
 
     def choose_theme(self, name: str) -> None:
         self._preferences.theme = name
@@ -73,7 +89,8 @@ class ViewMenu(QObject):
 
     def _toggle_logits(self, stepper: Stepper) -> None:
         """Logits are a detail, so asking for them brings the rest."""
-        stepper.logits.setChecked(not (stepper.logits.isChecked() and self.detail.isChecked()))
+        on_show = stepper.logits.isChecked() and self.detail.isChecked()
+        stepper.logits.setChecked(not on_show)
         if not self.detail.isChecked():
             self.detail.trigger()
 
@@ -82,5 +99,5 @@ class ViewMenu(QObject):
         self.changed.emit()
 
     def _views_changed(self) -> None:
-        self._preferences.hidden_views = [view for view in VIEWS if view not in self.presenting.shown]
+        self._preferences.hidden_views = self.presenting.hidden
         self.changed.emit()

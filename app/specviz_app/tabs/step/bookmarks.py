@@ -12,14 +12,16 @@ _DEFAULTS = msgspec.structs.asdict(Settings(target="", draft="", prompt=""))
 
 
 def _digest(header: Header) -> str:
-    """Of the settings that differ from their defaults, so that a setting added later changes no digest."""
-    chosen = {name: v for name, v in msgspec.structs.asdict(header.settings).items() if v != _DEFAULTS[name]}
+    """Hashes only the settings that differ from their defaults, so that a new setting changes no digest."""
+    settings = msgspec.structs.asdict(header.settings)
+    chosen = {name: value for name, value in settings.items() if value != _DEFAULTS[name]}
     return blake2b(msgspec.json.encode(chosen, order="sorted"), digest_size=8).hexdigest()
 
 
 class Bookmarks:
     def __init__(self, marks: dict[str, list[int]], save: Callable[[], None]) -> None:
-        self._marks, self._save = marks, save
+        self._marks = marks
+        self._save = save
         self._latest: tuple[Header, str] | None = None
 
     def of(self, header: Header) -> list[int]:

@@ -29,7 +29,10 @@ _FASTER = (
 class Notices(QObject):
     def __init__(self, page: Page, source: RunSource, form: SetupForm, banner: Banner) -> None:
         super().__init__(page)
-        self._page, self._source, self._form, self._banner = page, source, form, banner
+        self._page = page
+        self._source = source
+        self._form = form
+        self._banner = banner
         self._theme = Theme()
         self.costs: CostsDialog | None = None
         self.details: DetailsDialog | None = None
@@ -49,16 +52,16 @@ class Notices(QObject):
         self._banner.add_offer("Compare the two", compare)
 
     def _offer_dtype(self) -> None:
-        """Once, and not to one who has chosen."""
+        """Offers a faster dtype once, unless the user has chosen a dtype."""
         feed = self._source.feed
-        if feed and feed.settings and feed.settings.dtype == "auto" and not self._offered:
-            faster = feed.replay.header.target.faster_dtype
-            if faster:
-                self._offered = True
-                self._banner.show_note(_FASTER.format(faster))
-                self._banner.add_offer(
-                    f"Run in {faster}", partial(self._use, replace(feed.settings, dtype=faster))
-                )
+        if self._offered or not (feed and feed.settings) or feed.settings.dtype != "auto":
+            return
+        faster = feed.replay.header.target.faster_dtype
+        if faster:
+            self._offered = True
+            settings = replace(feed.settings, dtype=faster)
+            self._banner.show_note(_FASTER.format(faster))
+            self._banner.add_offer(f"Run in {faster}", partial(self._use, settings))
 
     def _use(self, settings: Settings) -> None:
         self._form.options.dtype.setCurrentText(settings.dtype)
@@ -66,9 +69,9 @@ class Notices(QObject):
 
     def _check_prompt(self) -> None:
         feed = self._source.feed
-        # A line of spaces alone is code's indent, which is meant.
         if feed and feed.settings and not feed.replay.header.chat:
             last_line = feed.settings.prompt.rpartition("\n")[2]
+            # A line of nothing but spaces is an indent in code, and is no mistake.
             if last_line.endswith(" ") and last_line.strip():
                 self._banner.show_warning(_LAST_SPACE)
                 self._banner.add_offer("Trim it and run again", partial(self._trim, feed.settings))

@@ -16,25 +16,30 @@ from specviz_app.worker.feed import Feed
 from specviz_resources import FIRST_PLAIN, FIRST_RECORDING
 
 _TO_READ_MS = 1200
+"""The race waits this long, so that its heading can be read first."""
 
 
 class Opening(QWidget):
     def __init__(self, race: Comparison) -> None:
         super().__init__()
-        self.race, self._theme = race, Theme()
+        self.race = race
+        self._theme = Theme()
         self.view = SceneView("A race between plain and speculative decoding", "window")
         self.view.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setFocusProxy(self.view)
-        texts = ("Show me how  →", "Lessons", "Run my own prompt", "Race again")
-        self.how, self.lessons, self.own, self.again = buttons = [QPushButton(text) for text in texts]
+        self.how = QPushButton("Show me how  →")
+        self.lessons = QPushButton("Lessons")
+        self.own = QPushButton("Run my own prompt")
+        self.again = QPushButton("Race again")
         self.how.setProperty("primary", True)
-        row, column = QHBoxLayout(), QVBoxLayout(self)
+        row = QHBoxLayout()
         row.addStretch(1)
-        for button in buttons:
+        for button in (self.how, self.lessons, self.own, self.again):
             button.setProperty("large", True)
             row.addWidget(button)
         row.addStretch(1)
         row.setSpacing(14)
+        column = QVBoxLayout(self)
         column.setContentsMargins(22, 14, 22, 18)
         column.addWidget(self.view, 1)
         column.addLayout(row)
@@ -67,12 +72,12 @@ class Opening(QWidget):
         self.race.pause()
 
     def _refresh(self) -> None:
-        if self.race.feeds:
-            (plain, drafted), now = self.race.lanes(), self.race.at.at
-            move, words = Move(int(self.race.playing), self.race.beat), narrate_opening(plain, drafted)
-            self.view.show_scene(
-                lambda canvas, rect: opening_scene(canvas, rect, plain, drafted, now),
-                self._theme,
-                move,
-                words,
-            )
+        if not self.race.feeds:
+            return
+        plain, drafted = self.race.lanes()
+        now = self.race.at.at
+        move = Move(direction=1 if self.race.playing else 0, seconds=self.race.beat)
+        words = narrate_opening(plain, drafted)
+        self.view.show_scene(
+            lambda canvas, rect: opening_scene(canvas, rect, plain, drafted, now), self._theme, move, words
+        )

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QVBoxLayout
 from specviz.replay.frame import Frame
 from specviz.replay.prose.wording import describe_run, visible
 from specviz.scene.core.motion import natural_seconds
+from specviz.scene.panels import panels_shown
 from specviz.scene.text import written
 from specviz.trace.comparisons import read_any
 from specviz.trace.header import RawTrace
@@ -27,7 +28,8 @@ from specviz_app.ui.views.transition import JUMP, Move
 
 _FIELDS = frozenset({"target", "draft", "k", "tree", "rule", "temperature", "prompt", "transport", "detail"})
 _BACK = 0.6
-"""A step back is quicker than one forwards."""
+"""A step back takes this share of the time of a step forwards."""
+_PROMPT_CHARACTERS = 60
 
 
 class StepPage(Page):
@@ -35,10 +37,15 @@ class StepPage(Page):
 
     def __init__(self, host: Host, source: RunSource, bookmarks: Bookmarks, race: Comparison) -> None:
         super().__init__(host)
-        self._source, self._playback, self._bookmarks = source, source.playback, bookmarks
-        self.opening, self.stepper, self.status = Opening(race), Stepper(), StatusBar()
+        self._source = source
+        self._playback = source.playback
+        self._bookmarks = bookmarks
+        self.opening = Opening(race)
+        self.stepper = Stepper()
+        self.status = StatusBar()
         self._views: Collection[str] = ()
-        self._detail = self._presenting = False
+        self._detail = False
+        self._presenting = False
         self._shown: Frame | None = None
         self.setFocusProxy(self.stepper.stage)
         column = QVBoxLayout(self)
@@ -58,30 +65,44 @@ class StepPage(Page):
         self.opening.own.clicked.connect(partial(self.show_opening, False))
 
     @property
+    def _stepping(self) -> bool:
+        """Whether the stepper is on show, in place of the opening race."""
+        return self.opening.isHidden()
+
+    @property
+    def _source_is_live(self) -> bool:
+        """Whether the run was started in this window. One from a file is not live."""
+        return bool(self._source.feed and self._source.feed.settings)
+
+    @property
     def form_fields(self) -> frozenset[str]:
-        return _FIELDS if self.opening.isHidden() else frozenset()
+        return _FIELDS if self._stepping else frozenset()
 
     @property
     def moving(self) -> bool:
         return self._playback.moving
 
     def title(self) -> str:
-        feed, path = self._source.feed, self._source.path
-        if not self.opening.isHidden():
+        if not self._stepping:
             return "Welcome"
-        return path.name if path else "Live run" if feed and feed.settings else super().title()
+        if self._source.path:
+            return self._source.path.name
+        return "Live run" if self._source_is_live else super().title()
 
     def summary(self) -> str:
-        if (replay := self._playback.replay) is None:
+        if self._playback.replay is None:
             return ""
-        settings = replay.header.settings
-        prompt = visible(settings.prompt[:60], spaces=False) + "…" * (len(settings.prompt) > 60)
-        return f"“{prompt}”  ·  {describe_run(replay.header)}" + f" · {draft_shape(settings)}" * bool(
-            replay.header.draft
-        )
+        header = self._playback.replay.header
+        prompt = visible(header.settings.prompt[:_PROMPT_CHARACTERS], spaces=False)
+        if len(header.settings.prompt) > _PROMPT_CHARACTERS:
+            prompt += "…"
+        summary = f"“{prompt}”  ·  {describe_run(header)}"
+        if header.draft:
+            summary += f" · {draft_shape(header.settings)}"
+        return summary
 
     def frame(self) -> Frame | None:
-        return self._playback.frame() if self.opening.isHidden() else None
+        return self._playback.frame() if self._stepping else None
 
     def own_file(self) -> Path | None:
         return self._source.path
@@ -90,24 +111,31 @@ class StepPage(Page):
         self._source.save(path)
 
     def left_off(self) -> LeftOff | None:
-        if not self.opening.isHidden():
+        if not self._stepping:
             return None
-        path, lane = self._source.feed.file if self._source.feed and self._source.feed.file else ("", 0)
+        feed = self._source.feed
+        path, lane = feed.file if feed and feed.file else ("", 0)
         return LeftOff(str(path), lane, self._playback.cursor)
 
     def resume(self, place: LeftOff) -> None:
-        if place.path:
-            content = read_any(path := Path(place.path))
-            runs = [content] if isinstance(content, RawTrace) else content[place.index : place.index + 1]
-            if runs and isinstance(runs[0], RawTrace):
-                self._source.open(path, runs[0], None if isinstance(content, RawTrace) else place.index)
-                self._playback.jump(place.step)
+        if not place.path:
+            return
+        path = Path(place.path)
+        content = read_any(path)
+        if isinstance(content, RawTrace):
+            self._source.open(path, content)
+        elif 0 <= place.index < len(content) and isinstance(lane := content[place.index], RawTrace):
+            self._source.open(path, lane, place.index)
+        else:
+            return
+        self._playback.jump(place.step)
 
     def commands(self) -> Mapping[str, Callable[[], object]]:
-        if not self.opening.isHidden():
+        if not self._stepping:
             race = self.opening.race
             return {"step": self._to_first_round, "play": race.toggle_play, "end": race.to_end}
-        playback, marks = self._playback, self._marks()
+        playback = self._playback
+        marks = self._marks()
         commands: dict[str, Callable[[], object]] = {
             "end": playback.to_end,
             "play": playback.toggle_play,
@@ -117,10 +145,13 @@ class StepPage(Page):
             "copy": self._copy,
         }
         if playback.can_advance:
-            commands |= {"step": playback.step, "round": playback.next_round}
-            commands |= {"rejection": playback.next_rejection, "run": playback.run}
+            commands["step"] = playback.step
+            commands["round"] = playback.next_round
+            commands["rejection"] = playback.next_rejection
+            commands["run"] = playback.run
         if playback.cursor:
-            commands |= {"back": playback.back, "round back": playback.previous_round}
+            commands["back"] = playback.back
+            commands["round back"] = playback.previous_round
             commands["start"] = playback.to_start
         if playback.live or self.moving:
             commands["stop"] = self._source.stop
@@ -152,32 +183,47 @@ class StepPage(Page):
         self._arrange()
 
     def show_opening(self, on: bool = True) -> None:
-        if on == self.opening.isHidden():
-            self._playback.pause()
-            self.opening.setVisible(on)
-            self.setFocusProxy(self.opening if on else self.stepper.stage)
-            self._arrange()
-            self.setFocus()
-            self.rearranged.emit()
+        if on != self._stepping:
+            # It is already as asked.
+            return
+        self._playback.pause()
+        self.opening.setVisible(on)
+        self.setFocusProxy(self.opening if on else self.stepper.stage)
+        self._arrange()
+        self.setFocus()
+        self.rearranged.emit()
 
     def refresh(self) -> None:
-        playback, feed = self._playback, self._source.feed
-        if self.opening.isHidden() and (frame := playback.frame()):
-            source = (
-                "Recording" if not (feed and feed.settings) else "Computing…" if playback.waiting else "Live"
-            )
-            caption = f"{source} · {self.summary()}" if self._presenting else source
-            move, self._shown = self._move(frame), frame
-            self.stepper.timeline.plot.bookmarks = self._marks()
-            self.stepper.what_if.setEnabled(frame.round.index is not None)
-            pace = pace_text(playback.slowed) if playback.playing else ""
-            self.stepper.show_frame(frame, self.theme, move, caption, pace, in_turns=playback.running)
-            if not self.status.isHidden():
-                self.status.show_frame(frame, self.theme)
+        frame = self.frame()
+        if frame:
+            self._show_frame(frame)
         self.commands_changed.emit()
 
+    def _show_frame(self, frame: Frame) -> None:
+        playback = self._playback
+        move = self._move(frame)
+        self._shown = frame
+        self.stepper.timeline.plot.bookmarks = self._marks()
+        self.stepper.what_if.setEnabled(frame.round.index is not None)
+        pace = pace_text(playback.slowed) if playback.playing else ""
+        self.stepper.show_frame(frame, self.theme, move, self._caption(), pace, in_turns=playback.running)
+        if not self.status.isHidden():
+            self.status.show_frame(frame, self.theme)
+
+    def _caption(self) -> str:
+        if not self._source_is_live:
+            source = "Recording"
+        elif self._playback.waiting:
+            source = "Computing…"
+        else:
+            source = "Live"
+        # Presenting hides the form, which otherwise says what the run is.
+        return f"{source} · {self.summary()}" if self._presenting else source
+
     def _move(self, frame: Frame) -> Move | None:
-        before, playback = self._shown, self._playback
+        """Says how to get from the frame on show to this one. None lets the current transition go on."""
+        before = self._shown
+        playback = self._playback
         if before is None or before.replay is not frame.replay or playback.running:
             return JUMP
         match frame.cursor - before.cursor:
@@ -187,30 +233,31 @@ class StepPage(Page):
                 return Move(-1, _BACK * natural_seconds(before.event))
             case 1 if playback.playing:
                 # In true time a pass is on the move for as long as it took.
-                true = playback.slowed and frame.round.phase in ("draft", "verify")
-                return Move(1, playback.beat if true else min(playback.beat, natural_seconds(frame.event)))
+                if playback.slowed and frame.round.phase in ("draft", "verify"):
+                    return Move(1, playback.beat)
+                return Move(1, min(playback.beat, natural_seconds(frame.event)))
             case 1:
                 return Move(1, natural_seconds(frame.event))
         return JUMP
 
     def _arrange(self) -> None:
-        stepping = self.opening.isHidden()
-        self.stepper.setVisible(stepping)
+        self.stepper.setVisible(self._stepping)
         self.stepper.arrange(self._views, detail=self._detail, controls=not self._presenting)
-        self.status.setVisible(stepping and self._detail and "figures" in self._views)
+        self.status.setVisible(self._stepping and "figures" in panels_shown(self._views, detail=self._detail))
         self.refresh()
 
     def _to_first_round(self) -> None:
         self.host.attempt(self._source.open_example)
         if replay := self._playback.replay:
             self._playback.jump(replay.rounds[0].start)
+            # The stage must have its final size first, since a resize would cut the transition short.
             QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
             self._playback.step()
 
     def _copy(self) -> None:
-        """What is selected in the text, or else all of it so far."""
+        """Copies what is selected in the text, or else all of the text so far."""
         text = self.stepper.text.text
-        if text.isVisible() and text.textCursor().hasSelection():
+        if text.isVisible() and text.selection:
             text.copy()
         elif frame := self._shown:
             pieces = (token.piece or "" for token in frame.replay.tokens[: written(frame)])

@@ -9,19 +9,23 @@ from specviz_app.ui.pacer import Appetite, Pacer, slowdown
 from specviz_app.worker.messages import UNPACED
 
 _LOOKAHEAD = 3
-_SLOWED_PASS, _OTHER_STEPS = 2.2, 0.9
-"""In true time: the seconds for a target pass, roughly; and for a step that is no pass of a round."""
+_SLOWED_PASS = 2.2
+"""In true time, a pass of the target is slowed to about this many seconds."""
+_OTHER_STEPS = 0.9
+"""In true time, a step that is not a pass lasts this many seconds."""
+_TARGET_TO_DRAFT = 10
+"""Until a pass of the target has been timed, it is taken to be this many times as long as the draft's."""
 
 
 class Playback(Pacer[int]):
     demanded = Signal(object)
-    """How many events, in all, the live run should have computed."""
+    """Says how many events, in all, the live run should have computed."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(0, parent)
         self.replay: Replay | None = None
         self._selection: tuple[int, Place] | None = None
-        """With the cursor at which it was made: moving on clears it."""
+        """The cursor at which the user selected, and the selected place. Moving the cursor clears it."""
         self._one_round = False
 
     @property
@@ -40,7 +44,7 @@ class Playback(Pacer[int]):
         # A live run's first guesses come before any pass of the target has been timed.
         first = self.replay.rounds[0]
         passes = [event for event in self._events[first.start : first.end] if isinstance(event, Verified)]
-        seconds = passes[0].seconds if passes else 10 * self._events[first.start].seconds
+        seconds = passes[0].seconds if passes else _TARGET_TO_DRAFT * self._events[first.start].seconds
         return slowdown(seconds, _SLOWED_PASS) * self.pace
 
     @property
@@ -78,14 +82,14 @@ class Playback(Pacer[int]):
         self.jump(self.at - 1)
 
     def next_round(self) -> None:
-        self.seek(lambda cursor: isinstance(self._events[cursor - 1], Rewound))
+        self.seek(self._ends_round)
 
     def previous_round(self) -> None:
-        ends = (c for c in range(self.at - 1, 0, -1) if isinstance(self._events[c - 1], Rewound))
+        ends = (cursor for cursor in range(self.at - 1, 0, -1) if self._ends_round(cursor))
         self.jump(next(ends, 0))
 
     def next_rejection(self) -> None:
-        self.seek(lambda cursor: isinstance(e := self._events[cursor - 1], Judged) and not e.accepted)
+        self.seek(self._follows_rejection)
 
     def to_start(self) -> None:
         self.jump(0)
@@ -96,12 +100,20 @@ class Playback(Pacer[int]):
     def play_round(self, start: int) -> None:
         """Play from a cursor that may still have to be computed, to the end of its round."""
         self._halt()
-        self.playing = self._one_round = True
+        self.playing = True
+        self._one_round = True
         self._goal = lambda cursor: cursor > start
         self._pursue()
 
+    def _ends_round(self, cursor: int) -> bool:
+        return isinstance(self._events[cursor - 1], Rewound)
+
+    def _follows_rejection(self, cursor: int) -> bool:
+        event = self._events[cursor - 1]
+        return isinstance(event, Judged) and not event.accepted
+
     def _tick(self) -> None:
-        if self._one_round and isinstance(self._events[self.at - 1], Rewound):
+        if self._one_round and self._ends_round(self.at):
             self.pause()
         else:
             super()._tick()
@@ -117,8 +129,10 @@ class Playback(Pacer[int]):
         if (slowed := self.slowed) is None:
             return 1
         event = self._events[self.at - 1]
+        if isinstance(event, Drafted | Verified):
+            return event.seconds * slowed / self.pace
         # The other steps take next to no time, and would flash by unread.
-        return event.seconds * slowed / self.pace if isinstance(event, Drafted | Verified) else _OTHER_STEPS
+        return _OTHER_STEPS
 
     def _demand(self, appetite: Appetite) -> None:
         wanted = {"nothing": 0, "next": self.at + 1, "ahead": self.at + _LOOKAHEAD, "all": UNPACED}

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from specviz.decoding.fork import Fork
-from specviz.engines.servers.targets import needs_own_engine
+from specviz.engines.base import needs_own_engine
 from specviz.errors import SpecvizError
 from specviz.replay.lanes.moments import Moment
 from specviz.trace.comparisons import MAX_LANES, Failure
@@ -29,14 +29,18 @@ class WhatIf(QObject):
 
     def __init__(self, host: Host, source: RunSource, comparison: Comparison, dispatcher: Dispatcher) -> None:
         super().__init__(source)
-        self._host, self._source, self._comparison, self._dispatcher = host, source, comparison, dispatcher
+        self._host = host
+        self._source = source
+        self._comparison = comparison
+        self._dispatcher = dispatcher
         self.dialog: WhatIfDialog | None = None
 
     def ask(self, theme: Theme) -> None:
-        frame, original = self._host.frame(), self._source.feed
+        frame = self._host.frame()
+        original = self._source.feed
         if not (frame and original and frame.round.index is not None):
             return
-        if frame.replay.header.server:
+        if not frame.replay.header.reports.can_fork:
             self._host.show_error(str(needs_own_engine("A what-if")))
             return
         assert isinstance(self._host, QWidget)
@@ -53,18 +57,18 @@ class WhatIf(QObject):
                 "This run's models are tables, which cannot be loaded. Start a run on real models."
             )
         settings = original.settings or _located(fork.header, self._host.settings())
-        self._dispatcher.start(
-            [replace(settings, rule=rule, k=k, tree=tree)], partial(self._show, original, fork), fork=fork
-        )
+        changed = replace(settings, rule=rule, k=k, tree=tree)
+        self._dispatcher.start([changed], partial(self._show, original, fork), fork=fork)
 
     def _show(self, original: Feed, fork: Fork, branch: list[Feed | Failure]) -> None:
         comparison = self._comparison
-        drafting = sum(not lane.plain for lane in comparison.lanes())
-        feeds = list(
-            comparison.feeds if original in comparison.feeds and drafting < MAX_LANES else [original]
-        )
-        # Plain decoding stays last.
-        place = len(feeds) - (len(feeds) > 1 and comparison.lanes()[-1].plain)
+        # The branch joins the comparison that has its original, if there is room. Otherwise it starts one.
+        has_room = sum(not lane.plain for lane in comparison.lanes()) < MAX_LANES
+        feeds = list(comparison.feeds) if original in comparison.feeds and has_room else [original]
+        place = len(feeds)
+        if len(feeds) > 1 and comparison.lanes()[-1].plain:
+            # Plain decoding stays last.
+            place -= 1
         comparison.at = Moment()
         comparison.show([*feeds[:place], *branch, *feeds[place:]])
         assert isinstance(branch[0], Feed)
@@ -76,17 +80,21 @@ class WhatIf(QObject):
 
 
 def _located(header: Header, form: Settings) -> Settings:
-    """A recording holds only the last part of a folder's path. The form may hold the rest."""
+    """Returns a recording's settings, with the models found on this machine.
+
+    A recording holds only the last part of a folder's path, and the form may hold the rest.
+    """
     recorded = header.settings
-    chosen = {Path(name).name: name for name in (form.draft, form.target)}
-    target, draft = (chosen.get(name, name) for name in (recorded.target, recorded.draft))
-    # The user's leave to run a model's own code covers the form's models, and none that a file names.
-    theirs = (target, draft) == (form.target, form.draft)
+    full_names = {Path(name).name: name for name in (form.draft, form.target)}
+    target = full_names.get(recorded.target, recorded.target)
+    draft = full_names.get(recorded.draft, recorded.draft)
+    # The user's permission to run a model's own code covers the form's models, and none that a file names.
+    same_models = target == form.target and draft == form.draft
     return replace(
         recorded,
         target=target,
         draft=draft,
         device=form.device,
-        trust_remote_code=theirs and form.trust_remote_code,
-        allow_pickle=theirs and form.allow_pickle,
+        trust_remote_code=same_models and form.trust_remote_code,
+        allow_pickle=same_models and form.allow_pickle,
     )

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from unicodedata import east_asian_width
 
-from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPaintEvent
 from PySide6.QtWidgets import (
     QAbstractSlider,
@@ -19,19 +19,29 @@ from PySide6.QtWidgets import (
 )
 
 from specviz.decoding.fork import Fork
+from specviz.options import MAX_K
 from specviz.replay.chart import prefix_text
 from specviz.replay.frame import Frame
 from specviz.replay.prose.evidence import reasoning
 from specviz.replay.prose.wording import quoted
+from specviz.replay.replay import Replay
 from specviz.replay.rounds import round_state
+from specviz.scene.core.canvas import LEFT, RIGHT, Canvas, Rect
 from specviz.scene.core.colours import MARKS
-from specviz.trace.settings import MAX_K
+from specviz.scene.core.motion import Drawn
 from specviz_app.ui.form.rule_box import RuleBox
 from specviz_app.ui.form.tree_box import TreeBox
-from specviz_app.ui.views.ink import LEFT, RIGHT, inset, painting
+from specviz_app.ui.views.painter import area_of, built, paint_on
 from specviz_app.ui.views.theme import Theme
 
 _STEPS = 1000
+_TRACK_TOP, _TRACK_HEIGHT = 4, 22
+_HANDLE_WIDTH, _HANDLE_HEIGHT = 8, 30
+_LABELS_TOP, _LABELS_HEIGHT = 31, 18
+_DISABLED_OPACITY = 0.35
+_OPENERS = "([{“‘/-"
+"""No space comes between one of these and the next word."""
+_QUOTED_CHARACTERS = 40
 
 
 class DrawSlider(QAbstractSlider):
@@ -41,7 +51,9 @@ class DrawSlider(QAbstractSlider):
         super().__init__(
             orientation=Qt.Orientation.Horizontal, maximum=_STEPS - 1, singleStep=10, pageStep=100
         )
-        self.chance, self._theme = 0.0, theme
+        self.chance = 0.0
+        # A dialog does not grow with the window.
+        self._theme = replace(theme, scale=1)
         self.setAccessibleName("The random draw, in thousandths")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(380, 50)
@@ -52,66 +64,92 @@ class DrawSlider(QAbstractSlider):
     mouseMoveEvent = mousePressEvent
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        theme, width, draw = self._theme, self.width(), self.value() / _STEPS
-        with painting(self, theme) as ink:
-            ink.painter.setOpacity(1 if self.isEnabled() else 0.35)
-            split, x = width * self.chance, 4 + (width - 8) * draw
-            ink.box(QRectF(0, 4, split, 22), theme.tint("accepted", 0.35), radius=2)
-            ink.box(QRectF(split, 4, width - split, 22), theme.tint("rejected", 0.35), radius=2)
-            ink.box(QRectF(x - 4, 0, 8, 30), theme.colour("target" if self.hasFocus() else "text"), radius=3)
-            below = inset(QRectF(0, 31, width, 18), 1)
-            fate, verb = ("accepted", "passes") if draw < self.chance else ("rejected", "fails")
-            ink.text(
-                below,
-                f"{MARKS[fate]} a draw of {draw:.3f} {verb} (chance {self.chance:.3f})",
-                fate,
-                13,
-                bold=True,
-            )
-            ink.text(below, "0", "muted", 12, LEFT)
-            ink.text(below, "1", "muted", 12, RIGHT)
+        opacity = 1 if self.isEnabled() else _DISABLED_OPACITY
+        scene = built(self._lay_out, area_of(self, self._theme), self._theme)
+        paint_on(self, [Drawn(item, item.rect, opacity) for item in scene.values()], self._theme)
+
+    def _lay_out(self, canvas: Canvas, rect: Rect) -> None:
+        draw = self.value() / _STEPS
+        track = rect.row(_TRACK_TOP, _TRACK_HEIGHT)
+        canvas.box("kept", track.left_part(track.w * self.chance), "accepted/35", radius=2)
+        canvas.box("dropped", track.without_left(track.w * self.chance), "rejected/35", radius=2)
+        handle = Rect((rect.w - _HANDLE_WIDTH) * draw, rect.y, _HANDLE_WIDTH, _HANDLE_HEIGHT)
+        canvas.box("handle", handle, "target" if self.hasFocus() else "text", radius=3)
+
+        labels = rect.row(_LABELS_TOP, _LABELS_HEIGHT).inset(1)
+        fate, verb = ("accepted", "passes") if draw < self.chance else ("rejected", "fails")
+        outcome = f"{MARKS[fate]} a draw of {draw:.3f} {verb} (chance {self.chance:.3f})"
+        canvas.text("outcome", labels, outcome, f"{fate}/ink", 13, bold=True)
+        canvas.text("0", labels, "0", "muted", 12, LEFT)
+        canvas.text("1", labels, "1", "muted", 12, RIGHT)
+
+
+def _earlier_draws(replay: Replay, index: int) -> dict[int, float]:
+    """Returns the draws, by node, that the latest what-if in this round has set."""
+    changes = [note.intervention for round_index, note in replay.forks if round_index == index]
+    return dict(changes[-1].draws) if changes and changes[-1] else {}
+
+
+def _follows_a_word(replay: Replay, index: int) -> bool:
+    """Says whether a new word at the start of this round would need a space before it."""
+    written = replay.rounds[index].tokens_before
+    if written:
+        before = replay.label(replay.tokens[written - 1].id)
+    elif replay.header.chat:
+        # The round starts the answer.
+        return False
+    else:
+        before = replay.header.settings.prompt
+    return bool(before) and not before[-1].isspace() and before[-1] not in _OPENERS
+
+
+def _written_without_spaces(character: str) -> bool:
+    """Chinese, Japanese, Thai and Lao put no spaces between words."""
+    return east_asian_width(character) in ("W", "F") or "\u0e00" <= character <= "\u0eff"
 
 
 class WhatIfDialog(QDialog):
     decided = Signal(object, str, int, str)
-    """A `Fork`, the rule, k and the tree."""
+    """Gives a `Fork`, the rule, k and the tree."""
 
     def __init__(self, frame: Frame, theme: Theme, parent: QWidget, *, recorded: bool) -> None:
         super().__init__(parent, modal=True)
-        assert frame.round.index is not None
+        replay, index = frame.replay, frame.round.index
+        assert index is not None
+        settings = replay.header.settings
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setWindowTitle(f"What if, in round {frame.round.index + 1}…")
-        self._replay = replay = frame.replay
-        self._start = replay.rounds[frame.round.index].start
-        columns = round_state(replay, frame.round.index, len(replay.events)).columns
-        earlier = [note.intervention for index, note in replay.forks if index == frame.round.index]
-        self._draws = dict(earlier[-1].draws) if earlier and earlier[-1] else {}
-        self._typed = "".join(
-            replay.label(c.guess.id) for c in columns if c.lead and c.lead.typed and c.guess
-        )
-        written = replay.rounds[frame.round.index].tokens_before
-        before = replay.label(replay.tokens[written - 1].id) if written else replay.header.settings.prompt
-        self._after_a_word = (
-            bool(before[-1:].strip()) and before[-1] not in "([{“‘/-" and (written or not replay.header.chat)
-        )
+        self.setWindowTitle(f"What if, in round {index + 1}…")
+        self._replay = replay
+        self._start = replay.rounds[index].start
+        self._draws = _earlier_draws(replay, index)
+        self._after_a_word = _follows_a_word(replay, index)
+        columns = round_state(replay, index, len(replay.events)).columns
+        leads = [column.lead for column in columns if column.lead]
+        self._typed = "".join(replay.label(guess.token.id) for guess in leads if guess.typed)
 
         self.guess = QLineEdit(self._typed, placeholderText="Empty: the draft guesses")
         self.spaced = QCheckBox()
         self.spaced.setChecked(not self._typed or self._typed.startswith(" "))
         self.spaced.setToolTip("A word's token holds the space before it, which shows as a dot")
-        self.rule, self.k = RuleBox(), QSpinBox(minimum=1, maximum=MAX_K, value=replay.header.settings.k)
-        self.rule.choose(replay.header.settings.rule)
+        self.rule = RuleBox()
+        self.rule.choose(settings.rule)
+        self.k = QSpinBox(minimum=1, maximum=MAX_K, value=settings.k)
         self.tree = TreeBox(self.k)
-        self.tree.choose(replay.header.settings.tree)
-        self.node, self.draw = QComboBox(), DrawSlider(theme)
-        guesses = [guess for column in columns for guess in column.guesses]
-        self._reasons = {g.node: reasoning(replay, replace(columns[g.follows], lead=g)) for g in guesses}
-        for guess in guesses:
-            if self._reasons[guess.node].draw is not None:
-                self.node.addItem(
-                    f"guess {guess.node + 1}, {quoted(replay.label(guess.token.id))}", guess.node
-                )
-        self.node.setCurrentIndex(max(0, self.node.findData(frame.column.lead and frame.column.lead.node)))
+        self.tree.choose(settings.tree)
+
+        self.node = QComboBox()
+        self.draw = DrawSlider(theme)
+        self._reasons = {}
+        for column in columns:
+            for guess in column.guesses:
+                reasons = reasoning(replay, replace(column, lead=guess))
+                self._reasons[guess.node] = reasons
+                if reasons.draw is not None:
+                    label = quoted(replay.label(guess.token.id))
+                    self.node.addItem(f"guess {guess.node + 1}, {label}", guess.node)
+        if frame.column.lead:
+            self.node.setCurrentIndex(max(0, self.node.findData(frame.column.lead.node)))
+
         self._lay_out(prefix_text(replay, columns[0].context), recorded)
         self._show_draw()
         self._enable()
@@ -131,7 +169,8 @@ class WhatIfDialog(QDialog):
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         about = f"The text so far ends “{prefix}”. Change this round, and see what comes of it."
-        about += " This is a recording, so its models have to be loaded first." * recorded
+        if recorded:
+            about += " This is a recording, so its models have to be loaded first."
         form = QFormLayout(self)
         form.addRow(QLabel(about, wordWrap=True, textFormat=Qt.TextFormat.PlainText))
         if self._replay.header.draft:
@@ -148,41 +187,51 @@ class WhatIfDialog(QDialog):
         form.addRow(buttons)
 
     def _show_draw(self) -> None:
-        if self.node.count():
-            reason = self._reasons[self.node.currentData()]
-            self.draw.chance = reason.chance or 0
-            self.draw.blockSignals(True)
-            self.draw.setValue(round(self._draws.get(self.node.currentData(), reason.draw or 0) * _STEPS))
-            self.draw.blockSignals(False)
-            self.draw.update()
+        if not self.node.count():
+            return
+        node = self.node.currentData()
+        reasons = self._reasons[node]
+        draw = self._draws.get(node, reasons.draw or 0)
+        self.draw.chance = reasons.chance or 0
+        # Only a drag counts as a change to the draw.
+        self.draw.blockSignals(True)
+        self.draw.setValue(round(draw * _STEPS))
+        self.draw.blockSignals(False)
+        self.draw.update()
 
     def _dragged(self, value: int) -> None:
         self._draws[self.node.currentData()] = value / _STEPS
 
     @property
     def _wants_a_space(self) -> bool:
-        """Chinese, Japanese and Thai put none between words."""
         first = self.guess.text()[:1]
-        unspaced = first and (east_asian_width(first) in "WF" or "\u0e00" <= first <= "\u0eff")
-        return bool(self._after_a_word and first.isalnum() and not unspaced)
+        return self._after_a_word and first.isalnum() and not _written_without_spaces(first)
 
     @property
     def _text(self) -> str:
-        return " " * (self._wants_a_space and self.spaced.isChecked()) + self.guess.text()
+        if self._wants_a_space and self.spaced.isChecked():
+            return f" {self.guess.text()}"
+        return self.guess.text()
 
     def _enable(self) -> None:
         self.spaced.setEnabled(self._wants_a_space)
-        shown = f": {quoted(self._text[:40])}".replace("&", "&&") * bool(self._text)
-        self.spaced.setText(f"&Start a new word{shown}")
-        # A draw belongs to one guess under one rule.
+        label = "&Start a new word"
+        if self._text:
+            label += ": " + quoted(self._text[:_QUOTED_CHARACTERS]).replace("&", "&&")
+        self.spaced.setText(label)
+        # A draw belongs to one guess under one rule, so it can be changed only if nothing else is.
         settings = self._replay.header.settings
-        same = (self._text, self.rule.name, self.k.value()) == (self._typed, settings.rule, settings.k)
-        same &= self.tree.shape == settings.tree
+        same = (
+            self._text == self._typed
+            and self.rule.name == settings.rule
+            and self.k.value() == settings.k
+            and self.tree.shape == settings.tree
+        )
         self.node.setEnabled(same)
         self.draw.setEnabled(same)
 
     def accept(self) -> None:
-        replay, draws = self._replay, self._draws if self.draw.isEnabled() else {}
-        fork = Fork(replay.header, replay.events[: self._start], self._text, draws)
+        draws = self._draws if self.draw.isEnabled() else {}
+        fork = Fork(self._replay.header, self._replay.events[: self._start], self._text, draws)
         self.decided.emit(fork, self.rule.name, self.k.value(), self.tree.shape)
         super().accept()
