@@ -15,7 +15,6 @@ from specviz.scene.core.colours import MARKS
 
 TimeSpan = tuple[float, float]
 """The first and the last second in view."""
-Span = TimeSpan  # GOING
 
 GUTTER = 104
 """The width of the lanes' names."""

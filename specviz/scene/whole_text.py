@@ -74,7 +74,7 @@ class _DrawnLine(NamedTuple):
 
 class WholeText:
     def __init__(self, frame: Frame, width: float, measure: Measure) -> None:
-        """It suits any frame of the same run, at this width."""
+        """`follow` then takes it to any other frame of the same run. A new width needs a new one."""
         self.width = width
         self._measure = measure
         self._frame = frame
@@ -185,7 +185,7 @@ class WholeText:
                 self._add(_Entry(_shown(text), text, "text", token))
                 continue
             if token.fate in ("rejected", "unjudged"):
-                role = token.fate
+                role: str = token.fate
             elif token.piece is None:
                 role = "text"
             else:
@@ -222,7 +222,8 @@ class WholeText:
 
     def _draw_line(self, number: int, line: TextLine) -> _DrawnLine:
         row = Rect(_MARGIN_X, number * MARKED_LINE + _CHIP_TOP, self.width, _CHIP_HEIGHT)
-        chips, words = Canvas(self._measure), Canvas(self._measure)
+        chips = Canvas(self._measure)
+        words = Canvas(self._measure)
         spots = []
         for word in placed_words(line, self._width_of, self._style):
             for piece, (start, end) in zip(word.pieces, pairwise(word.edges), strict=True):
@@ -247,7 +248,8 @@ class WholeText:
         token = self._entries[spot.piece.token].token
         if token is None:
             return
-        key, chip = _key(spot.piece), _chip_of(spot)
+        key = _key(spot.piece)
+        chip = _chip_of(spot)
         fill = {"unjudged": "", "rejected": "rejected/12"}.get(token.fate, f"{token.fate}/22")
         if token.piece is None:
             # It is a guess that is not in the text, or not yet.

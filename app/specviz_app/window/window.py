@@ -121,7 +121,8 @@ class Window(QMainWindow):
         return self.commands.ask_to_save(title, name, filters)
 
     def _fill_menus(self, storage: Storage) -> None:
-        bar, commands = self.menuBar(), self.commands
+        bar = self.menuBar()
+        commands = self.commands
         file = bar.addMenu("&File")
         self.files = FileMenu(storage, file, self, commands.show_file, partial(self.attempt, commands.save))
         self.exports = ExportMenu(

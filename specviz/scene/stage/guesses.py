@@ -73,7 +73,8 @@ def _last_token(canvas: Canvas, grid: Grid, frame: Frame) -> None:
 
 
 def _guess(canvas: Canvas, grid: Grid, frame: Frame, guess: Guess, sources: Sources, fresh: bool) -> None:
-    state, phase = frame.round, current_phase(frame)
+    state = frame.round
+    phase = current_phase(frame)
     fate = guess.token.fate
     in_focus = guess is frame.column.lead and (phase == "judge" or frame.chosen)
     committing = phase == "commit" and fate == "accepted"

@@ -55,7 +55,8 @@ def target_scene(canvas: Canvas, grid: Grid, frame: Frame) -> None:
 
 def _paths(canvas: Canvas, grid: Grid, frame: Frame, model: Rect) -> None:
     """Draws a line from each token down through the target, and on to its answer in the next column."""
-    index, phase = frame.round.index, current_phase(frame)
+    index = frame.round.index
+    phase = current_phase(frame)
     for depth in grid.shown:
         if depth > len(grid.branch):
             break

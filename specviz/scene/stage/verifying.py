@@ -52,7 +52,8 @@ def _prefixes(grid: Grid, frame: Frame) -> list[_Prefix]:
 
 
 def answers_scene(canvas: Canvas, grid: Grid, frame: Frame, detail: bool) -> None:
-    state, phase = frame.round, current_phase(frame)
+    state = frame.round
+    phase = current_phase(frame)
     if state.index is None or not state.scored:
         return
     name = "Target's odds" if grid.card_rows else "Target's choice"

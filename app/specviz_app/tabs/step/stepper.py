@@ -89,7 +89,8 @@ class Stepper(QSplitter):
         self._middle = QSplitter(Qt.Orientation.Horizontal)
         self._beside = QSplitter(Qt.Orientation.Vertical)
         self._lay_out()
-        for view in (self.text.text, *self.scene_views.values()):
+        self.text.text.picked.connect(self.picked)
+        for view in self.scene_views.values():
             view.picked.connect(self.picked)
         self.timeline.plot.jumped.connect(self.jumped)
 
