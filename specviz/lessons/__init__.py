@@ -1,1 +1,1 @@
-"""Guided lessons: their file format, and the data behind each step. No Qt and no torch. Internal."""
+"""Guided lessons: their file format, their slides and their figures. This needs neither Qt nor torch."""

@@ -14,9 +14,9 @@ FIRST_SIX = (
     "not-close-enough",
     "when-it-pays",
 )
-"""In the order in which preferences once stored a lesson by its number."""
+"""Older preferences store a lesson as an index into this list."""
 
 
 def bundled_lessons() -> dict[str, Path]:
-    """By name, in the order of the course."""
+    """Returns each lesson's file by its name, in the order of the course."""
     return {path.stem.partition("-")[2]: path for path in sorted(LESSONS.glob(f"*{SUFFIX}"))}

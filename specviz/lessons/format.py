@@ -18,10 +18,12 @@ FORMAT = "specviz-lesson"
 VERSION = 1
 SUFFIX = ".toml"
 MAX_K = 10
-_MAX_BYTES, _MAX_RUNS, _MAX_STEPS = 256 * 2**10, 12, 60
+_MAX_FILE_BYTES = 256 * 2**10
+_MAX_RUNS = 12
+_MAX_STEPS = 60
 
 _MAX_DOTS = 16
-"""A lesson's deepest key has three."""
+"""The deepest key that a lesson needs has three dots."""
 _DEEP_KEY = re.compile(rf"(?:\.[\w \t-]++){{{_MAX_DOTS}}}")
 # A string that is never closed runs to the end of its line or of the file, so nothing is searched twice.
 _QUOTED_OR_COMMENT = re.compile(
@@ -45,7 +47,7 @@ _SLIPS = (
     ("", "Check the quotes and brackets there"),
 )
 """Signs in the parser's message or in the line that it names, and the advice for each."""
-_KINDS = {
+_PLAIN_TYPE_NAMES = {
     " | null": "",
     "`str | array`": "text in quotes or a list",
     "`str`": "text in quotes",
@@ -64,7 +66,7 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Length = Annotated[int, Meta(ge=1, le=MAX_K)]
 Row = dict[str, Annotated[float, Meta(ge=0, le=1e9)]]
 Table = dict[str, Row]
-"""By the last words of the text, the weight of each word that may follow."""
+"""A row is named by the last words of the text, and gives the weight of each word that may follow."""
 T = TypeVar("T")
 
 
@@ -88,8 +90,8 @@ class RunSection(_Section, frozen=True, kw_only=True):
     tree: Annotated[str, Meta(max_length=40)] = ""
 
 
-class Scene(_Section, frozen=True, kw_only=True):
-    """What is on screen. A reveal gives only the keys that change."""
+class SlideKeys(_Section, frozen=True, kw_only=True):
+    """These keys of a step say what is on screen. A reveal gives only those that change."""
 
     text: Text = ""
     view: Names = ()
@@ -119,7 +121,7 @@ class Scene(_Section, frozen=True, kw_only=True):
     notes: Annotated[str, Meta(max_length=2000)] = ""
 
 
-class Step(Scene, frozen=True, kw_only=True):
+class Step(SlideKeys, frozen=True, kw_only=True):
     title: Text = ""
     question: Text = ""
     """It takes the place of the title."""
@@ -159,24 +161,29 @@ def within(place: str) -> Iterator[None]:
 def unknown(kind: str, name: str, known: Iterable[str]) -> SpecvizError:
     names = list(known)
     close = get_close_matches(name[:80].lower(), names, 1)
-    advice = f"Use one of: {', '.join(names)}." if names else "There are none to choose from here."
-    return SpecvizError(
-        f"there is no {kind} “{name[:80]}”. {f'Did you mean “{close[0]}”?' if close else advice}"
-    )
+    if close:
+        advice = f"Did you mean “{close[0]}”?"
+    elif names:
+        advice = f"Use one of: {', '.join(names)}."
+    else:
+        advice = "There are none to choose from here."
+    return SpecvizError(f"there is no {kind} “{name[:80]}”. {advice}")
 
 
 def listed(names: str | tuple[str, ...]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else names
 
 
-def revealed(step: Step) -> Scene:
-    """The step's scene after its question. What was hidden or highlighted no longer is."""
-    before = {key: getattr(step, key) for key in Scene.__struct_fields__ if key not in ("hide", "highlight")}
+def revealed(step: Step) -> SlideKeys:
+    """Returns the keys of the slide that answers a question. It starts with no part hidden or framed."""
+    before = {
+        key: getattr(step, key) for key in SlideKeys.__struct_fields__ if key not in ("hide", "highlight")
+    }
     if "picture" in step.reveal:
         before |= {"view": (), "omit": (), "caption": ""}
     elif "view" in step.reveal:
         before |= {"picture": None, "caption": ""}
-    return _convert({**before, **step.reveal}, Scene)
+    return _convert({**before, **step.reveal}, SlideKeys)
 
 
 def read_lesson_file(path: Path) -> LessonFile:
@@ -207,13 +214,15 @@ def read_lesson_file(path: Path) -> LessonFile:
 
 
 def _read_text(path: Path) -> str:
-    too_long = SpecvizError(f"it is over {_MAX_BYTES // 2**10} KB, too long for a lesson. Split it in two.")
+    too_long = SpecvizError(
+        f"it is over {_MAX_FILE_BYTES // 2**10} KB, too long for a lesson. Split it in two."
+    )
     with suppress(OSError, ValueError):
-        if path.stat().st_size > _MAX_BYTES:
+        if path.stat().st_size > _MAX_FILE_BYTES:
             raise too_long
     # A file that is packed with gzip shows its size only now.
     data = read_bytes(path, MAX_BYTES)
-    if len(data) > _MAX_BYTES:
+    if len(data) > _MAX_FILE_BYTES:
         raise too_long
     return decoded(data, path).text
 
@@ -233,16 +242,19 @@ def _parse(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        number, lines = re.search(r"at line (\d+)", str(error)), text.split("\n")
-        found = f"{error}\n{lines[int(number[1]) - 1] if number else ''}"
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1] if number else ""
+        found = f"{error}\n{line}"
         advice = next(advice for sign, advice in _SLIPS if re.search(sign, found))
         raise SpecvizError(f"it is not valid TOML: {first_line(error)}. {advice}.") from None
 
 
 def _convert(value: Any, kind: type[T]) -> T:
     keys = getattr(kind, "__struct_fields__", None)
-    if keys and isinstance(value, dict) and (stray := next((key for key in value if key not in keys), None)):
-        raise unknown("key", stray, keys)
+    if keys and isinstance(value, dict):
+        for key in value:
+            if key and key not in keys:
+                raise unknown("key", key, keys)
     try:
         return msgspec.convert(value, kind)
     except (msgspec.ValidationError, OverflowError) as error:
@@ -250,7 +262,8 @@ def _convert(value: Any, kind: type[T]) -> T:
         key = where.strip(".`").partition("[")[0]
         if missing := re.search("missing required field `(.+)`", problem):
             raise SpecvizError(f"“{missing[1]}” is missing. Add it.") from None
-        for theirs, ours in _KINDS.items():
+        for theirs, ours in _PLAIN_TYPE_NAMES.items():
             problem = problem.replace(theirs, ours)
         problem = problem.replace("`", "").replace("Expected", "expected")
-        raise SpecvizError(f"{f'“{key}”' if key else 'a value'} is wrong: {problem}. Correct it.") from None
+        what = f"“{key}”" if key else "a value"
+        raise SpecvizError(f"{what} is wrong: {problem}. Correct it.") from None

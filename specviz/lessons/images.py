@@ -1,4 +1,4 @@
-"""A teacher's picture, as a data address that the window, a page and a deck can all show."""
+"""A teacher's picture, as a data URL that the window, a page and a deck can all show."""
 
 import base64
 import io
@@ -10,7 +10,8 @@ from pathlib import Path
 from specviz.errors import SpecvizError
 
 MAX_BYTES = 20 * 2**20
-_LARGEST, _FORMATS = (1920, 1080), ("PNG", "JPEG", "GIF", "WEBP", "BMP")
+_LARGEST = (1920, 1080)
+_FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP")
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ def read_image(path: Path) -> Image:
 
 @lru_cache(maxsize=16)
 def _read(path: Path, _changed: int) -> Image:
-    """It is encoded afresh, so a page holds its pixels alone, and not where a photograph was taken."""
+    """Encodes the picture afresh, which drops its metadata, such as where a photograph was taken."""
     from PIL import Image as Pillow
     from PIL import ImageOps
 
@@ -43,7 +44,9 @@ def _read(path: Path, _changed: int) -> Image:
         ) from None
     pixels.thumbnail(_LARGEST)
     # Clear parts go on white, since black lines would vanish in the dark theme.
-    flat, encoded = Pillow.new("RGB", pixels.size, "white"), io.BytesIO()
+    flat = Pillow.new("RGB", pixels.size, "white")
     flat.paste(pixels, mask=pixels)
-    flat.save(encoded, kind := "jpeg" if photograph else "png", quality=88)
+    kind = "jpeg" if photograph else "png"
+    encoded = io.BytesIO()
+    flat.save(encoded, kind, quality=88)
     return Image(f"data:image/{kind};base64,{base64.b64encode(encoded.getvalue()).decode()}", *flat.size)

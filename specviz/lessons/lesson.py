@@ -8,18 +8,24 @@ from pathlib import Path
 
 from specviz.errors import SpecvizError
 from specviz.lessons.facts import measured_facts, run_facts
-from specviz.lessons.format import Scene, Step, listed, read_lesson_file, revealed, within
+from specviz.lessons.format import SlideKeys, Step, listed, read_lesson_file, revealed, within
 from specviz.lessons.images import MAX_BYTES, Image, read_image
+from specviz.lessons.material import Material
 from specviz.lessons.measurements import bundled_measurements
-from specviz.lessons.runs import find, make_run
-from specviz.lessons.stage import Stage, TitledRun, recorded
-from specviz.lessons.template import Facts, Wording, fill, plain
-from specviz.lessons.views import Picture, views_of
+from specviz.lessons.runs import TitledRun, find, make_run, origins
+from specviz.lessons.template import Facts, fill, has_placeholder
+from specviz.lessons.view import FigureData
+from specviz.lessons.views import views_of
 from specviz.replay.frame import Frame
+from specviz.scene.core.text import Wording, plain
 
-_TEXT, _HEADING, _CHOICE, _POINT = 280, 95, 40, 160
-"""The most characters of each that stay legible at 1280×720."""
-_NOTES = 4000
+# These are the most characters that stay legible at 1280×720.
+_LONGEST_TEXT = 280
+_LONGEST_HEADING = 95
+_LONGEST_CHOICE = 40
+_LONGEST_POINT = 160
+
+_LONGEST_NOTES = 4000
 
 
 @dataclass(frozen=True)
@@ -36,11 +42,13 @@ class Slide:
     step: int
     title: Wording
     text: Wording
+    has_placeholders: bool
+    """Whether any of its title or text was filled in."""
     points: tuple[Wording, ...]
     question: Question | None
     views: tuple[str, ...]
     frame: Frame | None
-    picture: Picture | None
+    figure: FigureData | None
     highlight: tuple[str, ...]
     hide: tuple[str, ...]
     omit: tuple[str, ...]
@@ -64,7 +72,7 @@ class Lesson:
     title: str
     slides: tuple[Slide, ...]
     inputs: tuple[Path, ...]
-    """Its file, and those that it names."""
+    """The lesson's own file, and the recordings and pictures that it names."""
 
     @property
     def steps(self) -> int:
@@ -72,7 +80,7 @@ class Lesson:
 
 
 @dataclass
-class _Reading:
+class _Shared:
     """What the steps of one file share."""
 
     folder: Path
@@ -80,8 +88,8 @@ class _Reading:
     runs: Mapping[str, TitledRun]
     facts: Facts
     inputs: list[Path]
-    shown: Frame | None = None
-    """By the slide before."""
+    last_shown: Frame | None = None
+    """The frame of the slide before."""
 
 
 def lesson_title(path: Path) -> str:
@@ -102,10 +110,10 @@ def load_lesson(path: Path) -> Lesson:
             facts |= {f"{name}.{key}": value for key, value in _facts_of(runs[name]).items()}
         slides: list[Slide] = []
         inputs = [path, *(run.path for run in runs.values() if run.path)]
-        reading = _Reading(path.parent, file.detail, runs, facts, inputs)
+        shared = _Shared(path.parent, file.detail, runs, facts, inputs)
         for number, step in enumerate(file.steps, 1):
             with within(f"step {number}"):
-                slides += _slides(number, step, reading)
+                slides += _slides(number, step, shared)
         return Lesson(file.title, tuple(slides), tuple(inputs))
 
 
@@ -113,79 +121,86 @@ def _facts_of(run: TitledRun) -> dict[str, str]:
     return {"title": run.title, **run_facts(run.replay)}
 
 
-def _slides(number: int, step: Step, reading: _Reading) -> Iterator[Slide]:
+def _slides(number: int, step: Step, shared: _Shared) -> Iterator[Slide]:
     if bool(step.title.strip()) == bool(step.question.strip()):
         raise SpecvizError("a step is headed by either a “title” or a “question”. Give it one of them.")
-    slide, facts = _slide(number, step, reading)
-    slide = replace(slide, title=fill(step.title or step.question, facts, _HEADING))
+    heading = step.title or step.question
+    slide, facts = _slide(number, heading, step, shared)
+    slide = replace(slide, title=fill(heading, facts, _LONGEST_HEADING))
     if not (step.question or step.choices or step.answer or step.limits or step.reveal):
         yield slide
         return
     if not (step.question and step.answer and len(step.choices) > 1):
         raise SpecvizError("a question needs “question”, two to four “choices” and “answer”. Add the rest.")
     with within("its reveal"):
-        after, later_facts = _slide(number, revealed(step), reading)
-    # Where the two scenes differ, the choices speak of the first and the answer of the second.
+        after, later_facts = _slide(number, heading, revealed(step), shared)
+    # Where the two slides differ, the choices speak of the first and the answer of the second.
     question = _question(step, {**later_facts, **facts}, {**facts, **later_facts})
     yield replace(slide, question=question)
     yield replace(after, title=slide.title, question=replace(question, revealed=True))
 
 
-def _slide(number: int, scene: Scene, reading: _Reading) -> tuple[Slide, Facts]:
-    views, stage = views_of(scene), Stage(scene, reading.runs)
-    picture = next((view.picture(stage) for view in views.values() if view.picture), None)
-    facts = {**reading.facts, **(_facts_of(stage.runs[0]) if stage.runs else {}), **stage.facts()}
-    facts |= picture.facts() if picture else {}
-    frame = stage.frame if views and not picture else None
-    if "timeline" in views and stage.replay.header.target.table_driven:
+def _slide(number: int, heading: str, keys: SlideKeys, shared: _Shared) -> tuple[Slide, Facts]:
+    """Returns a slide that has no title or question yet, and the facts for filling those in."""
+    views = views_of(keys)
+    material = Material(keys, shared.runs)
+    figure = next((view.read(material) for view in views.values() if view.read), None)
+    facts = dict(shared.facts)
+    if material.runs:
+        facts |= _facts_of(material.runs[0]) | material.facts()
+    if figure:
+        facts |= figure.facts()
+    frame = material.frame if views and not figure else None
+    if "timeline" in views and material.replay.header.target.table_driven:
         raise SpecvizError("tables take no time worth showing. Give the view “timeline” a recording.")
-    for name, view in views.items():
-        if view.most_guesses and len(stage.whole_round.nodes) > view.most_guesses:
-            raise SpecvizError(f"the view “{name}” has room for {view.most_guesses} guesses. Draft fewer.")
-    if "mask" in views and not (frame and frame.round.nodes and frame.round.index == stage.index):
-        raise SpecvizError("the view “mask” needs guesses. Choose a run with a draft, and a later “at”.")
+    for view in views.values():
+        if view.check:
+            view.check(material)
     image = None
-    if scene.picture:
-        reading.inputs.append(path := find("picture", scene.picture, reading.folder, MAX_BYTES))
+    if keys.picture:
+        path = find("picture", keys.picture, shared.folder, MAX_BYTES)
+        shared.inputs.append(path)
         image = read_image(path)
+    paragraphs = re.split(r"\n\s*\n", keys.notes)
     slide = Slide(
         step=number,
         title=(),
-        text=fill(scene.text, facts, _TEXT),
-        points=tuple(fill(point, facts, _POINT) for point in scene.points),
+        text=fill(keys.text, facts, _LONGEST_TEXT),
+        has_placeholders=has_placeholder(heading) or has_placeholder(keys.text),
+        points=tuple(fill(point, facts, _LONGEST_POINT) for point in keys.points),
         question=None,
         views=tuple(views),
         frame=frame,
-        picture=picture,
-        highlight=listed(scene.highlight),
-        hide=listed(scene.hide),
-        omit=listed(scene.omit),
-        narrate=scene.narrate,
-        source=_source(stage, picture, measured=any(view.measured for view in views.values())),
-        lead_up=stage.lead_up(reading.shown) if frame else (),
-        detail=reading.detail,
+        figure=figure,
+        highlight=listed(keys.highlight),
+        hide=listed(keys.hide),
+        omit=listed(keys.omit),
+        narrate=keys.narrate,
+        source=_source(material, figure, measured=any(view.measured for view in views.values())),
+        lead_up=material.lead_up(shared.last_shown) if frame else (),
+        detail=shared.detail,
         image=image,
-        caption=fill(scene.caption, facts, _POINT),
-        notes="\n\n".join(plain(fill(part, facts, _NOTES)) for part in re.split(r"\n\s*\n", scene.notes)),
+        caption=fill(keys.caption, facts, _LONGEST_POINT),
+        notes="\n\n".join(plain(fill(part, facts, _LONGEST_NOTES)) for part in paragraphs),
     )
-    reading.shown = frame
+    shared.last_shown = frame
     return slide, facts
 
 
-def _source(stage: Stage, picture: Picture | None, *, measured: bool) -> str:
-    sources = [own] if (own := getattr(picture, "source", "")) else []
-    sources += recorded(stage.runs)
-    sources += [run.rule for run in stage.runs if not run.replay.header.rule.lossless]
-    quoted = any("{measured." in text for text in (stage.scene.text, *stage.scene.points))
+def _source(material: Material, figure: FigureData | None, *, measured: bool) -> str:
+    runs, keys = material.runs, material.keys
+    sources = [getattr(figure, "source", ""), *origins(runs)]
+    sources += [run.rule for run in runs if not run.replay.header.rule.lossless]
+    quoted = any("{measured." in text for text in (keys.text, *keys.points))
     # A bundled recording already names the same models and machine.
-    if (measured or quoted) and not any(run.machine for run in stage.runs):
+    if (measured or quoted) and not any(run.machine for run in runs):
         sources.append(bundled_measurements().source)
-    return " · ".join(dict.fromkeys(sources))
+    return " · ".join(dict.fromkeys(filter(None, sources)))
 
 
 def _question(step: Step, asked: Facts, answered: Facts) -> Question:
-    choices = tuple(plain(fill(choice, asked, _CHOICE)) for choice in step.choices)
-    answer = plain(fill(step.answer, answered, _TEXT))
+    choices = tuple(plain(fill(choice, asked, _LONGEST_CHOICE)) for choice in step.choices)
+    answer = plain(fill(step.answer, answered, _LONGEST_TEXT))
     folded = [choice.casefold() for choice in choices]
     if len(set(folded)) < len(folded) or not all(folded):
         raise SpecvizError(f"the choices come to {_quoted(choices)}. Make them differ, and none empty.")
@@ -203,7 +218,8 @@ def _question(step: Step, asked: Facts, answered: Facts) -> Question:
 def _range_of(answer: str, limits: tuple[float, ...], choices: int) -> int:
     if len(limits) != choices - 1 or list(limits) != sorted(set(limits)):
         raise SpecvizError("“limits” must rise, with one between each two choices. Correct them.")
-    number = re.match(r"-?[0-9]+(\.[0-9]+)?", re.sub(r"(?<=[0-9]),(?=[0-9]{3})", "", answer))
+    without_separators = re.sub(r"(?<=[0-9]),(?=[0-9]{3})", "", answer)
+    number = re.match(r"-?[0-9]+(\.[0-9]+)?", without_separators)
     if number is None:
         raise SpecvizError(f"the answer comes to “{answer}”, but “limits” need a number. Change one of them.")
     return bisect_right(limits, float(number[0]))

@@ -1,5 +1,6 @@
 """What a real target's passes cost, as packaging/record_lessons.py measured them."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import msgspec
@@ -33,15 +34,19 @@ class Measurements(msgspec.Struct, frozen=True, kw_only=True):
         return self.draft_seconds / self.costs.by_positions[1]
 
     def pass_seconds(self, positions: int) -> float:
-        """A pass over this many positions in all, whether of one sequence or of several.
-
-        It is interpolated between the measured passes. Past the largest, arithmetic is the whole cost,
-        so the time grows in proportion.
-        """
+        """Returns the time of a pass over this many positions in all, of one sequence or of several."""
         costs = self.costs
         batched = {batch * costs.verified: seconds for batch, seconds in costs.verify_by_batch.items()}
-        sizes, seconds = zip(*sorted({**batched, **costs.by_positions}.items()), strict=True)
-        return float(np.interp(positions, sizes, seconds)) * max(1.0, positions / sizes[-1])
+        return interpolated_seconds(sorted({**batched, **costs.by_positions}.items()), positions)
+
+
+def interpolated_seconds(passes: Sequence[tuple[int, float]], positions: int) -> float:
+    """Estimates a pass's time from pairs of positions and measured seconds, in rising order.
+
+    Past the largest measured pass, arithmetic is the whole cost, so the time grows in proportion.
+    """
+    sizes, seconds = zip(*passes, strict=True)
+    return float(np.interp(positions, sizes, seconds)) * max(1.0, positions / sizes[-1])
 
 
 @cache

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -14,20 +15,59 @@ from specviz.decoding.tables import TableModel, Words, logs, table_setup
 from specviz.errors import SpecvizError
 from specviz.lessons.format import MAX_K, LessonFile, RunSection, Table, unknown, within
 from specviz.lessons.measurements import bundled_measurements
-from specviz.lessons.stage import TitledRun
+from specviz.replay.prose.wording import brief_name
 from specviz.replay.replay import Replay
 from specviz.trace.files import read_trace
 from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings, checked
 from specviz.trace.shapes import parse_shape
 from specviz_resources import RECORDINGS
 
-_MAX_WORDS, _MAX_CONTEXT, _MAX_RECORDING_BYTES = 200, 8, 8 * 2**20
+_MAX_WORDS = 200
+_MAX_WORD_LENGTH = 20
+_MAX_CONTEXT = 8
+_MAX_RECORDING_BYTES = 8 * 2**20
 _MAX_NODES = 32
 _ANYTHING = "*"
 
 
+@dataclass(frozen=True)
+class TitledRun:
+    title: str
+    replay: Replay
+    machine: str
+    """What a bundled recording was made on. Other runs leave it empty."""
+    path: Path | None = None
+
+    @property
+    def rule(self) -> str:
+        header = self.replay.header
+        if header.draft is None:
+            return "Plain decoding"
+        return f"Rule: {header.rule.title}" if header.rule.lossless else f"Rule: {header.rule.title} (LOSSY)"
+
+
+def origins(runs: Sequence[TitledRun]) -> list[str]:
+    """Says where the runs come from. Those of one target on one machine share a phrase."""
+    phrases = []
+    if not all(run.replay.timed for run in runs):
+        phrases.append("Table-driven models, not real ones, run by the real engine")
+    drafts: dict[tuple[str, str], list[str]] = {}
+    for run in runs:
+        header = run.replay.header
+        if run.replay.timed:
+            names = drafts.setdefault((brief_name(header.target.name), run.machine or header.device), [])
+            if header.draft and brief_name(header.draft.name) not in names:
+                names.append(brief_name(header.draft.name))
+    for (target, machine), names in drafts.items():
+        models = f"{target} with {', '.join(names)}" if names else target
+        phrases.append(f"Recorded: {models} on {machine}")
+    return phrases
+
+
 def make_run(name: str, file: LessonFile, folder: Path) -> TitledRun:
-    run, machine, path = file.runs[name], "", None
+    run = file.runs[name]
+    machine = ""
+    path = None
     if run.recording is None:
         replay = _on_tables(run, file)
     elif replace(run, title=None, recording=None) != RunSection():
@@ -35,43 +75,48 @@ def make_run(name: str, file: LessonFile, folder: Path) -> TitledRun:
             "a recording brings its own models and settings. Keep only “recording” and “title”."
         )
     else:
-        trace = read_trace(path := find("recording", run.recording, folder, _MAX_RECORDING_BYTES))
-        machine = bundled_measurements().machine if path.parent == RECORDINGS else ""
+        path = find("recording", run.recording, folder, _MAX_RECORDING_BYTES)
+        if path.parent == RECORDINGS:
+            machine = bundled_measurements().machine
+        trace = read_trace(path)
         replay = Replay(trace.header, trace.events)
     if not replay.metrics.rounds:
-        raise SpecvizError(
-            f"it has no whole round to show. {replay.stopped.message if replay.stopped else ''}"
-        )
+        reason = replay.stopped.message if replay.stopped else ""
+        raise SpecvizError(f"it has no whole round to show. {reason}")
     return TitledRun(run.title or name, replay, machine, path)
 
 
-def find(kind: str, name: str, folder: Path, most: int) -> Path:
-    """A recording or a picture in the lesson's folder, of at most so many bytes."""
+def find(kind: str, name: str, folder: Path, most_bytes: int) -> Path:
+    """Finds a picture or a recording in the lesson's folder. A recording may also be a bundled one."""
     # Windows' rules read both kinds of slash, so a lesson means the same on every system.
     relative = PureWindowsPath(name)
     if relative.anchor or ".." in relative.parts:
         raise SpecvizError(f"the {kind} “{name}” is outside the lesson's folder. Put it beside the lesson.")
-    bundled = kind == "recording"
-    for path in (place.joinpath(*relative.parts) for place in (folder, *[RECORDINGS] * bundled)):
+    is_recording = kind == "recording"
+    places = [folder, RECORDINGS] if is_recording else [folder]
+    for place in places:
+        path = place.joinpath(*relative.parts)
         try:
-            size = path.stat().st_size if path.is_file() else None
+            if not path.is_file():
+                continue
+            size = path.stat().st_size
         except (OSError, ValueError):
             continue
-        if size is None:
-            continue
-        if size > most:
-            advice = "Record a shorter run." if bundled else "Make it smaller."
-            raise SpecvizError(f"“{name}” is over {most // 2**20} MB. {advice}")
+        if size > most_bytes:
+            advice = "Record a shorter run." if is_recording else "Make it smaller."
+            raise SpecvizError(f"“{name}” is over {most_bytes // 2**20} MB. {advice}")
         return path
-    others = f", or use one of: {', '.join(sorted(path.name for path in RECORDINGS.iterdir()))}" * bundled
-    raise SpecvizError(f"there is no {kind} “{name}”. Put it beside the lesson{others}.")
+    advice = "Put it beside the lesson"
+    if is_recording:
+        advice += f", or use one of: {', '.join(sorted(path.name for path in RECORDINGS.iterdir()))}"
+    raise SpecvizError(f"there is no {kind} “{name}”. {advice}.")
 
 
 def _on_tables(run: RunSection, file: LessonFile) -> Replay:
     models = file.models
     if run.target is None:
         raise SpecvizError("it has neither a “recording” nor a “target”. Add one.")
-    # A table of that name comes first, as it did before lessons could copy.
+    # Older lessons may have a table named “lookup”, so a table of that name wins.
     copies = run.draft == LOOKUP and LOOKUP not in models
     names = [run.target] if run.draft is None or copies else [run.target, run.draft]
     if run.tree and len(names) == 1:
@@ -86,9 +131,15 @@ def _on_tables(run: RunSection, file: LessonFile) -> Replay:
     if len(words) > _MAX_WORDS:
         raise SpecvizError(f"the tables hold {len(words)} different words. Use at most {_MAX_WORDS}.")
     ids = {word: token for token, word in enumerate(words)}
+    if copies:
+        draft_name = LOOKUP
+    elif run.draft:
+        draft_name = "table"
+    else:
+        draft_name = NO_DRAFT
     settings = Settings(
         target=run.target,
-        draft=LOOKUP if copies else "table" if run.draft else NO_DRAFT,
+        draft=draft_name,
         tree=run.tree,
         prompt=" ".join(run.prompt.split()),
         k=run.k,
@@ -122,8 +173,10 @@ def _table_model(table: Table, ids: Mapping[str, int]) -> TableModel:
         with within(f"row “{context}”"):
             if len(before) > _MAX_CONTEXT or _ANYTHING in before:
                 raise SpecvizError(f"name a row by at most {_MAX_CONTEXT} words, or by “{_ANYTHING}” alone.")
-            if any(word.split() != [word] or len(word) > 20 for word in row):
-                raise SpecvizError("what follows must be single words of at most 20 letters. Correct it.")
+            if any(word.split() != [word] or len(word) > _MAX_WORD_LENGTH for word in row):
+                raise SpecvizError(
+                    f"what follows must be single words of at most {_MAX_WORD_LENGTH} letters. Correct it."
+                )
             if not any(row.values()):
                 raise SpecvizError("no word can follow. Give one a weight above 0.")
             if stray := next((word for word in before if word not in ids), None):
@@ -132,9 +185,10 @@ def _table_model(table: Table, ids: Mapping[str, int]) -> TableModel:
         rows[tuple(ids[word] for word in before)] = logs(weights / weights.sum())
 
     def logits_after(prefix: Sequence[int]) -> Floats:
-        endings = (
-            tuple(prefix[start:]) for start in range(max(0, len(prefix) - _MAX_CONTEXT), len(prefix) + 1)
-        )
-        return next(rows[ending] for ending in endings if ending in rows)
+        """The row that matches the most words counts. The empty row matches any text."""
+        ending = tuple(prefix[-_MAX_CONTEXT:])
+        while ending not in rows:
+            ending = ending[1:]
+        return rows[ending]
 
     return TableModel(logits_after)

@@ -2,56 +2,58 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from specviz.errors import SpecvizError
 from specviz.lessons.format import unknown
+from specviz.scene.core.text import Span, Wording, plain
 
 Facts = Mapping[str, str]
 
-_PIECES = re.compile(r"(\{\{|\}\}|\{[^{}]*\}|\*\*|[{}])")
+_MARKUP = re.compile(r"(\{\{|\}\}|\{[^{}]*\}|\*\*|[{}])")
+_ESCAPED_BRACES = ("{{", "}}")
 _ROLES = ("target", "draft", "accepted", "rejected", "correction", "bonus", "residual")
 _ROLE_WORDS = re.compile(rf"\b({'|'.join(_ROLES)})\b", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Span:
-    text: str
-    bold: bool = False
-    role: str = "text"
-    filled: bool = False
-    """Whether it came from a placeholder."""
-
-
-Wording = tuple[Span, ...]
-
-
-def plain(wording: Wording) -> str:
-    return "".join(span.text for span in wording)
 
 
 def fill(template: str, facts: Facts, longest: int) -> Wording:
     """Facts and **starred** words are bold, and a role's name takes its colour in the pictures."""
     spans: list[Span] = []
     bold = False
-    for index, piece in enumerate(_PIECES.split(" ".join(template.split()))):
+    # Splitting on a group gives plain text and markup by turns.
+    for index, piece in enumerate(_MARKUP.split(" ".join(template.split()))):
         if index % 2 == 0:
-            for turn, words in enumerate(_ROLE_WORDS.split(piece)):
-                role = words.lower() if turn % 2 and words.lower() in _ROLES else "text"
-                spans.append(Span(words, bold or role != "text", role))
+            spans += _coloured(piece, bold)
         elif piece == "**":
             bold = not bold
-        elif piece in ("{{", "}}"):
+        elif piece in _ESCAPED_BRACES:
             spans.append(Span(piece[0], bold))
-        elif len(piece) == 1:
-            raise SpecvizError(f"a “{piece}” has no partner. Close the placeholder, or write “{piece * 2}”.")
-        elif (name := piece[1:-1].strip()) in facts:
-            spans.append(Span(facts[name], bold=True, filled=True))
+        elif piece in ("{", "}"):
+            raise SpecvizError(
+                f"a “{piece}” has no partner. Close the placeholder, or write “{piece}{piece}”."
+            )
         else:
-            raise unknown("placeholder", name, (key for key in facts if ("." in key) == ("." in name)))
+            spans.append(Span(_fact(piece[1:-1].strip(), facts), bold=True))
     wording = tuple(span for span in spans if span.text)
     if len(text := plain(wording)) > longest:
         raise SpecvizError(
             f"“{text[:30]}…” comes to {len(text)} characters, and {longest} fit on screen. Shorten it."
         )
     return wording
+
+
+def has_placeholder(template: str) -> bool:
+    return any(piece[0] == "{" and piece[-1] == "}" for piece in _MARKUP.findall(template))
+
+
+def _coloured(text: str, bold: bool) -> list[Span]:
+    return [
+        Span(piece, bold=True, role=piece.lower()) if piece.lower() in _ROLES else Span(piece, bold)
+        for piece in _ROLE_WORDS.split(text)
+    ]
+
+
+def _fact(name: str, facts: Facts) -> str:
+    if name not in facts:
+        similar = (key for key in facts if ("." in key) == ("." in name))
+        raise unknown("placeholder", name, similar)
+    return facts[name]

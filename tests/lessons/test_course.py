@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from specviz.lessons.course import bundled_lessons
+from specviz.lessons.figures.overlap import Overlap
+from specviz.lessons.figures.payoff import Payoff
 from specviz.lessons.lesson import load_lesson
 from specviz.lessons.measurements import bundled_measurements
-from specviz.lessons.overlap import Overlap
-from specviz.lessons.payoff import Payoff
-from specviz.lessons.template import plain
 from specviz.replay.prose.wording import duration_text
+from specviz.scene.core.text import plain
 from support.lessons import HEAD, saved
 
 PASSES = ((1, 0.10), (5, 0.18), (20, 0.80))
@@ -82,7 +82,7 @@ def test_the_rewind_drops_two_positions_from_one_cache_and_one_from_the_other():
 
 
 def test_the_causal_mask_lets_each_row_see_itself_and_no_further():
-    matrix = next(slide.picture for slide in slides(2) if slide.views == ("matrix",))
+    matrix = next(slide.figure for slide in slides(2) if slide.views == ("matrix",))
     rows = [(" ".join(matrix.inputs[: row.sees]), matrix.vocabulary[row.top]) for row in matrix.rows]
     assert rows == [
         ("The weather", "is"),
@@ -101,7 +101,7 @@ def test_the_sampling_lessons_round_rejects_the_overrated_token():
 
 
 def test_a_terrible_draft_saves_passes_but_finishes_last_and_a_lossy_rule_saves_more():
-    races = [slide.picture for slide in slides(6) if slide.views == ("race",) and not slide.omit]
+    races = [slide.figure for slide in slides(6) if slide.views == ("race",) and not slide.omit]
     alone, good, terrible = races[0].entrants
     guesses = terrible.frame.metrics.drafted
     assert terrible.time == pytest.approx(terrible.frame.metrics.rounds + 0.2 * guesses)
@@ -111,14 +111,14 @@ def test_a_terrible_draft_saves_passes_but_finishes_last_and_a_lossy_rule_saves_
 
 
 def test_the_lossy_rule_writes_what_a_hand_calculation_gives():
-    lossless, lossy = [slide.picture for slide in slides(6) if slide.views == ("distributions",)][-1].runs
+    lossless, lossy = [slide.figure for slide in slides(6) if slide.views == ("distributions",)][-1].runs
     assert lossless.written == pytest.approx([0.6, 0.3, 0.1])
     # q = (.1, .8, .1). The first two are always kept; the third is replaced by a draw from p.
     assert lossy.written == pytest.approx([0.1 + 0.06, 0.8 + 0.03, 0.01])
 
 
 def test_a_full_batch_ends_the_gain_on_an_h100_and_a_long_context_brings_it_back():
-    alone, full, long = [slide.picture for slide in slides(9) if slide.views == ("roofline",)][:5:2]
+    alone, full, long = [slide.figure for slide in slides(9) if slide.views == ("roofline",)][:5:2]
     assert (alone.hardware.name, full.batch, long.batch, long.fits) == ("H100 SXM", 128, 128, True)
     # 7.5 GB of weights at 3,350 GB/s; 15 GFLOP a position at 989 TFLOP/s; 131 kB of cache a position.
     weights, arithmetic = 7.5 / 3350, 128 * 5 * 15 / 989e3
@@ -132,7 +132,7 @@ def test_a_full_batch_ends_the_gain_on_an_h100_and_a_long_context_brings_it_back
 @pytest.mark.parametrize("batch", [1, 2, 3, 8, 32])
 def test_the_speedup_on_the_measured_machine_rises_with_k_and_then_falls(tmp_path, batch):
     step = f'[[step]]\ntitle = "Pay"\nview = "payoff"\nalpha = 0.94\nbatch = {batch}'
-    speedups = list(load_lesson(saved(tmp_path, HEAD + step)).slides[0].picture.by_k.values())
+    speedups = list(load_lesson(saved(tmp_path, HEAD + step)).slides[0].figure.by_k.values())
     rises = [later > earlier for earlier, later in pairwise(speedups)]
     assert rises == sorted(rises, reverse=True)
 
@@ -149,7 +149,7 @@ def test_lessons_load_without_torch_or_qt():
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['torch', 'transformers', 'PySide6']))\n"
         "from specviz.lessons.course import bundled_lessons\n"
-        "from specviz.lessons.figures.picture import lay_out\n"
+        "from specviz.lessons.picture import lay_out\n"
         "from specviz.lessons.lesson import load_lesson\n"
         "print(len([load_lesson(path) for path in bundled_lessons().values()]))"
     )

@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from specviz.errors import SpecvizError
-from specviz.lessons.figures.picture import lay_out
 from specviz.lessons.format import RunSection, Step
 from specviz.lessons.lesson import load_lesson
-from specviz.lessons.template import fill, plain
+from specviz.lessons.picture import lay_out
+from specviz.lessons.template import fill
 from specviz.lessons.views import VIEWS
 from specviz.scene.core.canvas import Rect
+from specviz.scene.core.text import plain
 from specviz_resources import SAMPLED_RECORDING
 from support.lessons import EXAMPLE, HEAD, MANUAL, RELEASED, RELEASED_AGAIN, saved
 from support.scenes import measure

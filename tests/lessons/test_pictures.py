@@ -6,12 +6,11 @@ from functools import cache
 import pytest
 
 from specviz.lessons.course import bundled_lessons
-from specviz.lessons.figures.picture import lay_out, readings_of
-from specviz.lessons.figures.words import words
 from specviz.lessons.lesson import load_lesson
-from specviz.lessons.template import Span
+from specviz.lessons.picture import lay_out, readings_of
 from specviz.lessons.views import VIEWS
-from specviz.scene.core.canvas import Canvas, Rect
+from specviz.scene.core.canvas import Rect
+from specviz.scene.panels import PANELS, Panel, Slot
 from support.lessons import RELEASED, RELEASED_AGAIN
 from support.scenes import measure
 
@@ -24,7 +23,7 @@ def slides(name):
 
 
 def scene(slide, rect=WIDE):
-    return lay_out(slide, rect, measure).board.resolved(readings_of(slide.picture))
+    return lay_out(slide, rect, measure).board.resolved(readings_of(slide.figure))
 
 
 def texts(drawn):
@@ -114,9 +113,15 @@ def test_the_roofline_says_that_it_is_calculated_and_how_far_off_even_while_it_a
         assert any(text.startswith("Calculated, not measured") for text in texts(scene(slide)))
 
 
-@pytest.mark.parametrize("text", ["word " * 56, "語" * 280, "https://" + "a" * 200])
-def test_long_words_wrap_and_shrink_but_lose_nothing(text):
-    canvas = Canvas(measure)
-    assert words(canvas, "text", Rect(0, 0, 1200, 60), (Span(text),), 26) <= 61
-    assert "".join(texts(canvas.scene)).replace(" ", "") == text.replace(" ", "")
-    assert max(item.rect.right for item in canvas.scene.values()) <= 1200
+@pytest.mark.parametrize("rect", [WIDE, PHONE], ids=["wide", "phone"])
+def test_a_newly_registered_panel_is_drawn_with_the_stage_and_is_one_part(rect, monkeypatch):
+    def draw(canvas, area, frame, options):
+        canvas.text("new", area, "A new panel")
+
+    monkeypatch.setitem(PANELS, "new", Panel("&New", Slot.BESIDE, draw))
+    slide = replace(slides("one-pass-many-predictions")[0], views=("round", "new"))
+    board = lay_out(slide, rect, measure).board
+    (area,) = board.parts["new"]
+    (guesses,) = board.parts["guesses"]
+    assert board.scene["new"].rect == area
+    assert area.x > guesses.right if rect is WIDE else area.y > guesses.bottom

@@ -1,1 +1,1 @@
-"""Each lesson picture, laid out once and without Qt, for the window, the web page and the deck."""
+"""Each module holds one figure: its data, its parts and its drawing. lessons/views.py lists them."""

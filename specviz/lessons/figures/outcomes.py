@@ -1,188 +1,290 @@
-"""The outcomes that one pass holds, as a tree; and the same round beside a branch predictor."""
+"""The outcomes that one pass holds, as a tree: one for each place at which the draft could fail."""
 
+from dataclasses import dataclass
 from math import ceil
+from typing import NamedTuple
 
-from specviz.lessons.figures.board import Board, columns, lanes, left_of, right_of, rows
-from specviz.lessons.figures.words import words
-from specviz.lessons.verification import Outcomes
+from specviz.errors import SpecvizError
+from specviz.lessons.board import Board
+from specviz.lessons.facts import CONTEXT_TOKENS, spelled, top_choice
+from specviz.lessons.material import Material
+from specviz.lessons.view import View
 from specviz.replay.prose.wording import counted
+from specviz.replay.replay import Fate
 from specviz.scene.core.canvas import LEFT, Rect
 from specviz.scene.core.colours import MARKS
 
-_GUTTER, _GAP = 150, 80
-_KEY = (
+_LEGEND = (
     ("accepted", "a guess that is kept"),
     ("correction", "correction: the target's own choice"),
     ("bonus", "bonus: its choice after the last guess"),
 )
-_ROWS = (("Draft", "guessed", "draft"), ("Target", "top choice", "target"), ("Outcome", "new tokens", "text"))
-_LIKENESS = (
-    ("Guess", "A predictor guesses each branch.", "The draft guesses each token."),
-    ("Work ahead", "The pipeline runs on past the guess.", "One target pass reads past the guess."),
-    ("If right", "The work counts: time is saved.", "The token counts: a pass is saved."),
-    ("If wrong", "The pipeline is flushed.", "Later guesses go; the caches rewind."),
-    ("The result", "Always the program's own.", "Always the target's own."),
-)
+_SIGNS = {"accepted": "=", "rejected": "≠"}
+_AT_THE_END = (0.6, 1)
+
+# On a wide screen, the positions run across. Tops and heights are shares of the figure's height.
+_GUESSES_TOP = 0.096
+_TOPS_TOP = 0.296
+_CHIP_HEIGHT = 0.136
+_CARD_HEIGHT = 0.46
+_OUTCOMES_TOP = 0.472
+_LEAVES_TOP = 0.644
+_LEAF_HEIGHT = 0.272
+_GUTTER = 150
+_CARD_GAP = 80
+_LEAF_OVERHANG = 18
+_ARROW_MARGIN = 6
+_ARROW_NAME_GAP = 12
+_LEGEND_HEIGHT = 28
+
+# On a phone, the positions run down. These are pixels within one line.
+_LINE_HEIGHT = 86
+_LINE_GAP = 36
+_CARD_WIDTH = 170
+_GUESS_LEFT = 6
+_TOP_LEFT = 96
+_CHIP = Rect(0, 32, 68, 44)
+_LEAF_LEFT = 222
+_LEAF_NAME_WIDTH = 140
+
+_WIDEST_LEAF_CHIP = 96
+_LEAF_CHIPS_SHARE = 0.66
 
 
-def outcomes_scene(board: Board, rect: Rect, picture: Outcomes) -> None:
-    (_down if board.narrow else _across)(board, rect, picture)
+@dataclass(frozen=True)
+class Outcomes:
+    """Outcome i keeps i guesses, and then takes the target's own token at position i."""
+
+    prefixes: tuple[str, ...]
+    guesses: tuple[str, ...]
+    fates: tuple[Fate, ...]
+    tops: tuple[str, ...]
+    """The target's top choice at each position. There are none before its pass."""
+    taken: int | None
+    """The outcome that came about, once the round has committed."""
+    extra: str
+    selected: int
+
+    def own_fate(self, outcome: int) -> Fate:
+        """Returns the fate of the token that the target adds in an outcome."""
+        return "bonus" if outcome == len(self.guesses) else "correction"
+
+    def facts(self) -> dict[str, str]:
+        return {}
 
 
-def _across(board: Board, rect: Rect, picture: Outcomes) -> None:
-    unit = rect.h / 500
-    guesses, tops, leaves = (rect.row(top * unit, h * unit) for top, h in ((48, 68), (148, 68), (322, 136)))
-    for row, (name, note, role) in zip((guesses, tops, leaves), _ROWS, strict=True):
-        middle = Rect(rect.x + 6, row.y + row.h / 2 - 28, _GUTTER - 26, 30)
-        board.label(name, middle, name, role, 23, LEFT, bold=True)
-        board.label(f"{name}/note", middle.row(30, 24), note, "muted", 18, LEFT)
+def read_outcomes(material: Material) -> Outcomes:
+    replay = material.replay
+    whole = material.chain()
+    frame = material.frame
+    if replay.header.settings.temperature or not replay.header.rule.lossless:
+        raise SpecvizError("this view compares top choices. Give it a lossless run at temperature 0.")
+    begun = frame.cursor > replay.rounds[material.round_index].start
+    so_far = frame.round if frame.round.index == whole.index else whole
+    guesses = [guess.id for guess in whole.guesses]
+
+    fates: list[Fate] = ["pending" for _ in guesses]
+    tops: list[int | None] = []
+    if begun and so_far.scored:
+        fates = [guess.fate for guess in so_far.guesses]
+        tops = [top_choice(column) for column in whole.columns]
+    taken = None
+    extra = ""
+    if begun and so_far.committed:
+        taken = len([token for token in whole.committed if token.fate == "accepted"])
+        extra = spelled(replay, (token.id for token in whole.committed[taken:]))
+    earlier = whole.columns[0].context[-CONTEXT_TOKENS:]
+    return Outcomes(
+        prefixes=tuple(spelled(replay, [*earlier, *guesses[:count]]) for count in range(len(guesses) + 1)),
+        guesses=tuple(spelled(replay, [guess]) for guess in guesses),
+        fates=tuple(fates),
+        tops=tuple("" if top is None else spelled(replay, [top]) for top in tops),
+        taken=taken,
+        extra=extra,
+        selected=material.selected,
+    )
+
+
+def in_turn(index: int) -> tuple[float, float]:
+    """Returns when in a transition a guess changes, so that they change from left to right."""
+    start = index / 8
+    return start, start + 0.3
+
+
+class _Arrow(NamedTuple):
+    name: str
+    role: str = "muted"
+    weight: float = 1.5
+
+
+def _arrow_out(outcomes: Outcomes, index: int) -> _Arrow:
+    """This arrow leads from a position to its outcome."""
+    last = index == len(outcomes.guesses)
+    name = "always" if last else "if not"
+    if index == outcomes.taken:
+        return _Arrow(name, "bonus" if last else "rejected", weight=5)
+    return _Arrow(name)
+
+
+def _arrow_on(outcomes: Outcomes, index: int) -> _Arrow | None:
+    """This arrow leads from a position to the next."""
+    if index == len(outcomes.guesses):
+        return None
+    if outcomes.taken is not None and index < outcomes.taken:
+        return _Arrow("if same", "accepted", weight=5)
+    return _Arrow("if same")
+
+
+def _draw(board: Board, rect: Rect, outcomes: Outcomes) -> None:
+    if board.narrow:
+        _draw_down(board, rect, outcomes)
+    else:
+        _draw_across(board, rect, outcomes)
+
+
+def _draw_across(board: Board, rect: Rect, outcomes: Outcomes) -> None:
+    canvas = board.canvas
+    guesses = rect.row(_GUESSES_TOP * rect.h, _CHIP_HEIGHT * rect.h)
+    tops = rect.row(_TOPS_TOP * rect.h, _CHIP_HEIGHT * rect.h)
+    leaves = rect.row(_LEAVES_TOP * rect.h, _LEAF_HEIGHT * rect.h)
+    for row, name, note, role in (
+        (guesses, "Draft", "guessed", "draft"),
+        (tops, "Target", "top choice", "target"),
+        (leaves, "Outcome", "new tokens", "text"),
+    ):
+        title = Rect(rect.x + 6, row.centre_y - 28, _GUTTER - 26, h=30)
+        canvas.label(name, title, name, role, 23, LEFT, bold=True)
+        canvas.label(f"{name}/note", title.row(title.h, height=24), note, "muted", 18, LEFT)
     board.part("guesses", guesses)
     board.part("tops", tops)
-    board.part("outcomes", rect.below(rect.y + 236 * unit))
-    area = Rect(rect.x + _GUTTER, rect.y, rect.w - _GUTTER - 18, rect.h)
-    for index, column in enumerate(columns(area, len(picture.guesses) + 1, _GAP)):
-        card = column.row(0, 230 * unit)
-        guess, top = (column._replace(y=row.y, h=row.h).inset(14, 2) for row in (guesses, tops))
-        _card(board, picture, index, card, guess, top, guess.row(guess.h, top.y - guess.bottom))
-        (fail, miss, off), onward = _branches(picture, index)
-        board.arrow(
-            f"{index}/off", column.middle, card.bottom + 10, 0, leaves.y - card.bottom - 16, miss, off
-        )
-        beside = Rect(column.middle + 12, card.bottom + 26, 80, 30)
-        board.label(
-            f"{index}/off/name", beside._replace(w=min(80, rect.right - beside.x)), fail, miss, 20, LEFT
-        )
-        if onward:
-            y, (role, weight) = (guess.bottom + top.y) / 2, onward
-            board.arrow(f"{index}/on", column.right + 6, y, _GAP - 12, 0, role, weight)
-            board.label(f"{index}/on/name", Rect(column.right, y - 42, _GAP, 26), "if same", role, 19)
-        _leaf(board, picture, index, column._replace(y=leaves.y, h=leaves.h).inset(-18))
-    board.legend("key", right_of(rect, _GUTTER - 18).below(rect.bottom - 28), _KEY, 18)
+    board.part("outcomes", rect.below(rect.y + _OUTCOMES_TOP * rect.h))
+
+    area = Rect(rect.x + _GUTTER, rect.y, rect.w - _GUTTER - _LEAF_OVERHANG, rect.h)
+    for index, column in enumerate(area.columns(len(outcomes.prefixes), _CARD_GAP)):
+        card = column.row(0, _CARD_HEIGHT * rect.h)
+        guess = column._replace(y=guesses.y, h=guesses.h).inset(14, 2)
+        top = column._replace(y=tops.y, h=tops.h).inset(14, 2)
+        sign = guess.row(guess.h, top.y - guess.bottom)
+        _draw_card(board, outcomes, index, card, guess, top, sign)
+
+        out = _arrow_out(outcomes, index)
+        start = (card.middle, card.bottom + 10)
+        canvas.arrow(f"{index}/off", start, (card.middle, leaves.y - _ARROW_MARGIN), out.role, out.weight)
+        left = card.middle + _ARROW_NAME_GAP
+        beside = Rect(left, card.bottom + 26, min(_CARD_GAP, rect.right - left), h=30)
+        canvas.label(f"{index}/off/name", beside, out.name, out.role, 20, LEFT)
+        if on := _arrow_on(outcomes, index):
+            y = sign.centre_y
+            tip = (card.right + _CARD_GAP - _ARROW_MARGIN, y)
+            canvas.arrow(f"{index}/on", (card.right + _ARROW_MARGIN, y), tip, on.role, on.weight)
+            above = Rect(card.right, y - 42, _CARD_GAP, h=26)
+            canvas.label(f"{index}/on/name", above, on.name, on.role, 19)
+        _draw_leaf(board, outcomes, index, column._replace(y=leaves.y, h=leaves.h).inset(-_LEAF_OVERHANG))
+    legend = rect.without_left(_GUTTER - _LEAF_OVERHANG).below(rect.bottom - _LEGEND_HEIGHT)
+    canvas.legend("key", legend, _LEGEND, 18)
 
 
-def _down(board: Board, rect: Rect, picture: Outcomes) -> None:
-    step, count = 122, len(picture.guesses) + 1
-    for name, x, width, role in (
-        ("Draft", 6, 68, "draft"),
-        ("Target", 96, 68, "target"),
-        ("Outcome", 222, 140, "text"),
+def _draw_down(board: Board, rect: Rect, outcomes: Outcomes) -> None:
+    canvas = board.canvas
+    heading = rect.row(0, height=22)
+    for name, left, width, role in (
+        ("Draft", _GUESS_LEFT, _CHIP.w, "draft"),
+        ("Target", _TOP_LEFT, _CHIP.w, "target"),
+        ("Outcome", _LEAF_LEFT, _LEAF_NAME_WIDTH, "text"),
     ):
-        board.label(name, Rect(rect.x + x, rect.y, width, 22), name, role, 15, bold=True)
-    body = rect.row(24, step * count - 36)
-    board.part("outcomes", right_of(body, 172))
-    for index in range(count):
-        line = body.row(index * step, 86)
-        card, guess, top = left_of(line, 170), *(Rect(line.x + x, line.y + 32, 68, 44) for x in (6, 96))
+        canvas.label(name, heading.without_left(left).left_part(width), name, role, 15, bold=True)
+    count = len(outcomes.prefixes)
+    body = rect.row(heading.h + 2, count * (_LINE_HEIGHT + _LINE_GAP) - _LINE_GAP)
+    board.part("outcomes", body.without_left(_CARD_WIDTH + 2))
+    for index, line in enumerate(body.rows(count, _LINE_GAP)):
+        card = line.left_part(_CARD_WIDTH)
+        guess = _CHIP.moved(line.x + _GUESS_LEFT, line.y)
+        top = _CHIP.moved(line.x + _TOP_LEFT, line.y)
+        sign = guess._replace(x=guess.right, w=top.x - guess.right)
+        leaf = line.without_left(_LEAF_LEFT)
         board.part("guesses", guess)
         board.part("tops", top)
-        _card(board, picture, index, card, guess, top, guess._replace(x=guess.right, w=22))
-        (fail, miss, off), onward = _branches(picture, index)
-        board.arrow(f"{index}/off", card.right + 6, line.y + 52, 40, 0, miss, off)
-        board.label(f"{index}/off/name", Rect(card.right + 3, line.y + 20, 48, 20), fail, miss, 13)
-        if onward:
-            board.arrow(f"{index}/on", card.middle, card.bottom + 3, 0, 30, *onward)
-            beside = Rect(card.middle + 12, card.bottom + 6, 70, 20)
-            board.label(f"{index}/on/name", beside, "if same", onward[0], 14, LEFT)
-        _leaf(board, picture, index, right_of(line, 222))
-    board.legend("key", rect.below(body.bottom + 10), _KEY)
+        _draw_card(board, outcomes, index, card, guess, top, sign)
+
+        out = _arrow_out(outcomes, index)
+        y = guess.centre_y - 2
+        start = (card.right + _ARROW_MARGIN, y)
+        canvas.arrow(f"{index}/off", start, (leaf.x - _ARROW_MARGIN, y), out.role, out.weight)
+        above = Rect(card.right + 3, y - 32, w=48, h=20)
+        canvas.label(f"{index}/off/name", above, out.name, out.role, 13)
+        if on := _arrow_on(outcomes, index):
+            gap = card.row(card.h, _LINE_GAP).inset(0, 3)
+            canvas.arrow(f"{index}/on", (gap.middle, gap.y), (gap.middle, gap.bottom), on.role, on.weight)
+            beside = Rect(gap.middle + _ARROW_NAME_GAP, gap.y + 3, w=70, h=20)
+            canvas.label(f"{index}/on/name", beside, on.name, on.role, 14, LEFT)
+        _draw_leaf(board, outcomes, index, leaf)
+    canvas.legend("key", rect.below(body.bottom + 10), _LEGEND, 14)
 
 
-def _branches(picture: Outcomes, index: int) -> tuple[tuple[str, str, float], tuple[str, float] | None]:
-    """The words, role and weight of the arrow to its outcome; and the role and weight of the one onwards."""
-    taken, last = picture.taken, index == len(picture.guesses)
-    look = ("bonus" if last else "rejected", 5.0) if taken == index else ("muted", 1.5)
-    onward = ("accepted", 5.0) if taken is not None and index < taken else ("muted", 1.5)
-    return ("always" if last else "if not", *look), None if last else onward
-
-
-def _card(
-    board: Board, picture: Outcomes, index: int, card: Rect, guess: Rect, top: Rect, sign: Rect
+def _draw_card(
+    board: Board, outcomes: Outcomes, index: int, card: Rect, guess: Rect, top: Rect, sign: Rect
 ) -> None:
-    unused, size = picture.taken is not None and index > picture.taken, 19 if board.narrow else 32
-    board.part("position", *[card] * (index == picture.selected))
-    board.frame(f"{index}/card", card, dashed=unused, weight=1.5)
-    above, prefix = card.row(4, guess.y - card.y - 6).inset(6), picture.prefixes[index].split(" ")
-    while len(prefix) > 2 and board.measure(f"after {' '.join(prefix)}", 14, False) > above.w:
-        prefix[:2] = [f"…{prefix[1]}"]
-    board.label(f"{index}/after", above, f"after {' '.join(prefix)}", "muted", 14 if board.narrow else 21)
-    if index == len(picture.guesses):
-        board.label(f"{index}/guess", guess, "no guess", "muted", 13 if board.narrow else 20)
+    """Draws one position: what it follows, the draft's guess, the target's choice, and whether they agree."""
+    canvas = board.canvas
+    size = board.pick(wide=32, narrow=19)
+    unused = outcomes.taken is not None and index > outcomes.taken
+    if index == outcomes.selected:
+        board.part("position", card)
+    canvas.outline(f"{index}/card", card, dashed=unused, weight=1.5)
+    above = card.row(4, guess.y - card.y - 6).inset(6)
+    after = _after_text(board, outcomes.prefixes[index], above.w)
+    canvas.label(f"{index}/after", above, after, "muted", board.pick(wide=21, narrow=14))
+    if index == len(outcomes.guesses):
+        canvas.label(f"{index}/guess", guess, "no guess", "muted", board.pick(wide=20, narrow=13))
     else:
-        fate = picture.fates[index]
-        board.chip(f"{index}/guess", guess, picture.guesses[index], fate, size, when=_turn(index))
-        if text := {"accepted": "=", "rejected": "≠"}.get(fate):
-            board.label(f"{index}/sign", sign, text, fate, size - 4, bold=True, when=_turn(index))
-    role = "target" if picture.tops and not unused else "line"
-    board.chip(f"{index}/top", top, picture.tops[index] if picture.tops else "", role, size)
+        fate = outcomes.fates[index]
+        canvas.chip(f"{index}/guess", guess, outcomes.guesses[index], fate, size, when=in_turn(index))
+        if fate in _SIGNS:
+            canvas.label(f"{index}/sign", sign, _SIGNS[fate], fate, size - 4, bold=True, when=in_turn(index))
+    role = "target" if outcomes.tops and not unused else "line"
+    canvas.chip(f"{index}/top", top, outcomes.tops[index] if outcomes.tops else "", role, size)
 
 
-def _turn(index: int) -> tuple[float, float]:
-    return index / 8, index / 8 + 0.3
+def _after_text(board: Board, prefix: str, width: float) -> str:
+    """Drops the prefix's first words until it fits in small type."""
+    kept = prefix.split(" ")
+    while len(kept) > 2 and board.canvas.measure(f"after {' '.join(kept)}", 14, False) > width:
+        kept = [f"…{kept[1]}", *kept[2:]]
+    return f"after {' '.join(kept)}"
 
 
-def _leaf(board: Board, picture: Outcomes, index: int, leaf: Rect) -> None:
-    taken, own = picture.taken == index, "bonus" if index == len(picture.guesses) else "correction"
-    key, size = f"{index}/leaf", 16 if board.narrow else 26
-    board.frame(key, leaf, "text" if taken else "line", weight=3.5 if taken else 1.5, when=(0.6, 1))
-    area = leaf.inset(7, 8).row(0, leaf.h * 0.66 - 8)
-    widest = max(board.measure(text, 12, False) for text in (*picture.guesses[:index], picture.extra)) + 10
-    down = min(2, ceil((index + 1) / max(1, area.w // widest)))
-    across = ceil((index + 1) / down)
-    area = area.inset(max(0, area.w - 96 * across) / 2)
-    cells = [cell for line in rows(area, down, 3) for cell in columns(line, across, 3)]
-    for number, guess in enumerate(picture.guesses[:index]):
-        board.chip(f"{key}/{number}", cells[number], guess, "accepted", size)
+def _draw_leaf(board: Board, outcomes: Outcomes, index: int, leaf: Rect) -> None:
+    """Draws one outcome: the guesses that it keeps, and then the target's own token."""
+    canvas = board.canvas
+    key = f"{index}/leaf"
+    size = board.pick(wide=26, narrow=16)
+    taken = outcomes.taken == index
+    kept = outcomes.guesses[:index]
+    own = outcomes.own_fate(index)
+    canvas.outline(key, leaf, "text" if taken else "line", weight=3.5 if taken else 1.5, when=_AT_THE_END)
+
+    area = leaf.inset(7, 8).row(0, leaf.h * _LEAF_CHIPS_SHARE - 8)
+    narrowest_chip = max(canvas.measure(text, 12, False) for text in (*kept, outcomes.extra)) + 10
+    tokens = index + 1
+    lines = 1 if tokens <= max(1, area.w // narrowest_chip) else 2
+    across = ceil(tokens / lines)
+    area = area.inset(max(0, area.w - _WIDEST_LEAF_CHIP * across) / 2)
+    cells = [cell for line in area.rows(lines, 3) for cell in line.columns(across, 3)]
+    for number, guess in enumerate(kept):
+        canvas.chip(f"{key}/{number}", cells[number], guess, "accepted", size)
+
     if taken:
-        board.chip(f"{key}/own", cells[index], picture.extra, own, size, when=(0.6, 1))
+        canvas.chip(f"{key}/own", cells[index], outcomes.extra, own, size, when=_AT_THE_END)
+        text = f"this one: {counted(tokens if outcomes.extra else index, 'token')}"
     else:
-        board.label(
+        canvas.label(
             f"{key}/own", cells[index], MARKS[own], own, size, bold=True, line=own, dashed=True, radius=6
         )
-    count = counted(index + 1 if picture.extra or not taken else index, "token")
-    text, foot = f"this one: {count}" if taken else count, leaf.below(area.bottom).inset(6, 2)
-    board.label(f"{key}/count", foot, text, "text" if taken else "muted", size - 3, bold=taken, when=(0.6, 1))
-
-
-def pipeline_scene(board: Board, rect: Rect, picture: Outcomes) -> None:
-    narrow = board.narrow
-    gutter, top = (96, 116) if narrow else (170, 176)
-    sides = lanes(board, rect if narrow else right_of(rect, gutter), 2, top + 44 * len(_LIKENESS))
-    branches = [f"if #{number + 1}" for number in range(len(picture.guesses))]
-    contents = (
-        ("processor", "A processor (a sketch)", branches, "else" * ("rejected" in picture.fates), "flushed"),
-        ("decoder", "Speculative decoding", list(picture.guesses), picture.extra, "dropped"),
+        text = counted(tokens, "token")
+    foot = leaf.below(area.bottom).inset(6, 2)
+    canvas.label(
+        f"{key}/count", foot, text, "text" if taken else "muted", size - 3, bold=taken, when=_AT_THE_END
     )
-    for number, (side, (key, title, guesses, extra, lost)) in enumerate(zip(sides, contents, strict=True)):
-        board.part(key, side)
-        board.label(key, side.row(0, 32), title, "text", 18 if narrow else 25, LEFT, bold=True)
-        band = side.row(36, top - 44) if narrow else side.row(46, top - 58)
-        _round(board, key, band, picture, guesses, extra, lost)
-        lines = rows(side.below(side.y + top), len(_LIKENESS))
-        for line, (name, *texts) in zip(lines, _LIKENESS, strict=True):
-            whole = line._replace(x=rect.x, w=rect.w)
-            if narrow or not number:
-                board.box(f"{key}/{name}/rule", whole.row(0, 1), "line")
-                size = 14 if narrow else 22
-                board.label(f"{key}/{name}", left_of(whole, gutter - 6), name, "muted", size, LEFT, bold=True)
-            cell = right_of(line, gutter * narrow)
-            words(board, f"{key}/{name}/text", cell, texts[number], 15 if narrow else 24, middle=True)
-        if narrow or not number:
-            board.part("flush", *(each._replace(x=rect.x, w=rect.w) for each in (band, lines[3])))
 
 
-def _round(
-    board: Board, key: str, band: Rect, picture: Outcomes, guesses: list[str], extra: str, lost: str
-) -> None:
-    taken, size = picture.taken, 17 if board.narrow else 27
-    cells = columns(band.row(4, band.h * 0.54).inset(4), len(guesses) + 1, 8)
-    for index, (guess, fate) in enumerate(zip(guesses, picture.fates, strict=True)):
-        board.chip(f"{key}/{index}", cells[index], guess, fate, size, when=_turn(index))
-    if taken is None:
-        return
-    if extra:
-        board.chip(f"{key}/extra", cells[-1], extra, "bonus" if taken == len(guesses) else "correction", size)
-    if taken < len(guesses):
-        span = Rect(cells[taken].x, cells[0].bottom + 7, cells[-2].right - cells[taken].x, 4)
-        board.box(f"{key}/lost", span, "rejected", source=span._replace(w=0), when=(0.5, 1))
-        below = span.row(4, band.bottom - span.bottom)
-        board.label(f"{key}/lost/name", below, lost, "rejected", size - 4, bold=True)
+VIEW = View(("guesses", "tops", "outcomes", "position"), _draw, read_outcomes)

@@ -1,74 +1,121 @@
 """A tree of guesses beside its attention mask."""
 
-from specviz.lessons.figures.board import Board, columns, left_of, right_of, rows
+from specviz.errors import SpecvizError
+from specviz.lessons.board import Board
+from specviz.lessons.facts import token_label
+from specviz.lessons.material import Material
+from specviz.lessons.view import View
 from specviz.replay.frame import Frame
-from specviz.replay.prose.wording import visible
 from specviz.replay.replay import PROMPT, prefix_after
+from specviz.replay.rounds import RoundState
 from specviz.scene.core.canvas import CENTRE, LEFT, RIGHT, Rect
+from specviz.scene.stage.mask import column_names, seen_from, worded_mask
+
+_MOST_GUESSES = 16
+_TREE_SHARE = 0.42
+_MASK_SHARE = 0.54
+_LONE_TREE_SHARE = 0.64
+_TALLEST_CHIP = 60
+_CHIP_GAP = 6
+_MOST_LARGE_ROWS = 9
+_ROW_GAP = 3
+_NAME_GAP = 8
+
+_NARROW_TREE_HEADING = 28
+_NARROW_LEAF_HEIGHT = 42
+_NARROW_BLOCK_GAP = 12
+_NARROW_MASK_HEADING = 66
+_NARROW_MASK_ROW = 36
+_NARROW_TALLEST_MASK = 300
 
 
-def tree_scene(board: Board, rect: Rect, frame: Frame) -> None:
-    state, narrow = frame.round, board.narrow
+def _check(material: Material) -> None:
+    material.check_room("mask", _MOST_GUESSES)
+    state = material.frame.round
+    if not state.nodes or state.index != material.round_index:
+        raise SpecvizError("the view “mask” needs guesses. Choose a run with a draft, and a later “at”.")
+
+
+def _draw(board: Board, rect: Rect, frame: Frame) -> None:
+    state = frame.round
     tokens = (state.last_token, *(guess.token.id for guess in state.nodes))
-    labels = ["prompt" if t == PROMPT else visible(frame.replay.label(t).strip(" ") or " ") for t in tokens]
-    leaves = sum(not column.guesses for column in state.columns[: len(tokens)])
-    if narrow:
-        tree = rect.row(0, 28 + 42 * leaves)
-        mask = rect.row(tree.h + 12, 66 + min(36, 300 / len(tokens)) * len(tokens))
+    labels = ["prompt" if token == PROMPT else token_label(frame.replay, token) for token in tokens]
+    leaves = len([column for column in state.columns[: len(tokens)] if not column.guesses])
+    if board.narrow:
+        tree = rect.row(0, _NARROW_TREE_HEADING + _NARROW_LEAF_HEIGHT * leaves)
+        grid_height = min(_NARROW_MASK_ROW * len(tokens), _NARROW_TALLEST_MASK)
+        mask = rect.row(tree.h + _NARROW_BLOCK_GAP, _NARROW_MASK_HEADING + grid_height)
     else:
-        tree, mask = left_of(rect, rect.w * 0.42), right_of(rect, rect.w * 0.46)
-    masked = "mask" not in board.omitted
-    tree = tree if masked or narrow else rect.inset(rect.w * 0.18)
-    size, align = (15, LEFT) if narrow else (22, CENTRE)
-    for key, area, title in (("tree", tree, "The guesses"), ("mask", mask, "The mask: what each row sees"))[
-        : 1 + masked
-    ]:
-        board.part(key, area)
-        board.label(f"{key}/title", area.row(0, size + 8), title, "text", size, align, bold=True)
-    _tree(board, tree.below(tree.y + size + 12), frame, labels, leaves)
-    if masked:
-        _mask(board, mask.below(mask.y + size + 10), frame, labels)
+        mask = rect.without_left(rect.w * (1 - _MASK_SHARE))
+        if board.shows("mask"):
+            tree = rect.left_part(rect.w * _TREE_SHARE)
+        else:
+            tree = rect.inset(rect.w * (1 - _LONE_TREE_SHARE) / 2)
+    title_bottom = _draw_title(board, "tree", tree, "The guesses")
+    _draw_tree(board, tree.below(title_bottom + 4), state, labels, leaves)
+    if board.shows("mask"):
+        title_bottom = _draw_title(board, "mask", mask, "The mask: what each row sees")
+        _draw_mask(board, mask.below(title_bottom + 2), frame, labels)
 
 
-def _tree(board: Board, rect: Rect, frame: Frame, labels: list[str], leaves: int) -> None:
-    state, lines = frame.round, iter(rows(rect, leaves))
-    depths = columns(rect, max(guess.depth for guess in state.nodes) + 1, 22 if board.narrow else 44)
-    height, chips = min(60, rect.h / leaves - 6), {}
+def _draw_title(board: Board, part: str, area: Rect, title: str) -> float:
+    size = board.pick(wide=22, narrow=15)
+    line = area.row(0, size + 8)
+    board.part(part, area)
+    board.canvas.label(
+        f"{part}/title", line, title, "text", size, board.pick(wide=CENTRE, narrow=LEFT), bold=True
+    )
+    return line.bottom
+
+
+def _draw_tree(board: Board, rect: Rect, state: RoundState, labels: list[str], leaves: int) -> None:
+    lines = iter(rect.rows(leaves))
+    depths = rect.columns(max(guess.depth for guess in state.nodes) + 1, board.pick(wide=44, narrow=22))
+    height = min(_TALLEST_CHIP, rect.h / leaves - _CHIP_GAP)
+    chips: dict[int, Rect] = {}
 
     def place(prefix: int) -> float:
         """A leaf has a line to itself, and a parent is midway between its children."""
-        ys = [place(prefix_after(guess.node)) for guess in state.columns[prefix].guesses]
-        y = (ys[0] + ys[-1]) / 2 if ys else (line := next(lines)).y + line.h / 2
-        chips[prefix] = depths[state.columns[prefix].depth]._replace(y=y - height / 2, h=height)
+        column = state.columns[prefix]
+        children = [place(prefix_after(guess.node)) for guess in column.guesses]
+        y = (children[0] + children[-1]) / 2 if children else next(lines).centre_y
+        chips[prefix] = depths[column.depth]._replace(y=y - height / 2, h=height)
         return y
 
     place(0)
     for guess in state.nodes:
-        parent, child, fate = chips[guess.follows], chips[prefix_after(guess.node)], guess.token.fate
-        ends = (parent.right, parent.y + height / 2), (child.x, child.y + height / 2)
-        board.link(f"edge/{guess.node}", *ends, "line" if fate == "unjudged" else fate, "hh", weight=2.5)
+        parent = chips[guess.follows]
+        child = chips[prefix_after(guess.node)]
+        colour = "line" if guess.token.fate == "unjudged" else guess.token.fate
+        ends = (parent.right, parent.centre_y), (child.x, child.centre_y)
+        board.canvas.link(f"edge/{guess.node}", *ends, colour, "hh", weight=2.5)
+    size = board.pick(wide=26, narrow=16)
     for prefix, chip in chips.items():
-        role = state.nodes[prefix - 1].token.fate if prefix else "muted"
-        source = chips[state.nodes[prefix - 1].follows] if prefix else None
-        board.chip(f"node/{prefix}", chip, labels[prefix], role, 16 if board.narrow else 26, source=source)
+        if prefix:
+            guess = state.nodes[prefix - 1]
+            parent = chips[guess.follows]
+            board.canvas.chip(f"node/{prefix}", chip, labels[prefix], guess.token.fate, size, source=parent)
+        else:
+            board.canvas.chip("node/0", chip, labels[0], "muted", size)
 
 
-def _mask(board: Board, rect: Rect, frame: Frame, labels: list[str]) -> None:
-    state, count = frame.round, len(labels)
-    names, size = (64, 13) if board.narrow else (110, 20 if count <= 9 else 15)
-    head, grid = rect.row(0, 2 * size + 8), right_of(rect.below(rect.y + 2 * size + 10), names)
-    cells = columns(grid, count, 3)
-    crowded = any(board.measure(label, size - 3, False) > cells[0].w for label in labels)
-    for index, (cell, label) in enumerate(zip(cells, labels, strict=True)):
-        name = cell._replace(y=head.y + head.h / 2 * (index % 2 if crowded else 1), h=head.h / 2)
-        name = name.inset(-min(cell.w / 2, rect.right + 6 - cell.right) * crowded)
-        board.label(f"head/{index}", name, label, "draft" if index else "text", size)
-    for row, line in enumerate(rows(grid, count, 3)):
-        board.part("row", *[line._replace(x=rect.x, w=rect.w)] * (row == frame.selected))
-        name = Rect(rect.x, line.y, names - 8, line.h)
-        board.label(f"name/{row}", name, labels[row], "draft" if row else "text", size, RIGHT, bold=True)
-        seen = {0, *(prefix_after(guess.node) for guess in state.path_to(row))}
-        for index, cell in enumerate(columns(line, count, 3)):
-            fill, text = ("target/75", "sees" if cell.w > 38 else "✓") if index in seen else ("muted/10", "")
-            when = (0.6 * row / count, 0.6 * row / count + 0.4)
-            board.label(f"cell/{row}/{index}", cell, text, "panel", size - 1, fill=fill, radius=3, when=when)
+def _draw_mask(board: Board, rect: Rect, frame: Frame, labels: list[str]) -> None:
+    canvas = board.canvas
+    count = len(labels)
+    gutter = board.pick(wide=110, narrow=64)
+    size = board.pick(wide=20 if count <= _MOST_LARGE_ROWS else 15, narrow=13)
+    names = [(label, "draft" if index else "text") for index, label in enumerate(labels)]
+    area = rect.without_left(gutter)
+    heading = area.row(0, 2 * (size + 4))
+    column_names(canvas, "head", heading, names, size)
+    lines = area.below(heading.bottom + 2).rows(count, _ROW_GAP)
+    for row, (line, (label, role)) in enumerate(zip(lines, names, strict=True)):
+        whole = line._replace(x=rect.x, w=rect.w)
+        if row == frame.selected:
+            board.part("row", whole)
+        canvas.label(f"name/{row}", whole.left_part(gutter - _NAME_GAP), label, role, size, RIGHT, bold=True)
+    mask = [seen_from(frame.round, row) for row in range(count)]
+    worded_mask(canvas, "cell", lines, mask, count, size - 1)
+
+
+VIEW = View(("tree", "mask", "row"), _draw, check=_check, one_round=True)

@@ -57,6 +57,10 @@ class Rect(NamedTuple):
         """Returns a band of the same width, which starts `top` pixels below this rectangle's top."""
         return Rect(self.x, self.y + top, self.w, height)
 
+    def band(self, start: float, end: float) -> "Rect":
+        """Returns a band of the same width, between two shares of this rectangle's height."""
+        return self.row(start * self.h, (end - start) * self.h)
+
     def below(self, y: float) -> "Rect":
         return Rect(self.x, y, self.w, self.bottom - y)
 
@@ -237,6 +241,7 @@ class Canvas:
         x, y = rect.x, rect.y
         line_height = size + _LEGEND_PADDING
         indent = size + _SWATCH_GAP
+        mark_size = max(size - 3, SMALLEST)
         for colour, name in entries:
             width = min(self.measure(name, size, False), rect.w - indent - 2)
             if x > rect.x and x + indent + width > rect.right:
@@ -244,7 +249,7 @@ class Canvas:
             swatch = Rect(x, y + _LEGEND_PADDING // 2, size + 1, size + 1)
             fill = f"{colour}/25" if colour in MARKS else colour
             role = colour.partition("/")[0]
-            self.label(f"{key}/{colour}", swatch, MARKS.get(colour, ""), role, size - 3, fill=fill, radius=3)
+            self.label(f"{key}/{colour}", swatch, MARKS.get(colour, ""), role, mark_size, fill=fill, radius=3)
             self.label(
                 f"{key}/{colour}/name", Rect(x + indent, y, width, line_height), name, "text", size, LEFT
             )

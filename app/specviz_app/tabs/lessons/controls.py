@@ -1,32 +1,44 @@
-"""Widgets over a scene's controls. Most are unseen, and only bring the mouse, keys and screen reader."""
+"""Widgets over a scene's controls. Most are invisible, and only serve the mouse, keys and screen reader."""
 
-from PySide6.QtCore import QEvent, QLocale, QRectF, Qt
+from PySide6.QtCore import QEvent, QLocale, Qt
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent, QPaintEvent
 from PySide6.QtWidgets import QAbstractButton, QDoubleSpinBox, QSlider, QWidget
 
-from specviz.lessons.figures.board import Control
-from specviz_app.ui.views.ink import painting
+from specviz.lessons.board import Control
+from specviz.scene.core.canvas import Canvas, Rect
+from specviz.scene.core.colours import colour
+from specviz_app.ui.views.painter import paint_widget
 from specviz_app.ui.views.scene_view import SceneView
 from specviz_app.ui.views.theme import Theme
 
 GRACE = 14
 """How far past each end of its track a slider can be grabbed, in pixels."""
-_KEYS = {Qt.Key.Key_Up: 1, Qt.Key.Key_Plus: 1, Qt.Key.Key_Equal: 1, Qt.Key.Key_Down: -1, Qt.Key.Key_Minus: -1}
-_CLICKER = (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
+_STEPS_BY_KEY = {
+    Qt.Key.Key_Up: 1,
+    Qt.Key.Key_Plus: 1,
+    Qt.Key.Key_Equal: 1,
+    Qt.Key.Key_Down: -1,
+    Qt.Key.Key_Minus: -1,
+}
+_CLICKER_KEYS = (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
-def _ring(widget: QWidget) -> None:
+def _paint_ring(widget: QWidget) -> None:
     view = widget.parentWidget()
     assert isinstance(view, SceneView)
-    with painting(widget, view.theme) as ink:
-        ink.box(QRectF(widget.rect()), None, view.theme.colour("target"), dashed=True, width=3)
+
+    def draw(canvas: Canvas, rect: Rect) -> None:
+        canvas.box("ring", rect, line="target", dashed=True, weight=3, radius=5)
+
+    paint_widget(widget, draw, view.theme)
 
 
 class Handle(QSlider):
-    """Up and Down move it. Left, Right and the page keys stay with the clicker."""
+    """Up and Down move this slider. Left, Right and the page keys are left for changing slides."""
 
     def __init__(self, parent: SceneView, control: Control) -> None:
-        self._upright, self._ringed = control.kind == "upright", False
+        self._upright = control.kind == "upright"
+        self._ringed = False
         super().__init__(Qt.Orientation.Vertical if self._upright else Qt.Orientation.Horizontal, parent)
         self.setRange(int(control.low), int(control.high))
         self.setSingleStep(control.step)
@@ -36,15 +48,14 @@ class Handle(QSlider):
 
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
-            event.setAccepted(
-                event.key() in _KEYS and not event.modifiers() & Qt.KeyboardModifier.ControlModifier
-            )
+            with_control = event.modifiers() & Qt.KeyboardModifier.ControlModifier
+            event.setAccepted(event.key() in _STEPS_BY_KEY and not with_control)
             return True
         return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in _KEYS:
-            self.setValue(self.value() + _KEYS[Qt.Key(event.key())] * self.singleStep())
+        if event.key() in _STEPS_BY_KEY:
+            self.setValue(self.value() + _STEPS_BY_KEY[Qt.Key(event.key())] * self.singleStep())
         else:
             event.ignore()
 
@@ -56,20 +67,22 @@ class Handle(QSlider):
         self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if event.buttons() & Qt.MouseButton.LeftButton:
-            at = self.height() - event.position().y() if self._upright else event.position().x()
-            length = (self.height() if self._upright else self.width()) - 2 * GRACE
-            self.setValue(
-                self.minimum() + round((at - GRACE) / max(1, length) * (self.maximum() - self.minimum()))
-            )
+        if not event.buttons() & Qt.MouseButton.LeftButton:
+            return
+        if self._upright:
+            at, length = self.height() - event.position().y(), self.height()
+        else:
+            at, length = event.position().x(), self.width()
+        share = (at - GRACE) / max(1, length - 2 * GRACE)
+        self.setValue(self.minimum() + round(share * (self.maximum() - self.minimum())))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.hasFocus() and self._ringed:
-            _ring(self)
+            _paint_ring(self)
 
 
 class Spot(QAbstractButton):
-    """A choice, an option or a switch."""
+    """An invisible button lies over each choice, option and switch."""
 
     def __init__(self, parent: SceneView) -> None:
         super().__init__(parent)
@@ -91,11 +104,11 @@ class Spot(QAbstractButton):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.isEnabled() and (self.hasFocus() or self.underMouse()):
-            _ring(self)
+            _paint_ring(self)
 
 
 class Field(QDoubleSpinBox):
-    """A number to type."""
+    """A field takes a typed number."""
 
     def __init__(self, parent: SceneView, control: Control) -> None:
         super().__init__(parent, minimum=control.low, maximum=control.high)
@@ -107,8 +120,9 @@ class Field(QDoubleSpinBox):
         self.setLocale(QLocale.c())
 
     def set_theme(self, theme: Theme) -> None:
-        """Under the window's style sheet, a font that is merely set does not last."""
-        line, fill = theme.colour("muted").name(), theme.tint("muted", 0.07).name()
+        """The window's style sheet would override `setFont`, so the field has a sheet of its own."""
+        line = colour("muted", theme.dark)
+        fill = colour("muted/7", theme.dark)
         look = f"font-size: {theme.px(19)}px; font-weight: bold; border: 1px solid {line}; background: {fill}"
         if (sheet := f"QDoubleSpinBox {{ {look} }}") != self.styleSheet():
             self.setStyleSheet(sheet)
@@ -120,7 +134,7 @@ class Field(QDoubleSpinBox):
         if (
             event.type() == QEvent.Type.ShortcutOverride
             and isinstance(event, QKeyEvent)
-            and event.key() in _CLICKER
+            and event.key() in _CLICKER_KEYS
         ):
             event.ignore()
             return True

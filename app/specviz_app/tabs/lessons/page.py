@@ -11,9 +11,9 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QVBoxLayout, 
 
 from specviz.errors import SpecvizError
 from specviz.lessons.course import FIRST_SIX, bundled_lessons
-from specviz.lessons.figures.slide import place_text
 from specviz.lessons.format import SUFFIX
 from specviz.lessons.lesson import Lesson, Slide, lesson_title, load_lesson
+from specviz.lessons.slide import place_text
 from specviz_app.tabs.lessons.notes import Notes
 from specviz_app.tabs.lessons.view import SlideView
 from specviz_app.ui.page import Host, Page
@@ -26,12 +26,20 @@ class LessonsPage(Page):
         """`own` is the stored list of a teacher's files, which this page keeps up to date."""
         super().__init__(host)
         self.setAccessibleName("Lessons")
-        self._own, bundled = own, bundled_lessons()
-        self._names, self._paths = list(bundled), [*bundled.values(), *map(Path, self._own)]
-        self._number, self._index = 0, 0
+        bundled = bundled_lessons()
+        self._own = own
+        self._names = list(bundled)
+        self._paths = [*bundled.values(), *map(Path, own)]
+        self._number = 0
+        """The lesson's place in the list."""
+        self._index = 0
+        """The slide's place in the lesson."""
         self._picks: dict[int, int] = {}
+        """The viewer's choices, by the index of the slide that answers them."""
         self.lesson: Lesson = load_lesson(self._paths[0])
-        self.chooser, self.view, self.notes = QComboBox(), SlideView(self.slide), Notes(self)
+        self.chooser = QComboBox()
+        self.view = SlideView(self.slide)
+        self.notes = Notes(self)
         self.buttons: dict[str, QPushButton] = {}
         self._controls = QWidget()
         self._lay_out()
@@ -96,13 +104,15 @@ class LessonsPage(Page):
 
     def open(self, path: Path) -> None:
         """Show a teacher's lesson. The same file again is read afresh, and stays at its step."""
-        lesson, path = load_lesson(path), path.resolve()
+        lesson = load_lesson(path)
+        path = path.resolve()
         if path not in self._paths:
             self._paths.append(path)
             self._own.append(str(path))
             self.chooser.addItem("")
         number = self._paths.index(path)
-        self._begin(number, lesson, min(self._index, len(lesson.slides) - 1) if number == self._number else 0)
+        index = min(self._index, len(lesson.slides) - 1) if number == self._number else 0
+        self._begin(number, lesson, index)
 
     def left_off(self) -> LeftOff:
         if not self._bundled:
@@ -143,11 +153,15 @@ class LessonsPage(Page):
         if number == self._number:
             self.choose(0)
         else:
-            self._number -= number < self._number
+            if number < self._number:
+                self._number -= 1
             self.host.attempt(partial(self._go, self._index, 0))
 
     def _begin(self, number: int, lesson: Lesson, index: int) -> None:
-        self._number, self.lesson, self._picks = number, lesson, {}
+        """An `index` of -1 opens the lesson at its last slide, as on the way back."""
+        self._number = number
+        self.lesson = lesson
+        self._picks = {}
         if not self._bundled:
             self.chooser.setItemText(number, lesson.title)
         self._go(index % len(lesson.slides), 1 if index >= 0 else -1)
@@ -181,9 +195,14 @@ class LessonsPage(Page):
         self.commands_changed.emit()
 
     def _show_buttons(self) -> None:
-        buttons, last = self.buttons, self._index == len(self.lesson.slides) - 1
-        onward = "Next lesson ▸" if last and self._can_move(1) else "Next ▸"
-        buttons["step"].setText("Reveal ▸" if self.slide.asking else onward)
+        buttons = self.buttons
+        on_last_slide = self._index == len(self.lesson.slides) - 1
+        if self.slide.asking:
+            buttons["step"].setText("Reveal ▸")
+        elif on_last_slide and self._can_move(1):
+            buttons["step"].setText("Next lesson ▸")
+        else:
+            buttons["step"].setText("Next ▸")
         buttons["step"].setEnabled(self._can_move(1))
         buttons["back"].setEnabled(self._can_move(-1))
         buttons["reset"].setVisible(self.view.changed)
@@ -215,7 +234,8 @@ class LessonsPage(Page):
         self._controls.setVisible(not on)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        question, choice = self.slide.question, event.key() - Qt.Key.Key_1
+        question = self.slide.question
+        choice = event.key() - Qt.Key.Key_1
         if question and self.slide.asking and 0 <= choice < len(question.choices):
             self._answer(choice)
         elif event.key() == Qt.Key.Key_N:

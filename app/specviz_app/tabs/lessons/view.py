@@ -8,9 +8,11 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from specviz.lessons.figures.board import Control
-from specviz.lessons.figures.picture import Beat, Picture, lay_out, readings_of
-from specviz.lessons.figures.slide import (
+from specviz.lessons.board import Control
+from specviz.lessons.lesson import Slide
+from specviz.lessons.live import Live
+from specviz.lessons.picture import Beat, Picture, lay_out, readings_of
+from specviz.lessons.slide import (
     ALTERED,
     HEIGHT,
     WIDTH,
@@ -21,10 +23,8 @@ from specviz.lessons.figures.slide import (
     picture_area,
     surround,
 )
-from specviz.lessons.lesson import Slide
-from specviz.lessons.live import Live
-from specviz.lessons.template import plain
 from specviz.scene.core.canvas import Rect, Scene
+from specviz.scene.core.text import plain
 from specviz_app.tabs.lessons.controls import GRACE, Field, Handle, Spot
 from specviz_app.ui.views.painter import in_pixels, measure_at
 from specviz_app.ui.views.scene_view import SceneView
@@ -32,7 +32,9 @@ from specviz_app.ui.views.theme import Theme
 from specviz_app.ui.views.transition import JUMP, Move
 
 _BACK_SECONDS = 0.3
-_SAID = {"accepted": "The right answer: ", "rejected": "Your answer, which is wrong: "}
+_SMALLEST_SCALE = 0.3
+_SCALE_STEPS = 64
+_SPOKEN_VERDICTS = {"accepted": "The right answer: ", "rejected": "Your answer, which is wrong: "}
 
 
 class SlideView(SceneView):
@@ -43,20 +45,20 @@ class SlideView(SceneView):
         super().__init__("The lesson", "window")
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.slide = slide
-        self.figure: object = slide.picture
-        """The slide's picture, as the viewer has changed it."""
+        self.figure: object = slide.figure
+        """The slide's figure, as the viewer has changed it."""
         self.choices: list[Spot] = []
         self.controls: list[tuple[Control, QWidget]] = []
         self._picked: int | None = None
-        self._place, self._beats = "", list[Beat]()
+        self._place = ""
+        self._beats: list[Beat] = []
         self.picture = self._lay_out()
         self.transition.animation.finished.connect(self._next_beat)
 
     @property
     def area(self) -> Rect:
-        return Rect(
-            0, 0, max(WIDTH, self.width() / self.theme.scale), max(HEIGHT, self.height() / self.theme.scale)
-        )
+        scale = self.theme.scale
+        return Rect(0, 0, max(WIDTH, self.width() / scale), max(HEIGHT, self.height() / scale))
 
     @property
     def animated(self) -> bool:
@@ -64,10 +66,14 @@ class SlideView(SceneView):
 
     @property
     def changed(self) -> bool:
-        return self.figure != self.slide.picture
+        return self.figure != self.slide.figure
 
     def show_slide(self, slide: Slide, picked: int | None, place: str, direction: int) -> None:
-        self.slide, self.figure, self._picked, self._place = slide, slide.picture, picked, place
+        """`direction` is positive on the way forwards, negative on the way back, and 0 for a jump."""
+        self.slide = slide
+        self.figure = slide.figure
+        self._picked = picked
+        self._place = place
         self.picture = self._lay_out()
         self._make_widgets()
         if direction > 0:
@@ -76,19 +82,23 @@ class SlideView(SceneView):
             self._rest(Move(1, _BACK_SECONDS) if direction else JUMP)
 
     def set_theme(self, theme: Theme) -> None:
-        """Its scale is the view's own: the slide fills it."""
-        scale = max(0.3, int(64 * min(self.width() / WIDTH, self.height() / HEIGHT)) / 64)
+        """The view ignores the theme's scale, and takes the one at which the slide fills it."""
+        fitting = min(self.width() / WIDTH, self.height() / HEIGHT)
+        scale = max(_SMALLEST_SCALE, int(_SCALE_STEPS * fitting) / _SCALE_STEPS)
         self.theme = replace(theme, scale=scale)
         self.picture = self._lay_out()
         self._rest(JUMP)
 
     def play(self) -> None:
         if not (self.theme.motion and self.isVisible()):
-            return self._rest(JUMP)
-        last = Beat(self.picture.board.resolved(readings_of(self.figure)), self.picture.seconds)
-        self._beats = [*self.picture.lead_up, last]
+            self._rest(JUMP)
+            return
+        self._beats = [*self.picture.lead_up, Beat(self._at_rest(), self.picture.seconds)]
         self._place_widgets()
-        return self._next_beat()
+        self._next_beat()
+
+    def _at_rest(self) -> Scene:
+        return self.picture.board.resolved(readings_of(self.figure))
 
     def _next_beat(self) -> None:
         while self._beats:
@@ -99,9 +109,7 @@ class SlideView(SceneView):
 
     def _rest(self, move: Move) -> None:
         self._beats = []
-        self.transition.show(
-            self._whole(self.picture.board.resolved(readings_of(self.figure))), self.theme, move
-        )
+        self.transition.show(self._whole(self._at_rest()), self.theme, move)
         self._place_widgets()
 
     def _lay_out(self) -> Picture:
@@ -121,19 +129,21 @@ class SlideView(SceneView):
             widget.blockSignals(True)
             widget.hide()
             widget.deleteLater()
-        question = self.slide.question
-        self.choices = [Spot(self) for _ in (question.choices if question else ())]
-        for index, (spot, text) in enumerate(
-            zip(self.choices, question.choices if question else (), strict=True)
-        ):
-            spot.setAccessibleName(_SAID.get(choice_role(self.slide, index, self._picked), "") + text)
-            spot.setEnabled(self.slide.asking)
-            spot.clicked.connect(partial(self._choose, index))
+        texts = self.slide.question.choices if self.slide.question else ()
+        self.choices = [self._choice_widget(index, text) for index, text in enumerate(texts)]
         self.controls = [(control, self._widget(control)) for control in self.picture.board.controls]
         widgets = [*self.choices, *(widget for _, widget in self.controls)]
         for first, second in pairwise([self, *widgets]):
             QWidget.setTabOrder(first, second)
             second.show()
+
+    def _choice_widget(self, index: int, text: str) -> Spot:
+        spot = Spot(self)
+        role = choice_role(self.slide, index, self._picked)
+        spot.setAccessibleName(_SPOKEN_VERDICTS.get(role, "") + text)
+        spot.setEnabled(self.slide.asking)
+        spot.clicked.connect(partial(self._choose, index))
+        return spot
 
     def _widget(self, control: Control) -> QWidget:
         widget: Spot | Field | Handle
@@ -142,17 +152,19 @@ class SlideView(SceneView):
             widget.setCheckable(True)
             widget.clicked.connect(lambda: self._change(control.name, control.low))
         else:
-            widget = (Field if control.kind == "number" else Handle)(self, control)
+            widget = Field(self, control) if control.kind == "number" else Handle(self, control)
             widget.valueChanged.connect(partial(self._change, control.name))
         widget.setAccessibleName(control.label)
         return widget
 
     def _place_widgets(self) -> None:
-        scale, readings = self.theme.scale, readings_of(self.figure)
+        scale = self.theme.scale
+        readings = readings_of(self.figure)
         for spot, area in zip(self.choices, choice_areas(self.area, self.slide), strict=False):
             spot.setGeometry(in_pixels(area, scale).toRect())
         for control, (_, widget) in zip(self.picture.board.controls, self.controls, strict=False):
-            x, y = GRACE * (control.kind == "across"), GRACE * (control.kind == "upright")
+            x = GRACE if control.kind == "across" else 0
+            y = GRACE if control.kind == "upright" else 0
             widget.setGeometry(in_pixels(control.rect, scale).adjusted(-x, -y, x, y).toRect())
             value = float(readings[control.name])
             widget.blockSignals(True)
@@ -166,7 +178,7 @@ class SlideView(SceneView):
                 widget.setValue(value)
             widget.blockSignals(False)
         self.setAccessibleName(f"{plain(heading(self.slide))} {plain(self.slide.text)}")
-        shown = self.picture.board.resolved(readings).values()
+        shown = self._at_rest().values()
         self.setAccessibleDescription(" ".join(item.text for item in shown if item.text and not item.passing))
 
     def _choose(self, index: int, _checked: bool = False) -> None:
@@ -186,4 +198,4 @@ class SlideView(SceneView):
         return QWidget.focusNextPrevChild(self, forwards)
 
     def _focus_term(self, term: str) -> None:
-        """Its description stays that of the picture."""
+        """A term does not replace the view's description, which stays that of the picture."""
