@@ -27,7 +27,7 @@ class _Column(NamedTuple):
 _HEADER, _ROW, _FOOT = 32, 21, 6
 _TOKENS_PER_PASS, _ACCEPTED, _ALPHA = Metrics().figures()
 _COLUMNS = (
-    _Column("", 46, "The lane"),
+    _Column("", 50, "The lane"),
     _Column("draft, k, rule", None, "Click a lane, or press Enter on it, to open its round in the stepper."),
     _Column("tokens per\ntarget pass", 84, _TOKENS_PER_PASS.meaning),
     _Column("accepted/\ndrafted", 76, _ACCEPTED.meaning),
