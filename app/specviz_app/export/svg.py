@@ -1,6 +1,5 @@
 """A tab as SVG. It goes through QSvgGenerator, since a tab has tables and fields as well as scenes."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from html import escape
@@ -9,9 +8,8 @@ from xml.etree import ElementTree
 from PySide6.QtCore import QBuffer
 from PySide6.QtGui import QColor, QFont, QFontInfo, QFontMetricsF
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QTextEdit, QWidget
+from PySide6.QtWidgets import QWidget
 
-from specviz.replay.prose.wording import isolated
 from specviz.scene.core.svg import NOT_XML, fitted, xml_text
 from specviz_app.export.layers import Layer, layers
 
@@ -85,17 +83,15 @@ def _tidied(layer: Layer, prefix: str) -> list[str]:
     Qt ends with its definitions, and then one outer group that holds a group for each state of the painter.
     """
     *_, definitions, groups = _generated(layer)
-    editor = layer.widget.parentWidget()
-    word_spacing = editor.document().defaultFont().wordSpacing() if isinstance(editor, QTextEdit) else 0
-    written = (_written(element, prefix, word_spacing) for element in (definitions, *groups))
+    written = (_written(element, prefix) for element in (definitions, *groups))
     return [f"{element}\n" for element in written if element]
 
 
-def _written(element: ElementTree.Element, prefix: str, word_spacing: float) -> str:
+def _written(element: ElementTree.Element, prefix: str) -> str:
     tag = element.tag.rpartition("}")[2]
     if tag == "text":
-        return "".join(_text(element, word_spacing))
-    inner = "".join(_written(child, prefix, word_spacing) for child in element)
+        return _text(element)
+    inner = "".join(_written(child, prefix) for child in element)
     if not inner and tag in ("g", "defs"):
         return ""
     attributes = "".join(_attribute(name, value, prefix) for name, value in _needed(element, tag))
@@ -122,8 +118,11 @@ def _attribute(name: str, value: str, prefix: str) -> str:
     return f' {name}="{escape(value)}"'
 
 
-def _text(element: ElementTree.Element, word_spacing: float) -> Iterator[str]:
+def _text(element: ElementTree.Element) -> str:
     """Each string gets the width that it had here, so it keeps to its box in a viewer with other fonts."""
+    text = element.text or ""
+    if not text.strip():
+        return ""
     get = element.get
     metrics, font = _font(
         get("font-family", ""), get("font-size", "12"), get("font-weight", ""), get("font-style", "")
@@ -132,18 +131,8 @@ def _text(element: ElementTree.Element, word_spacing: float) -> Iterator[str]:
     if get("fill-opacity", "1") != "1":
         style += f' fill-opacity="{get("fill-opacity")}"'
     style += f' stroke="none" {font} xml:space="preserve"'
-
-    # QSvgGenerator drops word spacing. Words placed one by one stay on their chips in every viewer.
-    text = element.text or ""
-    words = re.findall(r"[^ ]+ *| +", text) if word_spacing and isolated(text) == text else [text]
-    x = float(get("x", 0))
-    for word in words:
-        inner_gaps = len(re.findall(" +(?=[^ ])", word))
-        width = metrics.horizontalAdvance(word) + word_spacing * inner_gaps
-        if word.strip():
-            fit = fitted(word, width) if width else ""
-            yield f'<text x="{x:.1f}" y="{get("y")}" {style}{fit}>{xml_text(word)}</text>'
-        x += width + word_spacing
+    style += fitted(text, metrics.horizontalAdvance(text))
+    return f'<text x="{float(get("x", 0)):.1f}" y="{get("y")}" {style}>{xml_text(text)}</text>'
 
 
 @lru_cache(maxsize=256)

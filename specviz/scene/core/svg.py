@@ -70,7 +70,7 @@ def _text(item: Item, dark: bool) -> str:
 
 
 def fitted(text: str, width: float) -> str:
-    """Returns the attributes that hold a text to its width. A mark or two would only be distorted."""
+    """Returns the attributes that hold a text to its width. One or two characters would be distorted."""
     if len(text) <= 2:
         return ""
     return f' textLength="{width:.1f}" lengthAdjust="spacingAndGlyphs"'
