@@ -10,7 +10,7 @@ import numpy as np
 from specviz.decoding.interfaces import Floats
 from specviz.decoding.randomness import Draws, Noise
 
-_DEEPEST = 400
+_MOST_DRAWS = 400
 _ROUNDING = 1e-15
 """A branch this unlikely comes from rounding, as when p / q falls just short of 1. It is not followed."""
 _SHARED = "shares one noise between different distributions"
@@ -20,20 +20,24 @@ class NotEnumerable(BaseException):
     """Says what the rule does that has no finite set of branches. No rule's `except` should catch it."""
 
 
-class Path:
+class Walk:
     """One walk through the tree of choices. It follows `script`, then always takes the first branch."""
 
     def __init__(self, script: list[int]) -> None:
         self.script = script
+        """The branch to take at each choice."""
         self.widths: list[int] = []
+        """How many branches there were at each choice so far."""
         self.chance = 1.0
         self.sources: dict[tuple[str, tuple[int, ...]], UnknownDraw] = {}
+        """The draws that the rule has asked for, by their purpose and key."""
 
     def branch(self, chances: list[float]) -> int:
+        """Makes the next choice, among branches with these chances. Returns the index of the one taken."""
         depth = len(self.widths)
         if depth == len(self.script):
             self.script.append(0)
-        if depth > _DEEPEST:
+        if depth > _MOST_DRAWS:
             raise NotEnumerable("can make any number of draws")
         if self.script[depth] >= len(chances):
             raise NotEnumerable("does not always answer the same draws in the same way")
@@ -41,23 +45,23 @@ class Path:
         self.chance *= chances[self.script[depth]]
         return self.script[depth]
 
-    def following(self) -> list[int] | None:
-        """The script of the next walk, or None if this was the last."""
+    def next_script(self) -> list[int] | None:
+        """Returns the script of the next walk, or None if this was the last."""
         for depth in reversed(range(len(self.widths))):
             if self.script[depth] + 1 < self.widths[depth]:
                 return [*self.script[:depth], self.script[depth] + 1]
         return None
 
 
-class RandomPath(Path):
-    """Takes any branch as readily as another."""
+class RandomWalk(Walk):
+    """A walk that takes each branch equally often, whatever its chance."""
 
-    def __init__(self, luck: random.Random) -> None:
+    def __init__(self, generator: random.Random) -> None:
         super().__init__([])
-        self._luck = luck
+        self._generator = generator
 
     def branch(self, chances: list[float]) -> int:
-        self.script.append(self._luck.randrange(len(chances)))
+        self.script.append(self._generator.randrange(len(chances)))
         return super().branch(chances)
 
 
@@ -69,14 +73,16 @@ class UnknownDraw:
 
     __array_ufunc__ = None
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._low, self._high = 0.0, 1.0
+    def __init__(self, walk: Walk) -> None:
+        self._walk = walk
+        self._low = 0.0
+        self._high = 1.0
         self._weights: list[float] | None = None
         self._choice: int | None = None
         self._later: list[int] | None = None
+        """The choices after the first, if several were asked for."""
         self.chance = 1.0
-        """Of all that is known about it so far."""
+        """The chance of all that is known about the draw so far."""
 
     def known(self) -> tuple[object, ...]:
         return self._low, self._high, self._choice, tuple(self._weights or ()), tuple(self._later or ())
@@ -94,20 +100,24 @@ class UnknownDraw:
         if not (0 < total < math.inf and min(listed) >= 0):
             raise NotEnumerable("chooses by weights that are not a distribution")
         possible = [index for index, weight in enumerate(listed) if weight]
-        self._choice = possible[self._path.branch([listed[index] / total for index in possible])]
-        self._weights, self.chance = listed, listed[self._choice] / total
+        taken = self._walk.branch([listed[index] / total for index in possible])
+        self._choice = possible[taken]
+        self._weights = listed
+        self.chance = listed[self._choice] / total
         return self._choice
 
     def choose_several(self, weights: Floats, count: int) -> list[int]:
-        chosen, left = [self.choose(weights)], np.array(weights)
+        first = self.choose(weights)
         if self._later is None:
             self._later = []
-            left[chosen] = 0
+            left = np.array(weights)
+            left[first] = 0
             while len(self._later) + 1 < count and left.any():
-                self._later.append(UnknownDraw(self._path).choose(left))
-                self.chance *= float(left[self._later[-1]] / left.sum())
-                left[self._later[-1]] = 0
-        return chosen + self._later[: count - 1]
+                token = UnknownDraw(self._walk).choose(left)
+                self._later.append(token)
+                self.chance *= float(left[token] / left.sum())
+                left[token] = 0
+        return [first, *self._later[: count - 1]]
 
     def __lt__(self, other: Any) -> bool:
         bound = float(other)
@@ -117,7 +127,8 @@ class UnknownDraw:
             return False
         if self._low + _ROUNDING < bound < self._high - _ROUNDING:
             below = (bound - self._low) / (self._high - self._low)
-            if self._path.branch([below, 1 - below]):
+            is_above = self._walk.branch([below, 1 - below]) == 1
+            if is_above:
                 self._low = bound
             else:
                 self._high = bound
@@ -128,7 +139,8 @@ class UnknownDraw:
         return not (self < other or math.isnan(other))
 
     # A draw equals a given number with chance 0.
-    __le__, __ge__ = __lt__, __gt__
+    __le__ = __lt__
+    __ge__ = __gt__
 
     def __format__(self, spec: str) -> str:
         """A rule may quote its draw in a note, which the audit does not read."""
@@ -144,10 +156,10 @@ class UnknownDraw:
 
 @dataclass(frozen=True)
 class BranchingDraws(Draws):
-    path: Path = field(kw_only=True)
+    walk: Walk = field(kw_only=True)
 
     def _noise(self, purpose: str, key: tuple[int, ...], forced: float | None = None) -> Noise:
-        sources = self.path.sources
+        sources = self.walk.sources
         if (purpose, key) not in sources:
-            sources[purpose, key] = UnknownDraw(self.path)
+            sources[purpose, key] = UnknownDraw(self.walk)
         return cast(Noise, sources[purpose, key])

@@ -20,29 +20,32 @@ from specviz.decoding.run import check_tree
 from specviz.decoding.sampling import Prediction, Sampler
 from specviz.decoding.tables import logs
 from specviz.errors import SpecvizError
+from specviz.options import DEFAULTS, FILTERS, MAX_K
 from specviz.trace.events import Model
-from specviz.trace.settings import MAX_K, Settings, checked, draft_shape
+from specviz.trace.settings import Settings, checked, draft_shape
 from specviz.trace.shapes import parse_shape
 
 MOST_BRANCHES = 150_000
-"""About 20 s of one core."""
-_ACROSS_SUBTREES = 40_000
+"""Following this many takes about 20 s of one core."""
+_MOST_BRANCHES_ACROSS_SUBTREES = 40_000
 """The limit for a rule that looks at several subtrees, whose branches multiply into millions."""
 
-_SLACK = 0.0101
+_SUM_TOLERANCE = 0.0101
 """How far from 1 a sum may be: enough for 0.33, 0.33, 0.33."""
 _EXAMPLE = "such as 0.5,0.3,0.2 or 1/3,2/3"
-_NEUTRAL_OPTIONS = {"temperature": 1, "draft_temperature": None, "top_k": 0, "top_p": 1, "min_p": 0}
+_NEUTRAL_OPTIONS = {"temperature": 1, "draft_temperature": None, **{one.name: one.default for one in FILTERS}}
+"""The value at which each sampling option leaves p and q as they are."""
 
 
 def auditable_rules() -> dict[str, type[Rule]]:
-    """The engine's rules, plugins included, and then the exercises."""
+    """Returns the engine's rules, plugins included, and then the exercises."""
     return RULES | {name: rule for name, rule in EXERCISES.items() if name not in RULES}
 
 
 def parse_distribution(name: str, text: str) -> list[float]:
-    """Read numbers or fractions, parted by commas, semicolons or spaces."""
-    text = re.sub(r" ?/ ?", "/", " ".join(text.split())).strip("[](),; ")
+    """Reads numbers or fractions, separated by commas, semicolons or spaces."""
+    text = " ".join(text.split())
+    text = re.sub(r" ?/ ?", "/", text).strip("[](),; ")
     if not text:
         raise SpecvizError(f"{name} is empty. Give one probability for each token, {_EXAMPLE}.")
     numbers = []
@@ -56,12 +59,14 @@ def parse_distribution(name: str, text: str) -> list[float]:
     return numbers
 
 
-def _distribution(name: str, probs: Sequence[float]) -> tuple[float, ...]:
+def _distribution(name: str, given: str | Sequence[float]) -> tuple[float, ...]:
+    """Checks a distribution that the user gave, and scales it to add up to just 1."""
+    probs = parse_distribution(name, given) if isinstance(given, str) else given
     for value in probs:
         if not 0 <= value <= 1:
             raise SpecvizError(f"{name} has {value:g}, but a probability must be from 0 to 1.")
     total = math.fsum(probs)
-    if abs(total - 1) > _SLACK:
+    if abs(total - 1) > _SUM_TOLERANCE:
         raise SpecvizError(f"{name} adds up to {total:.4g}, but must add up to 1, {_EXAMPLE}.")
     return tuple(float(value) / total for value in probs)
 
@@ -71,18 +76,19 @@ def _listed(probs: Sequence[float]) -> str:
 
 
 def _branches(width: int, k: int) -> int:
-    """Every draft, times every place for it to end, times every token that may follow."""
+    """Counts a chain's branches: its possible drafts, times the places to stop, times the next tokens."""
     return int(width**k * (k + 1) * width)
 
 
 def _tree_branches(width: int, widths: Sequence[int]) -> int:
-    """The same for a rule that follows one path through a tree."""
+    """Counts the branches of a rule that follows one path through a tree."""
     counts = [min(count, width) for count in widths]
     return width * math.prod(count * math.perm(width, count) for count in counts)
 
 
 def _check_size(width: int, settings: Settings) -> None:
-    k, shape = settings.k, parse_shape(settings.tree)
+    k = settings.k
+    shape = parse_shape(settings.tree)
     if shape and _tree_branches(width, shape.widths) > MOST_BRANCHES:
         raise SpecvizError(
             f"A vocabulary of {width:,} with the tree {shape} is too large to audit: it has more than "
@@ -97,6 +103,13 @@ def _check_size(width: int, settings: Settings) -> None:
         )
 
 
+def token_labels(width: int) -> tuple[str, ...]:
+    """Names the tokens by letters, or by numbers if there are too few letters."""
+    if width <= len(ascii_uppercase):
+        return tuple(ascii_uppercase[:width])
+    return tuple(map(str, range(width)))
+
+
 class _Lumped(Lenient):
     """Keeps the sum of many unlikely tokens from passing for one likely token."""
 
@@ -105,12 +118,15 @@ class _Lumped(Lenient):
 
 
 Rows = tuple[tuple[float, ...], ...]
-"""One distribution that holds everywhere, or one for after each token. A text starts in row 0."""
+"""A model as a table. Row i is the distribution after token i, and a text starts in row 0.
+
+If there is just one row, it holds everywhere.
+"""
 
 
 @dataclass(frozen=True)
 class Case:
-    """Make the user's with `Case.of`, which checks it."""
+    """A rule and the two models to try it on. Make the user's case with `Case.of`, which checks it."""
 
     rule: type[Rule]
     settings: Settings
@@ -121,9 +137,9 @@ class Case:
     name: str = "your p and q"
     """What the case tries, in words that can follow "with"."""
     depths: tuple[int, ...] = ()
-    """By the row in which a round starts, how far ahead the draft guesses. If empty, it is always k."""
-    edge: bool = False
-    """Whether it is one of `EDGES`. There are many, so each gets fewer runs."""
+    """For each row, how many guesses a round that starts there makes. If it is empty, that is always k."""
+    is_edge: bool = False
+    """Whether it is one of the edge cases in `tables.py`. There are many, so each gets fewer runs."""
 
     @staticmethod
     def of(
@@ -132,8 +148,8 @@ class Case:
         q: str | Sequence[float],
         k: int,
         *,
-        accept_top: int = 2,
-        accept_threshold: float = 0.3,
+        accept_top: int = DEFAULTS["accept_top"],
+        accept_threshold: float = DEFAULTS["accept_threshold"],
         seed: int = 0,
         labels: Sequence[str] = (),
         lumped: bool = False,
@@ -144,8 +160,8 @@ class Case:
         rules = auditable_rules()
         if rule not in rules:
             raise SpecvizError(f"rule is {rule}, but must be one of {', '.join(rules)}.")
-        target = _distribution("p", parse_distribution("p", p) if isinstance(p, str) else p)
-        draft = _distribution("q", parse_distribution("q", q) if isinstance(q, str) else q)
+        target = _distribution("p", p)
+        draft = _distribution("q", q)
         if len(target) != len(draft):
             raise SpecvizError(
                 f"p has {len(target)} entries and q has {len(draft)}. Give each one number for every token."
@@ -168,12 +184,10 @@ class Case:
         settings = checked(settings)
         check_tree(kind_of(settings), rules[rule])
         _check_size(len(target), settings)
-        letters = len(target) <= len(ascii_uppercase)
-        names = labels or [ascii_uppercase[token] if letters else str(token) for token in range(len(target))]
         chosen = rules[rule]
         if lumped and issubclass(chosen, Lenient):
             chosen = type(chosen.__name__, (_Lumped, chosen), {})
-        return Case(chosen, settings, (target,), (draft,), tuple(names))
+        return Case(chosen, settings, (target,), (draft,), tuple(labels) or token_labels(len(target)))
 
     @cached_property
     def targets(self) -> Rows:
@@ -186,7 +200,7 @@ class Case:
         return self._after_options(self.draft_model, "draft")
 
     def predictions(self, model: Model) -> list[Prediction]:
-        """What a rule is given for each row."""
+        """Returns the prediction that a rule is given for each row."""
         sampler = Sampler(self.settings, model)
         rows = self.target_model if model == "target" else self.draft_model
         return [sampler.predict(logs(row), ()) for row in rows]
@@ -203,19 +217,22 @@ class Case:
         return {name: value for name, value in values.items() if value != _NEUTRAL_OPTIONS[name]}
 
     def depth_from(self, row: int) -> int:
+        """Returns how many guesses a round makes if it starts in this row."""
         return min(self.k, self.depths[row]) if self.depths else self.k
 
     @property
     def p(self) -> tuple[float, ...]:
-        """At the first position."""
+        """The target's distribution at the first position."""
         return self.targets[0]
 
     @property
     def q(self) -> tuple[float, ...]:
+        """The draft's distribution at the first position."""
         return self.drafts[0]
 
     @property
     def varies(self) -> bool:
+        """Whether p and q depend on the token before."""
         return len(self.targets) > 1
 
     def row_after(self, token: int) -> int:
@@ -247,6 +264,7 @@ class Case:
 
     @property
     def width(self) -> int:
+        """The size of the vocabulary."""
         return len(self.p)
 
     @property
@@ -254,5 +272,5 @@ class Case:
         """How many branches of one round are worth following. A rule that has more is sampled."""
         shape = parse_shape(self.settings.tree)
         if shape and shape.widths:
-            return max(_ACROSS_SUBTREES, 2 * _tree_branches(self.width, shape.widths))
+            return max(_MOST_BRANCHES_ACROSS_SUBTREES, 2 * _tree_branches(self.width, shape.widths))
         return 2 * MOST_BRANCHES

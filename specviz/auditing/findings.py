@@ -23,8 +23,13 @@ def sequence_index(tokens: Sequence[int], width: int) -> int:
     return index
 
 
+def sequence_at(index: int, width: int, length: int) -> tuple[int, ...]:
+    """Returns the tokens whose `sequence_index` this is."""
+    return tuple(index // width**place % width for place in reversed(range(length)))
+
+
 def target_sequences(case: Case) -> Floats:
-    """The chance of each sequence of k + 1 tokens under the target alone."""
+    """Returns the chance of each sequence of k + 1 tokens under the target alone."""
     following = np.array([case.targets[case.row_after(token)] for token in range(case.width)])
     chances = np.array(case.p)
     for _ in range(case.k):
@@ -33,13 +38,13 @@ def target_sequences(case: Case) -> Floats:
 
 
 def marginal(sequences: Floats, width: int, position: int) -> Floats:
-    """The distribution of the token at one position."""
+    """Returns the distribution of the token at one position."""
     probs: Floats = sequences.reshape(width**position, width, -1).sum(axis=(0, 2))
     return probs
 
 
 def distance(first: Floats, second: Floats) -> float:
-    """Total variation: the share of probability that would have to move to make them equal."""
+    """Returns the total variation: the share of probability that must move to make the two equal."""
     return min(1.0, float(np.abs(first - second).sum()) / 2)
 
 
@@ -62,23 +67,24 @@ class TableError:
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """The figures are those of `case`. The verdict also counts `tables`."""
+    """The result of an audit. Its figures are those of `case`, and its verdict also counts `tables`."""
 
     case: Case
     emitted: Floats
     """The chance of each sequence of k + 1 tokens under the rule, by `sequence_index`."""
     total_variation: float
     interval: tuple[float, float]
-    """Holds the true distance, with `CONFIDENCE` if it was sampled."""
+    """It holds the true distance, with `CONFIDENCE` if it was sampled."""
     tokens_per_round: float
     runs: int
-    """Branches followed, or runs sampled."""
+    """The number of branches followed, or of runs sampled."""
     sampled_because: str = ""
+    """If the case was sampled, the reason, in words that can follow "the rule"."""
     same_as_plain: bool = False
     """Whether every sampled run wrote what plain decoding writes with the same noise."""
     tokens_margin: float = 0.0
     tables: tuple["Findings", ...] = ()
-    """From the audit's own cases, up to the first that fails."""
+    """The findings on the audit's own cases, up to the first that fails."""
     errors: tuple[TableError, ...] = ()
 
     @property
@@ -87,16 +93,17 @@ class Findings:
 
     @property
     def failing(self) -> "Findings | None":
-        """The case with a measured distance over 0."""
+        """The findings of the first case whose distance is known to be over 0."""
         return next((each for each in (self, *self.tables) if each.interval[0] > 0), None)
 
     @property
     def shown(self) -> "Findings":
+        """The findings to draw: those of the failing case if there is one, or else the user's."""
         return self.failing or self
 
     @property
     def lossless(self) -> bool:
-        """From the measured distances alone. If one was sampled, it means that no loss was found."""
+        """Whether no case showed a loss. That is a proof only if `proved` is true too."""
         return self.failing is None
 
     @property
@@ -108,7 +115,7 @@ class Findings:
         return self.case.rule.info.lossless and not self.lossless
 
     def token_probs(self, position: int = 0) -> list[float]:
-        """The distribution of one of the k + 1 tokens."""
+        """Returns the distribution that the rule gives to one of the k + 1 tokens."""
         return list(map(float, marginal(self.emitted, self.case.width, position)))
 
     def target_probs(self, position: int = 0) -> list[float]:
@@ -118,24 +125,34 @@ class Findings:
 
     @property
     def telling_position(self) -> int:
-        """The first token, unless a later one is much further from the target's."""
-        pairs = ((self.token_probs(at), self.target_probs(at)) for at in range(self.case.k + 1))
-        gaps = [distance(np.array(ours), np.array(target)) for ours, target in pairs]
-        return 0 if self.lossless or 2 * gaps[0] + 1e-9 >= max(gaps) else int(np.argmax(gaps))
+        """The position that shows a loss best: the first, unless a later one is over twice as far out."""
+        if self.lossless:
+            return 0
+        gaps = [
+            distance(np.array(self.token_probs(position)), np.array(self.target_probs(position)))
+            for position in range(self.case.k + 1)
+        ]
+        return int(np.argmax(gaps)) if max(gaps) > 2 * gaps[0] + 1e-9 else 0
 
     def outcomes(self, count: int) -> list[SequenceOdds]:
-        """The likeliest sequences; or if the rule is lossy, those that it moves most. None is impossible."""
-        target, case = target_sequences(self.case), self.case
-        weight = target if self.lossless else np.abs(self.emitted - target)
-        ranked = np.argsort(-weight.round(12), kind="stable")
+        """Returns the likeliest sequences, or those that a lossy rule moves most.
+
+        They are in order of their chance under the target. A sequence that cannot occur is left out.
+        """
+        target = target_sequences(self.case)
+        interest = target if self.lossless else np.abs(self.emitted - target)
+        # Rounding keeps equal chances in dictionary order.
+        ranked = np.argsort(-interest.round(12), kind="stable")
         possible = (target > 0) | (self.emitted > 0)
         picked = ranked[possible[ranked]][:count].tolist()
-        places = [case.width**place for place in reversed(range(case.k + 1))]
+        picked.sort(key=lambda index: (-round(float(target[index]), 12), index))
         return [
             SequenceOdds(
-                tuple(i // place % case.width for place in places), float(target[i]), float(self.emitted[i])
+                tokens=sequence_at(index, self.case.width, self.case.k + 1),
+                target=float(target[index]),
+                emitted=float(self.emitted[index]),
             )
-            for i in sorted(picked, key=lambda i: (-round(float(target[i]), 12), i))
+            for index in picked
         ]
 
     @property
@@ -166,13 +183,15 @@ class Findings:
     @property
     def meaning(self) -> str:
         if failing := self.failing:
-            amount = f"{'' if failing.exact else 'at least '}{100 * failing.interval[0]:.3g}%"
+            amount = f"{100 * failing.interval[0]:.3g}%"
+            if not failing.exact:
+                amount = f"at least {amount}"
             moved = f"it puts {amount} of the probability on the wrong sequences."
             if failing is self:
                 return f"The rule changes the text: {moved}"
             return f"Your p and q hide the loss. The rule fails with {failing.case.name}: {moved}"
         if self.errors:
-            more = f", and on {len(self.errors) - 1} more of the tables" if self.errors[1:] else ""
+            more = f", and on {len(self.errors) - 1} more of the tables" if len(self.errors) > 1 else ""
             return (
                 f"The rule raises an error with {self.errors[0].name}{more}. A real run would stop there. "
                 "Where the rule does run, no loss was found."
@@ -201,7 +220,8 @@ class Findings:
             return f"{self.total_variation:.4g}"
         # Rounded outwards, so that the interval stays true.
         upper = f"{math.ceil(high * 1e4) / 1e4:g}"
-        return f"at most {upper}" if low == 0 else f"{math.floor(low * 1e4) / 1e4:g} to {upper}"
+        lower = f"{math.floor(low * 1e4) / 1e4:g}"
+        return f"at most {upper}" if low == 0 else f"{lower} to {upper}"
 
     @property
     def tokens_text(self) -> str:
@@ -220,7 +240,7 @@ class Findings:
 
     @property
     def remark(self) -> str:
-        """Where the measurement and the rule's own label disagree, or what the verdict leaves out."""
+        """A sentence on how the measurement differs from the rule's own label, or on what was not tried."""
         if self.mislabelled:
             return EXPLANATIONS.get(self.case.rule, "The rule calls itself lossless, but it is not.")
         if self.lossless and (self.case.rule in EXPLANATIONS or not self.case.rule.info.lossless):
@@ -230,12 +250,14 @@ class Findings:
         return ""
 
     def report(self) -> dict[str, Any]:
-        """`lossless` and the keys about tables speak of every case. The others speak of the user's."""
-        table = self.failing if self.failing is not self else None
+        """Returns the JSON. `lossless` and the keys about tables cover every case; the rest, the user's."""
+        failing_table = None
+        if self.failing and self.failing is not self:
+            failing_table = self.failing._figures() | self.failing._table()
         return self._figures() | {
             "tables_audited": len(self.tables),
             "table_errors": [asdict(error) for error in self.errors],
-            "failing_table": table and table._figures() | table._table(),
+            "failing_table": failing_table,
         }
 
     def _table(self) -> dict[str, Any]:

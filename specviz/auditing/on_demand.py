@@ -33,9 +33,13 @@ class DraftedOnDemand(Tree):
         return len(self.path(node))
 
     def __getitem__(self, node: int) -> Proposal:
-        return super().__getitem__(self._reach(node) if node >= 0 else len(self) + node)
+        if node < 0:
+            return super().__getitem__(len(self) + node)
+        self._reach(node)
+        return super().__getitem__(node)
 
     def __len__(self) -> int:
+        """Drafts the whole tree, since only then is its size known."""
         node = ROOT
         while node < super().__len__():
             self.children(node)
@@ -45,13 +49,12 @@ class DraftedOnDemand(Tree):
     def __iter__(self) -> Iterator[Proposal]:
         return (self[node] for node in range(len(self)))
 
-    def _reach(self, node: int) -> int:
-        """Draft until there is such a node, since a rule may name one without asking for children."""
+    def _reach(self, node: int) -> None:
+        """Drafts until there is such a node, since a rule may name one without asking for children."""
         parent = ROOT
         while parent < super().__len__() <= node:
             self.children(parent)
             parent += 1
-        return node
 
 
 class PredictedOnDemand(Sequence[Prediction]):

@@ -24,7 +24,8 @@ Tokens = tuple[int, ...]
 
 class RoundPlayer:
     def __init__(self, case: Case, cancel: threading.Event) -> None:
-        self.case, self._shape = case, parse_shape(case.settings.tree)
+        self.case = case
+        self._shape = parse_shape(case.settings.tree)
         self._targets = case.predictions("target")
         self._drafts = case.predictions("draft")
         self._cancel = cancel
@@ -34,7 +35,7 @@ class RoundPlayer:
         return self.case.rule(self.case.settings)
 
     def play(self, rule: Rule, draws: Draws, row: int = 0) -> Tokens:
-        """Draft and judge as the loop does, from this row of the case. Returns the tokens committed."""
+        """Drafts and judges as the loop does, from this row of the case. Returns the tokens committed."""
         if self._cancel.is_set():
             raise Cancelled
         tree = self._draft(rule, draws, row)
@@ -56,19 +57,23 @@ class RoundPlayer:
         return start if node == ROOT else self.case.row_after(tree[node].token)
 
     def _draft(self, rule: Rule, draws: Draws, row: int) -> Tree:
-        shape, limit = self._shape, self.case.depth_from(row)
+        shape = self._shape
+        limit = self.case.depth_from(row)
 
         def guess(tree: Tree, node: int) -> None:
             depth = tree.depth(node)
-            if depth < limit:
-                count = shape.widths[depth] if shape else 1
-                noise = drafting_noise(rule, draws, depth, tree.branch(node) if shape else ())
-                tree.add(siblings(self._drafts[self._row_after(tree, node, row)], count, node, noise))
+            if depth >= limit:
+                return
+            count = shape.widths[depth] if shape else 1
+            noise = drafting_noise(rule, draws, depth, tree.branch(node) if shape else ())
+            prediction = self._drafts[self._row_after(tree, node, row)]
+            tree.add(siblings(prediction, count, node, noise))
 
+        judges_whole_chain = type(rule).judge is not Rule.judge
         if shape and not shape.widths:
             tree = Tree(branching=True)
             tree.add(self._likeliest(row))
-        elif shape or type(rule).judge is Rule.judge:
+        elif shape or not judges_whole_chain:
             tree = DraftedOnDemand(guess)
         else:
             tree = Tree()
@@ -77,16 +82,18 @@ class RoundPlayer:
         return tree
 
     def _grow_likeliest(self, row: int) -> Sequence[Proposal]:
-        """They are picked, so no draw has a say in them."""
-        case, depth = self.case, self.case.depth_from(row)
+        """Grows an `auto` tree. It holds the likeliest guesses, so no draw has a say in it."""
+        case = self.case
+        depth = case.depth_from(row)
         table = TableModel(lambda text: logs(case.draft_model[case.row_after(text[-1])]))
         drafter = Growing(table, case.settings, table_setup(table, None, Words(case.labels), [row]))
         noise = partial(drafting_noise, self.new_rule(), Draws(0, 0, 0))
         return next(drafter.propose(Ask([row], depth, depth, noise, self._cancel))).proposals
 
     def plain(self, draws: Draws, count: int) -> Tokens:
-        """What the target alone writes with this noise."""
-        tokens, row = [], 0
+        """Returns what the target alone writes with this noise."""
+        tokens = []
+        row = 0
         for node in range(count):
             tokens.append(self._targets[row].sample(draws.target(node)))
             row = self.case.row_after(tokens[-1])
@@ -99,6 +106,7 @@ def _on_table(case: Case) -> str:
 
 @contextmanager
 def blaming(case: Case) -> Iterator[None]:
+    """Turns any error of the rule's into a `SpecvizError` that says which case it happened on."""
     try:
         yield
     except Cancelled:

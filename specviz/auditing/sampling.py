@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,11 +25,11 @@ from specviz.decoding.randomness import Draws, Noise, race, race_order
 
 _TOKENS_AT_FIRST = 24_000
 _FEWER_AT_AN_EDGE = 10
-_MORE = 4
+_MORE_RUNS = 4
 """How many times as many runs follow, if the first ones do not all equal plain decoding."""
 _RISK = (1 - CONFIDENCE) / 4
-"""For each of four bounds: one after the first runs, and one lower and two upper ones after the rest."""
-_Z = 3.29
+"""The risk is shared by four bounds: one after the first runs, and a lower and two upper after the rest."""
+_STANDARD_ERRORS = 3.29
 """Standard errors in a two-sided 99.9% interval."""
 
 
@@ -72,7 +72,7 @@ class _QuickNoise:
 class _QuickDraws(Draws):
     generator: np.random.Generator = field(kw_only=True)
     sources: dict[tuple[str, tuple[int, ...]], _QuickNoise] = field(kw_only=True)
-    """Shared by the rounds of one run."""
+    """The rounds of one run share these."""
 
     def _noise(self, purpose: str, key: tuple[int, ...], forced: float | None = None) -> Noise:
         if (purpose, key) not in self.sources:
@@ -80,61 +80,78 @@ class _QuickDraws(Draws):
         return cast(Noise, self.sources[purpose, key])
 
 
-def _runs(rounds: RoundPlayer, count: int) -> Iterator[tuple[Tokens, int, Draws]]:
-    """Fresh runs without end: the first `count` tokens, the length of the first round, and its draws."""
-    generator = np.random.default_rng(rounds.case.settings.seed)
+class _SampledRun(NamedTuple):
+    tokens: Tokens
+    first_round_length: int
+    first_draws: Draws
+
+
+def _runs(rounds: RoundPlayer, count: int) -> Iterator[_SampledRun]:
+    """Yields fresh runs of `count` tokens, without end."""
     seed = rounds.case.settings.seed
+    generator = np.random.default_rng(seed)
     while True:
-        rule, first = rounds.new_rule(), _QuickDraws(seed, 0, 0, generator=generator, sources={})
-        tokens = rounds.play(rule, first)
-        length, number = len(tokens), 0
+        rule = rounds.new_rule()
+        first_draws = _QuickDraws(seed, 0, 0, generator=generator, sources={})
+        tokens = rounds.play(rule, first_draws)
+        first_round_length = len(tokens)
+        round_index = 0
         while len(tokens) < count:
-            number += 1
-            draws = _QuickDraws(seed, number, len(tokens), generator=generator, sources=first.sources)
+            round_index += 1
+            draws = _QuickDraws(
+                seed, round_index, len(tokens), generator=generator, sources=first_draws.sources
+            )
             tokens += rounds.play(rule, draws, rounds.case.row_after(tokens[-1]))
-        yield tokens[:count], length, first
+        yield _SampledRun(tokens[:count], first_round_length, first_draws)
         seed += 1
 
 
 def sample_tokens(case: Case, position: int = 0, cancel: threading.Event | None = None) -> Iterator[int]:
-    """The token that the rule writes at `position`, in one fresh run after another, without end."""
+    """Yields the token that the rule writes at `position`, in one fresh run after another, without end."""
     with blaming(case):
-        for tokens, _, _ in _runs(RoundPlayer(case, cancel or threading.Event()), position + 1):
-            yield tokens[position]
+        rounds = RoundPlayer(case, cancel or threading.Event())
+        for run in _runs(rounds, position + 1):
+            yield run.tokens[position]
 
 
 def sampled(rounds: RoundPlayer, reason: str) -> Findings:
-    case, count = rounds.case, rounds.case.k + 1
-    source, written, lengths, differing = _runs(rounds, count), [], [], 0
+    """Measures the case by sampling. `reason` says why it could not be measured exactly."""
+    case = rounds.case
+    count = case.k + 1
     batch = _TOKENS_AT_FIRST // count
-    if case.edge:
+    if case.is_edge:
         batch //= _FEWER_AT_AN_EDGE
-    for size in (batch, _MORE * batch):
-        for tokens, length, draws in islice(source, size):
-            written.append(sequence_index(tokens, case.width))
-            lengths.append(length)
-            differing += tokens != rounds.plain(draws, count)
+    source = _runs(rounds, count)
+    written = []
+    lengths = []
+    differing = 0  # Runs that did not write what plain decoding writes with the same noise.
+    for size in (batch, _MORE_RUNS * batch):
+        for run in islice(source, size):
+            written.append(sequence_index(run.tokens, case.width))
+            lengths.append(run.first_round_length)
+            if run.tokens != rounds.plain(run.first_draws, count):
+                differing += 1
         if not differing:
             break
 
-    runs, target, indices = len(written), target_sequences(case), np.array(written)
+    runs = len(written)
+    indices = np.array(written)
+    target = target_sequences(case)
     emitted = _frequencies(indices, len(target))
-    seen, share, reach = distance(emitted, target), differing / runs, math.log(1 / _RISK) / runs
-    # Two distributions are no further apart than the chance that paired samples of them differ.
-    paired = share + math.sqrt(2 * share * reach) + 2 * reach if differing else reach
-    # On average a sample's distance overstates the true one, and it stays near its average (McDiarmid).
-    high = min(1.0, paired, seen + math.sqrt(reach / 2))
+    sample_distance = distance(emitted, target)
+    share_differing = differing / runs
+    high = _upper_bound(sample_distance, share_differing, runs)
     low = min(high, _lower_bound(case, indices, target)) if differing else 0.0
     return Findings(
         case=case,
         emitted=emitted,
-        total_variation=max(low, min(seen, share)),
+        total_variation=max(low, min(sample_distance, share_differing)),
         interval=(low, high),
         tokens_per_round=float(np.mean(lengths)),
         runs=runs,
         sampled_because=reason,
         same_as_plain=not differing,
-        tokens_margin=_Z * float(np.std(lengths)) / math.sqrt(runs),
+        tokens_margin=_STANDARD_ERRORS * float(np.std(lengths)) / math.sqrt(runs),
     )
 
 
@@ -142,23 +159,37 @@ def _frequencies(indices: NDArray[np.int64], size: int) -> Floats:
     return np.bincount(indices, minlength=size) / len(indices)
 
 
+def _upper_bound(sample_distance: float, share_differing: float, runs: int) -> float:
+    slack = math.log(1 / _RISK) / runs
+    # Two distributions are no further apart than the chance that paired samples of them differ.
+    from_pairs = slack
+    if share_differing:
+        from_pairs = share_differing + math.sqrt(2 * share_differing * slack) + 2 * slack
+    # On average a sample's distance overstates the true one, and it stays near its average (McDiarmid).
+    from_distance = sample_distance + math.sqrt(slack / 2)
+    return min(1.0, from_pairs, from_distance)
+
+
 def _lower_bound(case: Case, indices: NDArray[np.int64], target: Floats) -> float:
     """Half the runs pick what seems to be written too often, and the other half test it (Hoeffding)."""
+    # It looks at whole sequences, and at each position alone.
     views = [(indices, target)]
-    for place in range(case.k + 1):
-        tokens = indices // case.width**place % case.width
-        views.append((tokens, marginal(target, case.width, case.k - place)))
-    half, surplus = len(indices) // 2, 0.0
+    for from_end in range(case.k + 1):
+        tokens = indices // case.width**from_end % case.width
+        views.append((tokens, marginal(target, case.width, case.k - from_end)))
+    half = len(indices) // 2
+    surplus = 0.0
     for seen, expected in views:
         suspects = _frequencies(seen[:half], len(expected)) > expected
-        surplus = max(surplus, float((_frequencies(seen[half:], len(expected)) - expected)[suspects].sum()))
+        excess = _frequencies(seen[half:], len(expected)) - expected
+        surplus = max(surplus, float(excess[suspects].sum()))
     risk = _RISK / (len(views) + 1)
     margin = math.sqrt(math.log(1 / risk) / (2 * half))
     return max(surplus - margin, _impossible_share(indices, target, risk))
 
 
 def _impossible_share(indices: NDArray[np.int64], target: Floats, risk: float) -> float:
-    """A lower bound on the chance of what the target never writes. One such run proves a loss (Chernoff)."""
+    """Bounds from below the chance of what the target never writes. One run proves a loss (Chernoff)."""
     count = int(np.count_nonzero(target[indices] == 0))
     if not count:
         return 0.0

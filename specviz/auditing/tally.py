@@ -5,11 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-_RARE = math.log(2 / 0.001)
+_RISK = 0.001
+"""The chance that luck alone puts a share outside its bounds."""
 
 
 @dataclass(frozen=True)
 class Bin:
+    """One token's share of the samples, beside its chance under the target."""
+
     label: str
     share: float
     target: float
@@ -19,15 +22,27 @@ class Bin:
 
     @property
     def astray(self) -> bool:
+        """Whether the share is further from the target's than luck would explain."""
         return not self.low <= self.share <= self.high
 
 
 def tally(labels: Sequence[str], p: Sequence[float], tokens: Sequence[int]) -> list[Bin]:
-    counts, total, bins = Counter(tokens), len(tokens), []
+    counts = Counter(tokens)
+    samples = len(tokens)
+    bins = []
     for token, (label, target) in enumerate(zip(labels, p, strict=True)):
-        # Bernstein's inequality holds for few samples too, where the normal curve does not.
-        reach = _RARE / total if total else 1.0
-        luck = math.sqrt(2 * target * (1 - target) * reach) + 2 * reach / 3 if 0 < target < 1 else 0.0
-        low, high = (max(0.0, target - luck), min(1.0, target + luck)) if total else (0.0, 1.0)
-        bins.append(Bin(label, counts[token] / (total or 1), target, low, high))
+        share = counts[token] / samples if samples else 0.0
+        low, high = _bounds(target, samples)
+        bins.append(Bin(label, share, target, low, high))
     return bins
+
+
+def _bounds(chance: float, samples: int) -> tuple[float, float]:
+    if not samples:
+        return 0.0, 1.0
+    margin = 0.0
+    if 0 < chance < 1:
+        # Bernstein's inequality holds for few samples too, where the normal curve does not.
+        slack = math.log(2 / _RISK) / samples
+        margin = math.sqrt(2 * chance * (1 - chance) * slack) + 2 * slack / 3
+    return max(0.0, chance - margin), min(1.0, chance + margin)

@@ -10,7 +10,10 @@ from specviz.prompts.prompt import MAX_PROMPTS, Prompt, category_of, listed
 def chosen(
     prompts: Sequence[Prompt], *, limit: int | None = None, categories: Sequence[str] = ()
 ) -> tuple[Prompt, ...]:
-    """Categories take turns, a conversation at a time, so every beginning of the order is an even sample."""
+    """Returns the prompts to sweep, in order.
+
+    Categories take turns, a conversation at a time, so a sweep that stops early still has an even sample.
+    """
     if limit is not None and not 1 <= limit <= MAX_PROMPTS:
         raise SpecvizError(f"The limit is {limit}, but must be from 1 to {MAX_PROMPTS:,} prompts.")
     groups = _conversations_by_category(prompts)
@@ -20,7 +23,8 @@ def chosen(
         raise SpecvizError(f"No prompt has the category “{unknown[0]}”. Choose from {listed(groups)}.")
 
     kept = [group for name, group in groups.items() if not wanted or name.casefold() in wanted]
-    conversations = filter(None, chain.from_iterable(zip_longest(*kept)))
+    one_from_each = zip_longest(*kept)
+    conversations = (conversation for batch in one_from_each for conversation in batch if conversation)
     ordered = tuple(islice(chain.from_iterable(conversations), limit))
     if len(ordered) > MAX_PROMPTS:
         raise SpecvizError(

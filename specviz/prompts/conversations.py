@@ -14,11 +14,11 @@ from specviz.trace.settings import Message, Settings
 
 
 def read_messages(path: Path) -> list[Message]:
-    """A list of messages, a request that has one under `messages`, or a message on each line."""
+    """Reads a list of messages, a request that has one under `messages`, or a message on each line."""
     try:
         values = (record.value for record in json_values(read_text(path).text))
         opening = list(islice(values, 2))
-        turns = chain(opening, values) if len(opening) > 1 else _turns_in(opening[0] if opening else None)
+        turns = chain(opening, values) if len(opening) > 1 else _turns_in(opening)
         return [message_of(turn, number) for number, turn in enumerate(turns, 1)]
     except BadLine as error:
         raise SpecvizError(f"“{path.name}”, {error} Write it like {EXAMPLE}.") from None
@@ -26,8 +26,9 @@ def read_messages(path: Path) -> list[Message]:
         raise SpecvizError(f"“{path.name}” is not a conversation: {error}.") from None
 
 
-def _turns_in(value: object) -> list[object]:
-    """Of a file that holds a single value."""
+def _turns_in(values: list[object]) -> list[object]:
+    """Finds the messages in a file that holds at most one JSON value."""
+    value = values[0] if values else None
     if isinstance(value, dict):
         value = value.get("messages", value.get("conversations", [value]))
     if not isinstance(value, list):
@@ -36,7 +37,7 @@ def _turns_in(value: object) -> list[object]:
 
 
 def with_messages(settings: Settings, path: Path) -> Settings:
-    """If the settings have no prompt, the file's last message becomes that."""
+    """Adds a file's messages to the settings. If these have no prompt, the last message becomes it."""
     messages = read_messages(path)
     if settings.prompt:
         return replace(settings, messages=tuple(messages))

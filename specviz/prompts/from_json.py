@@ -10,8 +10,13 @@ from specviz.prompts.records import BadLine, Fields, PromptRecord, fields_of
 from specviz.prompts.shapes import has_prompt, is_message
 
 _WRAPPERS = ("prompts", "questions", "data")
-_FILLED = re.compile(r"\S")
-_OPENING = re.compile(r'[\s\[]*+\{\s*+"[^"\n]*+"\s*+:|\s*+\[\s*+"[^\n]*"\s*+[,\]]')
+"""An object may hold the list of records under one of these keys."""
+_NOT_BLANK = re.compile(r"\S")
+_OPENING = re.compile(
+    r'[\s\[]*+\{\s*+"[^"\n]*+"\s*+:'  # An object's first key, perhaps inside a list.
+    r'|\s*+\[\s*+"[^\n]*"\s*+[,\]]'  # A list's first string.
+)
+_SPARE_COMMA = re.compile(r",\s*[,\]}]\Z|[\]}]\s*,\Z")
 
 
 def looks_like_json(text: str) -> bool:
@@ -19,12 +24,16 @@ def looks_like_json(text: str) -> bool:
 
 
 def json_values(text: str) -> Iterator[PromptRecord]:
-    """One value, or several in a row: a line each, or indented as jq writes them."""
-    decoder, line, counted, end = json.JSONDecoder(object_pairs_hook=Fields), 1, 0, 0
-    while start := _FILLED.search(text, end):
-        line, counted = line + text.count("\n", counted, start.start()), start.start()
+    """Yields each JSON value in the text. There may be one, or one a line, or several that are indented."""
+    decoder = json.JSONDecoder(object_pairs_hook=Fields)
+    line = 1
+    start = 0
+    end = 0
+    while found := _NOT_BLANK.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
         try:
-            value, end = decoder.raw_decode(text, counted)
+            value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             raise BadLine(line, f"what starts here is not valid JSON ({_fault(error)}). Mend it.") from None
         except (RecursionError, ValueError):
@@ -34,7 +43,8 @@ def json_values(text: str) -> Iterator[PromptRecord]:
 
 def _fault(error: json.JSONDecodeError) -> str:
     where = f"line {error.lineno} column {error.colno}"
-    if re.search(r",\s*[,\]}]\Z|[\]}]\s*,\Z", error.doc[max(0, error.pos - 200) : error.pos + 1]):
+    up_to_fault = error.doc[max(0, error.pos - 200) : error.pos + 1]
+    if _SPARE_COMMA.search(up_to_fault):
         return f"a spare comma at or just before {where}"
     if error.doc.startswith(("//", "/*", "#"), error.pos):
         return f"a comment at {where}"
@@ -44,9 +54,9 @@ def _fault(error: json.JSONDecodeError) -> str:
 
 
 def json_records(text: str, key: str | None) -> Iterator[PromptRecord]:
-    """Each is parsed only when it is asked for, so that a file of the wrong kind is given up early."""
+    """Yields the records. Each is parsed only when asked for, so a file of the wrong kind fails early."""
     values = json_values(text)
-    # Enough of them to tell a single value from several, and a message on each line from records.
+    # Read enough values to tell a single value from several, and a message on each line from records.
     opening: list[PromptRecord] = []
     only_messages = not key
     for record in values:
@@ -66,9 +76,14 @@ def json_records(text: str, key: str | None) -> Iterator[PromptRecord]:
 
 
 def _items(value: Any, key: str | None) -> list[Any] | None:
-    """Those of a list of records, bare or in a wrapper. A list of messages is one record."""
+    """Returns the records in a list, bare or in a wrapper. Returns None if the value is itself a record."""
     if isinstance(value, list):
-        return None if value and is_message(value[0]) and not key else value
+        is_conversation = value and is_message(value[0]) and not key
+        return None if is_conversation else value
     fields = fields_of(value)
-    lists = (fields[name] for name in _WRAPPERS if isinstance(fields.get(name), list))
-    return None if has_prompt(fields, key) else next(lists, None)
+    if has_prompt(fields, key):
+        return None
+    for name in _WRAPPERS:
+        if isinstance(wrapped := fields.get(name), list):
+            return wrapped
+    return None

@@ -17,7 +17,7 @@ def is_parquet(data: bytes, suffix: str) -> bool:
 def parquet_records(
     data: bytes, path: Path, key: str | None, most_rows: int, most_bytes: int
 ) -> Iterator[PromptRecord]:
-    """The limits apply to the columns that are read, unpacked."""
+    """Yields a record for each row. `most_bytes` limits the unpacked size of the columns that are read."""
     try:
         import pyarrow
         from pyarrow.parquet import ParquetFile
@@ -26,11 +26,13 @@ def parquet_records(
     try:
         file = ParquetFile(pyarrow.BufferReader(data))
         # The other columns may hold pictures. They stay, empty, for a message that lists the fields.
-        empty, wanted = dict.fromkeys(file.schema_arrow.names), wanted_fields(key)
+        empty = dict.fromkeys(file.schema_arrow.names)
+        wanted = wanted_fields(key)
         columns = [name for name in empty if field_name(name) in wanted]
         if file.metadata.num_rows > most_rows:
             raise SpecvizError(f"“{path.name}” holds over {most_rows:,} prompts. Choose a shorter file.")
-        number, size = 0, 0
+        number = 0
+        size = 0
         # Parquet stores a repeated text once, so the size shows only as the rows are unpacked.
         for batch in file.iter_batches(_BATCH_ROWS, columns=columns):
             size += batch.nbytes

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from specviz.trace.settings import Message, Settings
 
 MAX_PROMPTS = 10_000
-"""The most in one sweep. A file may hold more."""
+"""The most prompts in one sweep. A file may hold more."""
 NO_CATEGORY = "uncategorised"
 _MOST_LISTED = 30
 
@@ -22,18 +22,18 @@ class Prompt:
     """Where it starts in its file. Parquet and the items of a JSON list have none."""
     system: str | None = None
     messages: tuple[Message, ...] = ()
-    """What was said before it."""
+    """The messages that come before it."""
     follows: bool = False
-    """It continues the prompt just before it in the set, with the target's own answer to that."""
+    """Whether it continues the prompt just before it in the set, after the target's own answer to that."""
 
     def asked_with(self, settings: Settings) -> Settings:
-        """A system prompt in the settings wins over the file's, and their messages come first."""
+        """Puts this prompt in the settings. Their own system prompt wins, and their messages come first."""
         system = self.system if settings.system is None else settings.system
         messages = (*settings.messages, *self.messages)
         return replace(settings, prompt=self.text, system=system, messages=messages)
 
     def as_one_text(self) -> "Prompt":
-        """For a target that takes no messages."""
+        """Joins the conversation into one text, for a target that has no chat template."""
         parts = [self.system, *(message.content for message in self.messages), self.text]
         return Prompt("\n\n".join(filter(None, parts)), self.category, self.line)
 
@@ -43,6 +43,6 @@ def category_of(text: str) -> str:
 
 
 def listed(names: Collection[str]) -> str:
-    """For a message. A column of ids, taken for names, must not fill the screen."""
+    """Lists names in a message. It stops early, since a column of ids must not fill the screen."""
     more = f" and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
     return ", ".join(f"“{name[:40]}”" for name in islice(names, _MOST_LISTED)) + more

@@ -6,26 +6,28 @@ from typing import Any
 
 
 def field_name(text: str) -> str:
-    """A key or a column's heading, without the differences that mean nothing."""
+    """Normalises a key or a column's name: no letter case, outer spaces or final colon."""
     return text.strip().removesuffix(":").strip().casefold()
 
 
 class Fields(dict[str, Any]):
-    """An object whose keys have lost their letter case. It remembers those that came twice."""
+    """A record's fields, by `field_name`. It keeps the first value of a repeated key, and notes the key."""
 
     repeated: frozenset[str] = frozenset()
 
     def __init__(self, pairs: Iterable[tuple[str, Any]]) -> None:
         repeated = []
         for key, value in pairs:
-            if self.setdefault(field_name(key), value) is not value:
-                repeated.append(field_name(key))
+            name = field_name(key)
+            kept = self.setdefault(name, value)
+            if kept is not value:
+                repeated.append(name)
         if repeated:
             self.repeated = frozenset(repeated)
 
 
 def fields_of(value: Any) -> Fields:
-    """Empty, unless it is an object."""
+    """Returns a JSON object's fields. Any other value has none."""
     if isinstance(value, Fields):
         return value
     return Fields(value.items() if isinstance(value, dict) else ())

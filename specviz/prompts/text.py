@@ -12,20 +12,29 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 from specviz.errors import SpecvizError, first_line
-from specviz.prompts.swollen import SwellCheck
 
 MAX_BYTES = 16 * 2**20
 _BLOCK_BYTES = 2**20
 # Left to choose among all code pages, the library misreads a third of short Windows-1252 prompts.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_GZIP_START = b"\x1f\x8b"
+_ARCHIVE_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+"""The first bytes of a zip file, such as .xlsx, and of an old Office file."""
+
+_MANY = 3_000_000
+"""Fewer lines, records or cells than this are never refused here."""
+_LEAST_BYTES_EACH = 4
+_MOST_BLANK_BYTES = 16 * 2**20
+_MOST_PER_PACKED_BYTE = 30
+"""A log whose every request repeats one long list of tools comes to about ten."""
 
 
 @dataclass(frozen=True)
 class Decoded:
     text: str
-    """With every line end made a newline."""
+    """Every line end in it has been made a newline."""
     note: str | None
-    """Set if the encoding is a guess that the user should check."""
+    """A warning, if the encoding is a guess that the user should check."""
 
 
 def read_text(path: Path) -> Decoded:
@@ -33,11 +42,12 @@ def read_text(path: Path) -> Decoded:
 
 
 def read_bytes(path: Path, most: int) -> bytes:
-    """Unpacked, if it is gzip."""
-    data, check = io.BytesIO(), SwellCheck(path)
+    """Reads a file of at `most` so many bytes, and unpacks it if it is gzip."""
+    data = io.BytesIO()
+    check = _PaddingCheck(path)
     try:
         with path.open("rb") as file:
-            packed = file.peek(2).startswith(b"\x1f\x8b")
+            packed = file.peek(2).startswith(_GZIP_START)
             source = gzip.GzipFile(fileobj=file) if packed else file
             while data.tell() <= most and (block := source.read(_BLOCK_BYTES)):
                 check.add(block, file.tell() if packed and file.seekable() else None)
@@ -51,8 +61,43 @@ def read_bytes(path: Path, most: int) -> bytes:
     return data.getvalue()
 
 
+class _PaddingCheck:
+    """Tells from its bytes alone that a file is millions of nearly empty lines or records.
+
+    Parsing such a file would take minutes and gigabytes, only to refuse it. Call `add` with each block.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._size = 0
+        self._blank_size = 0
+        self._starts = 0
+        """How many lines, objects and lists have begun."""
+        self._separators = 0
+
+    def add(self, block: bytes, packed_size: int | None) -> None:
+        """For gzip, `packed_size` is how much of the file it took to get this far."""
+        self._size += len(block)
+        if block.isspace():
+            self._blank_size += len(block)
+        if self._blank_size > _MOST_BLANK_BYTES:
+            raise self._refusal(f"has over {_MOST_BLANK_BYTES // 2**20} MB of blank space")
+        lines = max(block.count(b"\n"), block.count(b"\r"))
+        self._starts += lines + block.count(b"{") + block.count(b"[")
+        if self._starts > max(_MANY, self._size // _LEAST_BYTES_EACH):
+            raise self._refusal("has millions of lines or records with next to nothing in them")
+        if packed_size is None:
+            return
+        self._separators += len(block) - len(block.translate(None, b",;|\t"))
+        if self._starts + self._separators > max(_MANY, packed_size * _MOST_PER_PACKED_BYTE):
+            raise self._refusal("unpacks to millions of repeated lines or records")
+
+    def _refusal(self, problem: str) -> SpecvizError:
+        return SpecvizError(f"“{self._path}” {problem}. Check that it is the right file.")
+
+
 def decoded(data: bytes, path: Path) -> Decoded:
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if data.startswith(_ARCHIVE_STARTS):
         raise SpecvizError(
             f"“{path}” is not a text file but a workbook or an archive. Save it as UTF-8 text or CSV."
         )
@@ -76,7 +121,7 @@ def decoded(data: bytes, path: Path) -> Decoded:
 
 
 def lines_of(text: str) -> Iterator[str]:
-    """As `text.split("\\n")` gives them, but without holding them all."""
+    """Yields a text's lines, without holding them all in memory."""
     start = 0
     while (end := text.find("\n", start)) >= 0:
         yield text[start:end]

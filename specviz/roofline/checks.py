@@ -22,7 +22,7 @@ class TimedPass:
     bits: float
     context: int
     tokens_per_second: float
-    """As benchmarks give it: over all sequences and positions."""
+    """This counts all sequences and positions, as benchmarks do."""
     batch: int = 1
     positions: int = 1
 
@@ -33,14 +33,17 @@ class TimedPass:
 
 @dataclass(frozen=True)
 class Check:
+    """Passes that were timed on one machine."""
+
     title: str
     source: str
     hardware: str | Hardware
-    """A key of `HARDWARE`, or what was measured apart from any model."""
+    """A key of `HARDWARE`, or the machine's peaks as they were measured without any model."""
     passes: tuple[TimedPass, ...]
     cache_bits: float = 16
 
     def calculated(self, timed: TimedPass) -> float:
+        """Returns the seconds that the roofline gives for this pass."""
         hardware = HARDWARE[self.hardware] if isinstance(self.hardware, str) else self.hardware
         load = Workload(
             hardware, MODELS[timed.model], timed.bits, timed.context, timed.batch, self.cache_bits
@@ -60,7 +63,7 @@ def bundled_checks() -> tuple[Check, ...]:
 
 
 def error_sentence() -> str:
-    """To show beside every calculated figure."""
+    """Says how far off the calculation is. Show it beside every calculated figure."""
     ratios = [ratio for check in bundled_checks() for ratio in check.ratios]
     return (
         f"Calculated, not measured: {len(ratios)} real passes, on a CPU and two GPUs, took "

@@ -5,18 +5,19 @@ from dataclasses import dataclass
 from specviz.errors import SpecvizError
 from specviz.roofline.amounts import require
 
-GB, TFLOP = 1e9, 1e12
+GB = 1e9
+TFLOP = 1e12
 
 
 @dataclass(frozen=True)
 class Hardware:
     name: str
     bandwidth: float
-    """Bytes a second."""
+    """The memory's bandwidth, in bytes a second."""
     flops: float
     """Operations a second on dense 16-bit matrices. Quantized weights are widened to that."""
     memory: float | None = None
-    """Bytes. Without it, everything fits."""
+    """The memory's size in bytes. If it is None, everything fits."""
 
     def __post_init__(self) -> None:
         require("The bandwidth", self.bandwidth / GB, 0.1, 1e7, "GB/s")
@@ -36,13 +37,12 @@ HARDWARE = {
 
 def typed_hardware(gb_per_second: float, teraflops: float, memory_gb: float | None = None) -> Hardware:
     name = f"{gb_per_second:,g} GB/s and {teraflops:,g} TFLOP/s"
-    return Hardware(
-        name, gb_per_second * GB, teraflops * TFLOP, None if memory_gb is None else memory_gb * GB
-    )
+    memory = None if memory_gb is None else memory_gb * GB
+    return Hardware(name, gb_per_second * GB, teraflops * TFLOP, memory)
 
 
 def hardware_named(text: str) -> Hardware:
-    """A key of `HARDWARE`, or "GB/s,TFLOP/s" with perhaps ",GB" of memory."""
+    """Reads a key of `HARDWARE`, or "GB/s,TFLOP/s" with perhaps ",GB" of memory."""
     if known := HARDWARE.get("".join(text.casefold().split())):
         return known
     try:

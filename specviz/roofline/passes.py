@@ -8,7 +8,7 @@ from specviz.roofline.hardware import GB, Hardware
 from specviz.roofline.sizes import ModelSize
 
 PRECISIONS = (16, 8, 4)
-"""Bits for each weight."""
+"""The usual numbers of bits for each weight."""
 
 Draft = ModelSize | float
 """A model at the target's precision, with a cache of its own; or the cost of a guess, in plain passes."""
@@ -16,7 +16,11 @@ Draft = ModelSize | float
 
 @dataclass(frozen=True)
 class PassTime:
-    """In seconds. Reading and arithmetic overlap, but attention runs between the weights' products."""
+    """The seconds that each part of a pass takes.
+
+    Reading and arithmetic overlap, so the slower one counts. Attention runs between the products with the
+    weights, so those two add up.
+    """
 
     reading_weights: float
     weights_arithmetic: float
@@ -41,9 +45,9 @@ class RoundTime:
     plain: PassTime
     verify: PassTime
     drafting: float
-    """Seconds for all k guesses."""
+    """The seconds for all k guesses."""
     tokens: float
-    """Expected, for each sequence."""
+    """The expected number of new tokens in each sequence."""
 
     @property
     def seconds(self) -> float:
@@ -72,9 +76,12 @@ class Workload:
         require("The batch size", self.batch, 1, 65_536)
 
     def pass_time(self, positions: int = 1) -> PassTime:
-        """For `positions` new tokens in every sequence."""
-        model, hardware, tokens = self.model, self.hardware, self.batch * positions
+        """Returns the time of a pass over `positions` new tokens in every sequence."""
+        model = self.model
+        hardware = self.hardware
+        tokens = self.batch * positions
         weights = model.parameters - model.looked_up
+        # On average, a new token attends to the context and to half of the new tokens.
         attended = self.context + (positions + 1) / 2
         return PassTime(
             reading_weights=weights * self.bits / 8 / hardware.bandwidth,
@@ -91,19 +98,22 @@ class Workload:
         return draft * self.pass_time().seconds
 
     def round_time(self, alpha: float, k: int, draft: Draft) -> RoundTime:
-        """If each of k guesses is accepted with chance α."""
+        """Returns the time of a round in which each of k guesses is accepted with chance α."""
         require("The acceptance rate", alpha, 0, 1)
         require("k", k, 1, 1000)
         drafting = k * self.guess_seconds(draft)
         return RoundTime(self.pass_time(), self.pass_time(k + 1), drafting, expected_tokens(alpha, k))
 
     def needed_bytes(self, draft: Draft = 0) -> float:
-        """The weights and the KV cache, and the draft's if it is a model."""
-        own = self.model.parameters * self.bits / 8 + self._cache_bytes(self.context)
-        return own + (replace(self, model=draft).needed_bytes() if isinstance(draft, ModelSize) else 0)
+        """Returns the memory for the weights and the KV cache, with the draft's if that is a model."""
+        needed = self.model.parameters * self.bits / 8 + self._cache_bytes(self.context)
+        if isinstance(draft, ModelSize):
+            needed += replace(self, model=draft).needed_bytes()
+        return needed
 
     def memory_warning(self, draft: Draft = 0) -> str | None:
-        needed, memory = self.needed_bytes(draft), self.hardware.memory
+        needed = self.needed_bytes(draft)
+        memory = self.hardware.memory
         if memory is None or needed <= memory:
             return None
         return (

@@ -16,7 +16,7 @@ class ModelSize:
     parameters: float
     layers: int
     width: int
-    """Of attention: the number of query heads times a head's size."""
+    """The width of attention: the number of query heads times a head's size."""
     kv_bytes: float
     """What one token adds to a 16-bit KV cache, over all layers."""
     looked_up: float = 0
@@ -35,12 +35,14 @@ def _require_parameters(parameters: float) -> None:
 def _llama(
     name: str, layers: int, width: int, kv_width: int, inner: int, vocabulary: int, *, tied: bool = False
 ) -> ModelSize:
-    """Norms and biases, under a thousandth of the whole, are left out."""
-    layer, table = width * (2 * width + 2 * kv_width + 3 * inner), vocabulary * width
-    looked_up = 0 if tied else table
-    return ModelSize(
-        name, layers * layer + table + looked_up, layers, width, 4 * layers * kv_width, looked_up
-    )
+    """Sizes a Llama from its configuration. Norms and biases, under a thousandth of it, are left out."""
+    attention = 2 * width * width + 2 * width * kv_width
+    feed_forward = 3 * width * inner
+    output_layer = vocabulary * width
+    looked_up = 0 if tied else vocabulary * width
+    parameters = layers * (attention + feed_forward) + output_layer + looked_up
+    kv_bytes = 4 * layers * kv_width  # A key and a value, at two bytes a number.
+    return ModelSize(name, parameters, layers, width, kv_bytes, looked_up)
 
 
 MODELS = {
@@ -57,11 +59,12 @@ MODELS = {
 
 
 def typed_size(parameters: float, layers: int | None = None, kv_bytes: float | None = None) -> ModelSize:
-    """What is not given is that of a Llama 3 of this size."""
+    """Makes a model of this size. Whatever is not given is estimated, from the shapes of the Llama 3s."""
     _require_parameters(parameters)
     billions = parameters / 1e9
     if layers is None:
         layers = math.ceil(14 * billions**0.4)
+    # A layer has about 14 × width² parameters.
     width = math.ceil(math.sqrt(parameters / (14 * max(1, layers))))
     if kv_bytes is None:
         kv_bytes = layers * min(width, 4096)
@@ -69,7 +72,7 @@ def typed_size(parameters: float, layers: int | None = None, kv_bytes: float | N
 
 
 def size_named(text: str) -> ModelSize:
-    """A key of `MODELS`, or a number of parameters such as "8B" or "360M"."""
+    """Reads a key of `MODELS`, or a number of parameters such as "8B" or "360M"."""
     name = text.strip().casefold()
     if name in MODELS:
         return MODELS[name]

@@ -49,7 +49,7 @@ def test_megabytes_of_blank_space_are_refused_unparsed(file):
 
 
 def test_a_packed_log_that_repeats_its_tools_in_every_request_opens(file, monkeypatch):
-    monkeypatch.setattr("specviz.prompts.swollen._MANY", 1000)
+    monkeypatch.setattr("specviz.prompts.text._MANY", 1000)
     tools = [{"name": f"tool {n}", "parameters": {"type": "object", "required": ["a"]}} for n in range(50)]
     log = "".join(json.dumps({"prompt": f"Question {n}", "tools": tools}) + "\n" for n in range(1000))
     assert len(read_prompts(file("log.jsonl.gz", log.encode())).prompts) == 1000
