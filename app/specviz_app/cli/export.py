@@ -129,7 +129,7 @@ def _export_sweep(source: Path, out: Path, view: str, dark: bool, scale: float |
             write_export(out, results, results.price)
             return
         _start_qt()
-        from specviz_app.tabs.sweep.figures import write_chart
+        from specviz_app.tabs.sweep.charts import write_chart
 
         write_chart(out, subject, "speed" if view == ALL else view, dark, scale)
 

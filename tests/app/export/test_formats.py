@@ -47,7 +47,9 @@ def pixels(source):
 class Page(HTMLParser):
     def __init__(self, text):
         super().__init__()
-        self.tags, self.texts, self._id = [], {}, None
+        self.tags = []
+        self.texts = {}
+        self._id = None
         self.feed(text)
 
     def handle_starttag(self, tag, attrs):
@@ -76,7 +78,8 @@ def test_svg_is_vector_with_the_steps_own_text(export):
 
 def test_an_svg_looks_like_the_png(export):
     replay = weather()
-    png, renderer = pixels(export(".png", replay, 10, scale=1)), QSvgRenderer()
+    png = pixels(export(".png", replay, 10, scale=1))
+    renderer = QSvgRenderer()
     assert renderer.load(QByteArray(export(".svg", replay, 10).read_bytes()))
     drawn = QImage(renderer.defaultSize(), QImage.Format.Format_RGB888)
     with QPainter(drawn) as painter:

@@ -43,7 +43,8 @@ def exported(qapp, tmp_path):
 
 @pytest.mark.parametrize(("width", "touch"), TOURS)
 def test_every_step_of_the_course_is_readable_and_its_controls_work(visit, course, width, touch):
-    student, worked = visit(course.path, width, touch=touch), set()
+    student = visit(course.path, width, touch=touch)
+    worked = set()
     assert course.path.stat().st_size < 5e6
     assert any("as fast" in words for words in student.words())
     student.onward()
@@ -56,7 +57,10 @@ def test_every_step_of_the_course_is_readable_and_its_controls_work(visit, cours
             assert all(map(student.work, student.controls()))
             student.leave_field()
             worked.add(slide.views)
-        student.answer(slide.question.right) if slide.asking else student.onward()
+        if slide.asking:
+            student.answer(slide.question.right)
+        else:
+            student.onward()
     assert student.text("#score") == "Score: 33 of 33"
 
 
@@ -124,18 +128,22 @@ def near(reading):
 
 @pytest.mark.parametrize("source", [RELEASED, RELEASED_AGAIN], ids=["bars and payoff", "roofline"])
 def test_the_scripts_formulas_and_pictures_are_the_pythons(visit, exported, source):
-    student, chance = visit(exported(source)), random.Random(0)
+    student = visit(exported(source))
+    chance = random.Random(0)
     slides = [(i, s) for i, s in enumerate(load_lesson(source).slides) if isinstance(s.figure, Live)]
     assert slides
     for index, slide in slides:
-        board, picture = lay_out(slide, WIDE_PICTURE, measure_at(1)).board, slide.figure
-        changes, ours = [], []
+        board = lay_out(slide, WIDE_PICTURE, measure_at(1)).board
+        figure = slide.figure
+        changes = []
+        ours = []
         for control in chance.choices(board.controls, k=400):
             low, high = int(control.low), int(control.high)
             value = chance.choice([low, high, *(chance.randint(low, max(low, high)) for _ in range(4))])
             value = {"option": low, "number": round(10 ** chance.uniform(0, 5), 2)}.get(control.kind, value)
             changes.append((control.name, value))
-            ours.append((picture := picture.changed(*changes[-1])).readings())
+            figure = figure.changed(control.name, value)
+            ours.append(figure.readings())
         theirs, rects = json.loads(
             student.page.evaluate(
                 """([index, changes]) => {

@@ -19,7 +19,7 @@ from support.tables import weather
 def desk(qtbot, tmp_path):
     """The menu on a small plot, with a file dialog that answers `desk.name`."""
     page = pg.PlotWidget()
-    page.plot([1, 2, 3], [1, 4, 9], symbol="o")
+    page.plot([1, 2, 3], [1, 4, 9])
     page.resize(300, 200)
     qtbot.addWidget(page)
     page.show()
@@ -69,7 +69,8 @@ def test_each_format_starts_from_the_steps_that_suit_it_and_a_backward_range_is_
 def test_the_window_runs_between_steps_and_cancel_keeps_the_old_file(qtbot, desk, tmp_path):
     (path := tmp_path / "run.gif").write_bytes(b"old")
     desk.menu.start(desk.frame.replay, Request(path=path, steps=range(12), view="text"))
-    seen, watch = [], QTimer(desk.page)
+    seen = []
+    watch = QTimer(desk.page)
 
     def look():
         if progress := desk.menu.progress:
