@@ -84,7 +84,7 @@ class Board:
     ) -> None:
         """Adds a bold label whose text is the reading `name`."""
         self.canvas.label(key, rect, "", role, size, align, bold=True)
-        self.bind(key, text=name, **looks)
+        self.bindings[key] = Binding(looks={"text": name, **looks})
 
     def resolved(self, readings: Readings) -> Scene:
         """Returns the scene with the readings applied. web/lesson.js does the same: change both together."""

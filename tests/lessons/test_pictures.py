@@ -10,7 +10,7 @@ from specviz.lessons.lesson import load_lesson
 from specviz.lessons.picture import lay_out, readings_of
 from specviz.lessons.views import VIEWS
 from specviz.scene.core.canvas import Rect
-from specviz.scene.panels import PANELS, Panel, Slot
+from specviz.scene.panels import PANELS, PanelSpec, Slot
 from support.lessons import RELEASED, RELEASED_AGAIN
 from support.scenes import measure
 
@@ -118,7 +118,7 @@ def test_a_newly_registered_panel_is_drawn_with_the_stage_and_is_one_part(rect, 
     def draw(canvas, area, frame, options):
         canvas.text("new", area, "A new panel")
 
-    monkeypatch.setitem(PANELS, "new", Panel("&New", Slot.BESIDE, draw))
+    monkeypatch.setitem(PANELS, "new", PanelSpec("&New", Slot.BESIDE, draw))
     slide = replace(slides("one-pass-many-predictions")[0], views=("round", "new"))
     board = lay_out(slide, rect, measure).board
     (area,) = board.parts["new"]

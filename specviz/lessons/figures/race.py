@@ -226,7 +226,7 @@ def _draw_legend(board: Board, rect: Rect, race: Race) -> float | None:
     """Returns the legend's bottom, or None if all tokens look alike and need no legend."""
     replays = [entrant.frame.replay for entrant in race.entrants]
     fates = {token.fate for replay in replays for token in replay.tokens}
-    entries = [(fate, name) for fate, name in _FATE_NAMES.items() if fate in fates]
+    entries: list[tuple[str, str]] = [(fate, name) for fate, name in _FATE_NAMES.items() if fate in fates]
     if any(replay.shifted for replay in replays):
         entries.append(("shift", "bar: how far the chances moved from p"))
     if len(entries) <= 1:

@@ -69,10 +69,8 @@ class Handle(QSlider):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if not event.buttons() & Qt.MouseButton.LeftButton:
             return
-        if self._upright:
-            at, length = self.height() - event.position().y(), self.height()
-        else:
-            at, length = event.position().x(), self.width()
+        at = self.height() - event.position().y() if self._upright else event.position().x()
+        length = self.height() if self._upright else self.width()
         share = (at - GRACE) / max(1, length - 2 * GRACE)
         self.setValue(self.minimum() + round(share * (self.maximum() - self.minimum())))
 
