@@ -25,7 +25,8 @@ from specviz.sweep.running.pass_costs import time_pass
 from specviz.trace.files import write_atomically
 from specviz.trace.settings import NO_DRAFT, Settings
 
-SIZES, CONTEXTS = ("135M", "360M", "1.7B"), (16, 1024)
+SIZES = "135M", "360M", "1.7B"
+CONTEXTS = 16, 1024
 SHAPES = ((1, 1), (1, 5), (1, 32), (8, 1), (8, 5))
 """Batch size and positions."""
 REPEATS = 3
@@ -33,8 +34,10 @@ REPEATS = 3
 
 def peaks() -> Hardware:
     """The best of ten: a sum over 1 GB, and a product of two float32 matrices."""
-    size, side = 10**9, 2048
-    read, matrix = MemoryReader(size, torch.device("cpu")), torch.rand(side, side)
+    size = 10**9
+    side = 2048
+    read = MemoryReader(size, torch.device("cpu"))
+    matrix = torch.rand(side, side)
 
     def multiply() -> float:
         started = perf_counter()
@@ -47,7 +50,8 @@ def peaks() -> Hardware:
 
 def timed_passes(engines: Engines, size: str) -> Iterator[TimedPass]:
     """Each is the best of three, taken in separate turns so that a busy moment spoils only one."""
-    target, key = f"HuggingFaceTB/SmolLM2-{size}-Instruct", f"smollm2-{size.lower()}"
+    target = f"HuggingFaceTB/SmolLM2-{size}-Instruct"
+    key = f"smollm2-{size.lower()}"
     settings = Settings(target=target, draft=NO_DRAFT, prompt="-", device="cpu", dtype="float32")
     model = in_torch(engines.lane(settings)).models[0]
     bits = round(8 * model.read_bytes / MODELS[key].parameters)

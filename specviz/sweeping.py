@@ -118,10 +118,6 @@ def lanes_to_run(results: Results, agenda: Agenda, given: Settings) -> dict[str,
     return dict(zip(names, with_permissions([results.lanes[name] for name in names], given), strict=True))
 
 
-def to_load(lanes: Mapping[str, Settings]) -> list[Settings]:
-    return list(lanes.values())
-
-
 def work(
     lanes: Mapping[str, Settings],
     agenda: Agenda,

@@ -1,1 +1,1 @@
-"""What `specviz` exports, above the engine."""
+"""The functions and classes that `specviz` exports."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from specviz._api.traces import Trace
 from specviz.errors import SpecvizError
+from specviz.options import DEFAULTS
 
 
 def audit(
@@ -19,12 +20,12 @@ def audit(
     *,
     k: int = 2,
     tree: str = "",
-    accept_top: int = 2,
-    accept_threshold: float = 0.3,
+    accept_top: int = DEFAULTS["accept_top"],
+    accept_threshold: float = DEFAULTS["accept_threshold"],
     seed: int = 0,
     parameters: dict[str, str | int | float | bool] | None = None,
 ) -> dict[str, Any]:
-    """What `specviz audit --json` prints."""
+    """Audit a rule on two distributions, and return what `specviz audit --json` prints."""
     from specviz import auditing
     from specviz.plugins.loading import load_installed_plugins
     from specviz.plugins.registry import check_parameters
@@ -46,19 +47,22 @@ def audit(
 
 
 def export(source: Trace | str | os.PathLike[str], out: str | os.PathLike[str], **options: object) -> None:
-    """As `specviz export`, whose flags are the options: `step=12`, `steps="3-20"`, `dark=True`.
+    """Do what `specviz export` does. Its flags are the options: `step=12`, `steps="3-20"`, `dark=True`.
 
     The source may also be a lesson's file, or "course". It runs in a process of its own, which keeps Qt out
     of the caller's.
     """
-    flags = [
-        f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}")
-        for name, value in options.items()
-        if value is not None and value is not False
-    ]
+    flags = []
+    for name, value in options.items():
+        flag = f"--{name.replace('_', '-')}"
+        if value is True:
+            flags.append(flag)
+        elif value is not None and value is not False:
+            flags.append(f"{flag}={value}")
     with tempfile.TemporaryDirectory() as folder:
         if isinstance(source, Trace):
-            source.save(path := Path(folder, "run.specviz"))
+            path = Path(folder, "run.specviz")
+            source.save(path)
             source = path
         command = [sys.executable, "-P", "-m", "specviz_app", "export", f"--out={out}", *flags, "--", source]
         ended = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "utf-8"})

@@ -16,23 +16,23 @@ from specviz.trace.files import SUFFIX
 
 
 class Sweep:
-    """What `Session.sweep` returns."""
+    """The results that `Session.sweep` returns."""
 
     def __init__(self, results: Results) -> None:
         self._results = results
 
     def rows(self, scope: Literal["all", "category", "prompt"] = "all") -> list[dict[str, Any]]:
-        """The CSV file's rows: each draft and k, over all prompts, or for each category or prompt."""
+        """Return the CSV file's rows: each draft and k over all prompts, or by category or prompt."""
         if scope not in ("all", "category", "prompt"):
             raise SpecvizError(f"scope is {scope!r}, but must be all, category or prompt.")
         return [row for row in records(self._results, self._results.costs) if row["scope"] == scope]
 
     def report(self) -> dict[str, Any]:
-        """What `specviz compare --json` prints."""
+        """Return what `specviz compare --json` prints."""
         return as_json(self._results, self._results.costs)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As a sweep that opens again (.specviz), or as .csv or .json."""
+        """Save the sweep so that it opens again (.specviz), or export it (.csv or .json)."""
         if Path(path).suffix.lower() == SUFFIX:
             write_sweep(Path(path), self._results)
         else:
@@ -42,26 +42,21 @@ class Sweep:
         return f"<specviz.Sweep: {self._summary()}>"
 
     def _repr_html_(self) -> str:
-        results, names = self._results, short_names(self._results.drafts)
-        body = [
-            [
-                names[row.draft],
-                str(row.k),
-                *(c.text for c in figure_cells(row, results.costs)),
-                results.label(row),
-            ]
-            for row in results.rows()
-        ]
-        lines = [
-            ("th", ["Draft", "k", *headings(results.costs), "Counts"]),
-            *(("td", cells) for cells in body),
-        ]
-        table = "".join(
-            f"<tr>{''.join(f'<{tag}>{escape(c)}</{tag}>' for c in cells)}</tr>" for tag, cells in lines
-        )
+        results = self._results
+        names = short_names(results.drafts)
+        table = _table_row("th", ["Draft", "k", *headings(results.costs), "Counts"])
+        for row in results.rows():
+            figures = [cell.text for cell in figure_cells(row, results.costs)]
+            table += _table_row("td", [names[row.draft], str(row.k), *figures, results.label(row)])
         notes = escape(" ".join(results.notes()))
         return f"<div><b>{escape(self._summary())}</b><table>{table}</table><small>{notes}</small></div>"
 
     def _summary(self) -> str:
+        prompts = counted(len(self._results.swept), "prompt")
         found = verdict(self._results, self._results.costs)
-        return counted(len(self._results.swept), "prompt") + (f". {found.headline}" if found else "")
+        return f"{prompts}. {found.headline}" if found else prompts
+
+
+def _table_row(tag: str, cells: list[str]) -> str:
+    inside = "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells)
+    return f"<tr>{inside}</tr>"

@@ -15,7 +15,7 @@ from specviz.trace.events import Stopped
 
 
 class Trace(header.RawTrace, frozen=True):
-    """`header` says what ran, and `events` what happened."""
+    """A whole run. `header` says what ran, and `events` say what happened."""
 
     @property
     def text(self) -> str:
@@ -23,11 +23,11 @@ class Trace(header.RawTrace, frozen=True):
         return last.text if isinstance(last, Stopped) else ""
 
     def rows(self) -> list[dict[str, Any]]:
-        """One for each guess, and for each token of the target's own. `pandas.DataFrame` takes them."""
+        """Return a row for each guess and for each of the target's own tokens, as pandas takes them."""
         return list(rows(Replay(self.header, self.events)))
 
     def report(self) -> dict[str, Any]:
-        """What `specviz run --json` prints."""
+        """Return what `specviz run --json` prints."""
         return report(Replay(self.header, self.events))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -41,9 +41,9 @@ class Trace(header.RawTrace, frozen=True):
         replay = Replay(self.header, self.events)
 
         def chip(text: str, fate: str) -> str:
-            style = (
-                f"background:{colour(f'{fate}/24', False)};color:{colour('text', False)};border-radius:3px"
-            )
+            background = colour(f"{fate}/24", dark=False)
+            ink = colour("text", dark=False)
+            style = f"background:{background};color:{ink};border-radius:3px"
             return f'<span title="{fate}" style="{style}">{escape(undirected(text))}</span>'
 
         text = "".join(chip(token.piece or "", token.fate) for token in replay.tokens)

@@ -1,7 +1,9 @@
 """Chooses the engine for some settings. No other code makes that choice."""
 
+import gc
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -35,9 +37,15 @@ def require_logits(settings: Settings, work: str) -> None:
 class Engines:
     """The engines of one session or window. Only one holds models at a time. Use it from one thread."""
 
-    def __init__(self, **housekeeping: Any) -> None:
-        """The arguments are fields of `Housekeeping`."""
-        self._housekeeping = Housekeeping(**housekeeping)
+    def __init__(
+        self,
+        *,
+        quiet: bool = False,
+        collect_garbage: Callable[[], object] = gc.collect,
+        importing: Callable[[], AbstractContextManager[object]] = nullcontext,
+    ) -> None:
+        """`Housekeeping` explains the arguments."""
+        self._housekeeping = Housekeeping(quiet, collect_garbage, importing)
         self._in_use: dict[type[Engine[Any]], Engine[Any]] = {}
         self._weakly_held: WeakSet[Engine[Any]] = WeakSet()
 

@@ -17,6 +17,7 @@ from specviz_app.cli.main import main
 from specviz_app.worker.collector import Collector
 from specviz_app.worker.dispatcher import Dispatcher
 from specviz_app.worker.messages import UNPACED
+from support.fake_llama import FakeLlama
 from support.tables import WEATHER, Words, scripted, table_setup
 
 SCRIPTS = {
@@ -121,6 +122,17 @@ def test_the_worker_refuses_a_what_if_for_an_engine_without_logits(qtbot, dispat
     with qtbot.waitSignal(dispatcher.failed) as failed:
         dispatcher.start([replace(SETTINGS, target=str(tmp_path / "m.gguf"))], print, fork=Fork(header, ()))
     assert failed.args[0].startswith("A what-if needs specviz's own engine")
+
+
+def test_it_lets_go_of_its_models_for_a_gguf_file_but_not_for_a_running_server(fake_llama, monkeypatch):
+    released = []
+    monkeypatch.setattr(ScriptEngine, "release", lambda _: released.append(True))
+    with Session() as session, FakeLlama() as server:
+        session.run(SETTINGS)
+        session.run(Settings(target=server.url, prompt="a", max_new_tokens=16))
+        assert not released
+        session.run(fake_llama.settings)
+        assert released
 
 
 def test_lanes_for_different_engines_are_refused(tmp_path):

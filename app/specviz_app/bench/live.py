@@ -19,8 +19,9 @@ from specviz_resources import BENCH_PROMPTS
 
 
 def _in_window(window: Window, settings: Settings, stalls: dict[str, float] | None = None) -> float:
-    """The seconds from the press of Run to the last step. Watching for stalls has a cost of its own."""
-    source, loop = window.source, QEventLoop()
+    """Time a run from the press of Run to its last step. `stalls` is filled in if given, at some cost."""
+    source = window.source
+    loop = QEventLoop()
     marks = {"tick": perf_counter()}
 
     def begin() -> None:
@@ -33,8 +34,10 @@ def _in_window(window: Window, settings: Settings, stalls: dict[str, float] | No
 
     def tick() -> None:
         assert stalls is not None
-        phase, now = "decoding" if "start" in marks else "loading", perf_counter()
-        stalls[phase], marks["tick"] = max(stalls[phase], now - marks["tick"]), now
+        phase = "decoding" if "start" in marks else "loading"
+        now = perf_counter()
+        stalls[phase] = max(stalls[phase], now - marks["tick"])
+        marks["tick"] = now
 
     def fail(message: str) -> None:
         print(message, file=sys.stderr, flush=True)

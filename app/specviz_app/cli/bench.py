@@ -13,6 +13,8 @@ from specviz.bench.figures import Figure
 from specviz.trace.settings import Settings
 from specviz_app.cli import output
 
+_WIDTH_IN_A_FILE = 120
+
 
 def run_bench(settings: Settings, repeats: int, only: str | None, *, as_json: bool) -> None:
     from specviz.bench.engine import bench_engine
@@ -27,15 +29,16 @@ def run_bench(settings: Settings, repeats: int, only: str | None, *, as_json: bo
     figures: list[Figure] = []
     with output.progress_line() as report:
         # The window's part goes first, in processes of its own, while this one holds no models.
-        later = bench_window(settings, repeats, report) if only in (None, "window") else []
+        window_figures = bench_window(settings, repeats, report) if only in (None, "window") else []
         if only in (None, "engine"):
             measured = bench_engine(settings, repeats, report)
-            result, figures = {"setup": measured.setup, "tokens_per_second": measured.rates}, measured.figures
+            result = {"setup": measured.setup, "tokens_per_second": measured.rates}
+            figures = measured.figures
         if only == "start":
             figures = bench_start(settings, repeats, report)
         if only == "sweep":
             figures = bench_sweep(settings, report)
-    figures += later
+    figures += window_figures
     if as_json:
         print(json.dumps({**result, "figures": {figure.key: figure.as_json() for figure in figures}}))
     else:
@@ -44,20 +47,21 @@ def run_bench(settings: Settings, repeats: int, only: str | None, *, as_json: bo
 
 def _print_tables(result: dict[str, Any], figures: Sequence[Figure]) -> None:
     console = Console(markup=False, highlight=False)
-    console.width = max(console.width, 120) if not console.is_terminal else console.width
+    if not console.is_terminal:
+        console.width = max(console.width, _WIDTH_IN_A_FILE)
     for name, value in result.get("setup", {}).items():
         console.print(f"{name}: {value}")
     if rates := result.get("tokens_per_second"):
-        table = Table(
-            "Tokens a second", *(method.replace("_", ", ") for method in next(iter(rates.values())))
-        )
+        methods = next(iter(rates.values()))
+        table = Table("Tokens a second", *(method.replace("_", ", ") for method in methods))
         for kind, row in rates.items():
             table.add_row(kind, *(f"{rate:.1f}" for rate in row.values()))
         console.print(table)
     table = Table("Figure", "Measured", "Goal", "Detail")
     for figure in figures:
-        goal = (
-            f"{figure.goal[0]} {figure.goal[1]:g}: {'met' if figure.met else 'MISSED'}" if figure.goal else ""
-        )
+        goal = ""
+        if figure.goal:
+            direction, limit = figure.goal
+            goal = f"{direction} {limit:g}: {'met' if figure.met else 'MISSED'}"
         table.add_row(figure.name, f"{figure.value:.3g} {figure.unit}", goal, Text(figure.detail))
     console.print(table)

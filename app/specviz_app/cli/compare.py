@@ -12,10 +12,11 @@ from msgspec.structs import asdict
 from typer import Option
 
 from specviz.errors import Cancelled, SpecvizError
+from specviz.options import MAX_K
 from specviz.plugins.loading import load_installed_plugins
 from specviz.trace.claims import Claim
 from specviz.trace.files import SUFFIX
-from specviz.trace.settings import MAX_K, NO_DRAFT, Settings, checked, untrusting
+from specviz.trace.settings import NO_DRAFT, Settings, checked, untrusting
 from specviz_app.cli import options, output
 from specviz_app.cli.pricing import pricing_from, with_pricing_options
 from specviz_app.cli.prompt_file import read_prompt
@@ -65,45 +66,45 @@ def compare(
 ) -> None:
     """Try every draft at every k over a set of prompts, and say which to deploy."""
     from specviz.outputs import claim_output
-    from specviz.sweep.files.saved import SweepFile, is_saved_sweep, read_sweep
-    from specviz.sweep.files.write_export import check_suffix, write_export
+    from specviz.sweep.files.saved import SweepFile, read_sweep
+    from specviz.sweep.files.write_export import write_export
     from specviz.sweep.results import Results
     from specviz.sweep.updates import Priced
     from specviz.sweeping import planned, resumed
     from specviz_app.cli.compare_output import print_sweep
 
-    ks, messages = parse_ks(k), options.messages_file(context)
-    document = out if out and out.suffix.lower() == SUFFIX else None
-    if resume and not document:
-        raise SpecvizError(f"--resume goes on with a saved sweep. Name its file with --out FILE{SUFFIX}.")
-    if out and not document:
-        check_suffix(out)
-    if document and not resume and is_saved_sweep(document):
-        raise SpecvizError(
-            f"“{document}” holds a sweep. Go on with it by adding --resume, or choose another name."
-        )
-    resumes = bool(document and resume and document.is_file() and document.stat().st_size)
-    file: SweepFile | None
+    ks = parse_ks(k)
+    messages = options.messages_file(context)
+    document = _saved_sweep_path(out, resume=resume)
+    has_content = document is not None and document.is_file() and document.stat().st_size > 0
+    file: SweepFile | None = None
     with ExitStack() as held:
-        if document and resumes:
-            claim, results = held.enter_context(Claim(document)), read_sweep(document)
+        if document and resume and has_content:
+            claim = held.enter_context(Claim(document))
+            results = read_sweep(document)
             file = SweepFile(document, claim, results, up_to_date=True)
             given = _unchanged(context, results, ks)
-            results.add(plan := resumed(results, draft or (), _prompts(context, default=False)))
+            plan = resumed(results, draft or (), _prompts(context, default=False))
+            results.add(plan)
         else:
             if not (target and draft):
-                absent = f"There is no sweep in “{document}” to go on with. " * resume
+                absent = f"There is no sweep in “{document}” to go on with. " if resume else ""
                 raise SpecvizError(f"{absent}Give --target, and --draft at least once.")
             chosen = _prompts(context, default=not messages)
-            given = options.settings_from(context, draft=NO_DRAFT, prompt="-" * bool(chosen), k=1)
-            results = Results(plan := planned(given, draft, ks, chosen or _one(given.prompt)))
+            # With no prompt chosen, the last of the messages becomes the prompt.
+            given = options.settings_from(context, draft=NO_DRAFT, prompt="-" if chosen else "", k=1)
+            plan = planned(given, draft, ks, chosen or _one(given.prompt))
+            results = Results(plan)
             if out:
-                inputs = prompts, prompt_file, messages
-                claim = held.enter_context(claim_output(out, [*plan.lanes.values()], *inputs))
-            file = SweepFile(document, claim, results, up_to_date=False) if document else None
+                lanes = list(plan.lanes.values())
+                claim = held.enter_context(claim_output(out, lanes, prompts, prompt_file, messages))
+            if document:
+                file = SweepFile(document, claim, results, up_to_date=False)
         pricing = pricing_from(context, results.going, results.ks)
-        for note in (note for note in plan.remarks if note not in load_installed_plugins()):
-            output.tell(note)
+        for note in plan.remarks:
+            # The plugins' problems were printed when they were loaded.
+            if note not in load_installed_plugins():
+                output.tell(note)
 
         ending = _run(results, given, file)
         if not results.rows() and not isinstance(ending, Cancelled):
@@ -114,7 +115,8 @@ def compare(
             output.tell(f"It is saved in “{file.path}”. To go on, add --resume.")
         # The file goes first, since stdout may be a closed pipe; and either is kept if the other fails.
         try:
-            if (costs := pricing(results) if pricing else None) != results.other_costs:
+            costs = pricing(results) if pricing else None
+            if costs != results.other_costs:
                 results.add(Priced(costs))
             if file:
                 file.save()
@@ -130,8 +132,26 @@ def compare(
         raise typer.Exit(options.BAD_INPUT)
 
 
+def _saved_sweep_path(out: Path | None, *, resume: bool) -> Path | None:
+    """Check `--out`, and return it if it names a sweep that is saved as it goes, and not an export."""
+    from specviz.sweep.files.saved import is_saved_sweep
+    from specviz.sweep.files.write_export import check_suffix
+
+    if out and out.suffix.lower() == SUFFIX:
+        if not resume and is_saved_sweep(out):
+            raise SpecvizError(
+                f"“{out}” holds a sweep. Go on with it by adding --resume, or choose another name."
+            )
+        return out
+    if resume:
+        raise SpecvizError(f"--resume goes on with a saved sweep. Name its file with --out FILE{SUFFIX}.")
+    if out:
+        check_suffix(out)
+    return None
+
+
 def _run(results: "Results", given: Settings, file: "SweepFile | None") -> SpecvizError | None:
-    """Do what is left. Returns what cut that short, if anything did."""
+    """Do what is left of the sweep. Return the error that cut it short, if one did."""
     from specviz.engines.registry import Engines
     from specviz.sweep.running.agenda import Agenda
     from specviz.sweep.updates import Failed, Skipped, Warned
@@ -169,16 +189,15 @@ def _run(results: "Results", given: Settings, file: "SweepFile | None") -> Specv
 
 
 def _unchanged(context: typer.Context, results: "Results", ks: Sequence[int]) -> Settings:
-    """The options as given. Those that were typed must be the saved sweep's."""
+    """Return the options as settings, after checking that those which were typed are the saved sweep's."""
     saved = results.plan.settings
     target = context.params["target"] or saved.target
     given = options.settings_from(context, target=target, draft=NO_DRAFT, prompt=saved.prompt, k=saved.k)
-    now = asdict(untrusting(checked(given))) | {
-        "k": results.ks if saved.k not in ks and saved.tree else (*ks,)
-    }
+    # A tree's depth takes the place of whichever k was typed.
+    tree_set_k = saved.tree and saved.k not in ks
+    now = asdict(untrusting(checked(given))) | {"k": results.ks if tree_set_k else tuple(ks)}
     for name, before in (asdict(saved) | {"k": results.ks}).items():
-        source = context.get_parameter_source(name)
-        if source and source.name != "DEFAULT" and now[name] != before:
+        if options.was_typed(context, name) and now[name] != before:
             raise SpecvizError(
                 f"The saved sweep has {name.replace('_', '-')} {before!r}, not {now[name]!r}. "
                 "Leave that option out, or start a new sweep in another file."
@@ -208,14 +227,18 @@ def _one(text: str) -> "PromptSet":
 
 
 def _prompts(context: typer.Context, *, default: bool) -> "PromptSet | None":
-    """None if no option speaks of prompts, and the `default` is not wanted."""
+    """Return the prompts that the options choose. With no such option, `default` asks for the bundled set."""
     from specviz.prompts.choosing import chosen
     from specviz.prompts.sets import PromptSet, bundled_prompts, read_prompts
 
-    prompt, prompt_file, prompts, key, all_turns, categories, limit = (
-        context.params[name]
-        for name in ("prompt", "prompt_file", "prompts", "prompt_key", "all_turns", "category", "limit")
-    )
+    prompt = context.params["prompt"]
+    prompt_file = context.params["prompt_file"]
+    prompts = context.params["prompts"]
+    key = context.params["prompt_key"]
+    all_turns = context.params["all_turns"]
+    categories = context.params["category"]
+    limit = context.params["limit"]
+    narrowed = bool(categories) or limit is not None
     if sum(source is not None for source in (prompt, prompt_file, prompts)) > 1:
         raise SpecvizError("Give just one of --prompt, --prompt-file and --prompts.")
     if prompts:
@@ -224,9 +247,9 @@ def _prompts(context: typer.Context, *, default: bool) -> "PromptSet | None":
         raise SpecvizError("--prompt-key and --all-turns say how to read a file. Give one with --prompts.")
     elif prompt_file or prompt is not None:
         found = _one(read_prompt(Path(prompt_file)) if prompt_file else prompt)
-    elif default or ((categories or limit is not None) and context.params["target"]):
+    elif default or (narrowed and context.params["target"]):
         found = PromptSet(bundled_prompts().prompts, ("No prompt is given, so the bundled set is used.",))
-    elif categories or limit is not None:
+    elif narrowed:
         raise SpecvizError("--limit and --category choose from a file. Give it again with --prompts.")
     else:
         return None

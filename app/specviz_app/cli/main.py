@@ -14,6 +14,7 @@ from specviz.decoding.drafters import kind_named
 from specviz.decoding.drafters.model import SmallModel
 from specviz.errors import SpecvizError
 from specviz.installation import require_engine
+from specviz.options import DEFAULTS
 from specviz.plugins.loading import load_installed_plugins
 from specviz.progress import Progress, Report
 from specviz.replay.replay import Replay
@@ -60,16 +61,10 @@ def _specviz(
 def run(
     context: typer.Context,
     target: options.Target,
-    draft: Annotated[
-        str,
-        Option(
-            metavar="DRAFT",
-            help="A hub name, a folder, a GGUF file, lookup, layers:N, mtp or none. Not for a URL.",
-        ),
-    ] = "",
-    prompt: Annotated[str | None, Option(help="The text to answer or continue.")] = None,
+    draft: Annotated[str, options.flag("draft")] = "",
+    prompt: Annotated[str | None, options.flag("prompt")] = None,
     prompt_file: Annotated[Path | None, Option(help="Read the prompt from this file.")] = None,
-    k: Annotated[int, Option("-k", help="Tokens drafted in a round.")] = 4,
+    k: Annotated[int, options.flag("k")] = DEFAULTS["k"],
     out: Annotated[Path | None, Option(metavar="TRACE", help="Record the run in this file.")] = None,
     json: options.Json = False,
 ) -> None:
@@ -77,10 +72,15 @@ def run(
     from specviz.outputs import claim_output
 
     messages = options.messages_file(context)
-    if (prompt is None) == (prompt_file is None) and (prompt_file or not messages):
+    given_twice = prompt is not None and prompt_file is not None
+    not_given = prompt is None and prompt_file is None and not messages
+    if given_twice or not_given:
         raise SpecvizError("Give the prompt with either --prompt or --prompt-file.")
-    settings = settings_from(context, prompt=read_prompt(prompt_file) if prompt_file else prompt or "")
-    with claim_output(out, [settings], prompt_file, messages) if out else nullcontext() as claim:
+    if prompt_file:
+        prompt = read_prompt(prompt_file)
+    settings = settings_from(context, prompt=prompt or "")
+    claimed = claim_output(out, [settings], prompt_file, messages) if out else nullcontext()
+    with claimed as claim:
         replay, unsaved = _decode(settings, out, claim)
     if json:
         output.print_json(replay, load_installed_plugins())
@@ -104,7 +104,7 @@ def bench(
     context: typer.Context,
     target: Annotated[str, Option(metavar="MODEL")] = "HuggingFaceTB/SmolLM2-1.7B-Instruct",
     draft: Annotated[str, Option(metavar="MODEL")] = "HuggingFaceTB/SmolLM2-135M-Instruct",
-    k: Annotated[int, Option("-k", help="Tokens drafted in a round.")] = 4,
+    k: Annotated[int, options.flag("k")] = DEFAULTS["k"],
     max_new_tokens: Annotated[int, Option(help="Tokens for each prompt.")] = 48,
     device: options.Device = "auto",
     dtype: options.Dtype = "auto",

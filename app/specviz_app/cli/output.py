@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
@@ -16,6 +16,7 @@ from specviz.replay.prose.wording import counted, duration_text, ran_on, undirec
 from specviz.replay.replay import Replay
 from specviz.replay.rounds import round_state
 from specviz.replay.speed import HOST_BOUND, range_text, speed
+from specviz.trace.header import Header
 from specviz.trace.settings import draft_shape
 from specviz_app.cli.streams import abandon
 
@@ -34,7 +35,7 @@ def tell(message: str) -> None:
     try:
         print(inert(message), file=sys.stderr)
     except OSError:
-        # The work matters more than word of it.
+        # The work goes on even if nobody can be told about it.
         abandon(sys.stderr)
 
 
@@ -46,7 +47,7 @@ def announce_downloads(lanes: "CheckedLanes") -> None:
 
 @contextmanager
 def progress_line() -> Iterator[progress.Report]:
-    """One line that updates in place on a terminal, and goes when the work is done."""
+    """Show one line that updates in place on a terminal, and goes when the work is done."""
     console = Console(stderr=True)
     if not console.is_terminal:
         yield _LoggedProgress()
@@ -60,72 +61,95 @@ def progress_line() -> Iterator[progress.Report]:
 
 
 class _LoggedProgress:
-    """For a log file: a line for each tenth of a long job, and nothing else."""
+    """Writes a line for each tenth of a long job, and nothing else, as suits a log file."""
 
     def __init__(self) -> None:
         self._last: tuple[int, int] | None = None
 
     def __call__(self, update: progress.Progress) -> None:
-        if (
-            update.log
-            and update.total
-            and (mark := (update.total, 10 * update.done // update.total)) != self._last
-        ):
-            self._last = mark
+        if not (update.log and update.total):
+            return
+        tenths = 10 * update.done // update.total
+        if (update.total, tenths) != self._last:
+            self._last = update.total, tenths
             tell(update.message)
 
 
 def print_json(replay: Replay, warnings: Sequence[str] = ()) -> None:
-    """`warnings` are those that the trace does not hold."""
+    """Print the run's report. `warnings` are added to the notes that the trace itself holds."""
     result = report(replay)
     print(json.dumps(result | {"notes": [*warnings, *result["notes"]]}))
 
 
 def print_run(replay: Replay, *, rounds: bool) -> None:
-    header, result = replay.header, report(replay)
-    draft = f"draft {header.draft.name}, {draft_shape(header.settings)}" if header.draft else "no draft"
-    if header.draft and header.draft.kind == "server":
-        draft = f"draft not reported, k {f'= {header.k}' if header.k else 'not reported'}"
+    header = replay.header
+    result = report(replay)
     lines = [result["text"], ""]
     if rounds:
         lines = [f"Prompt: {visible(header.settings.prompt, spaces=False)}", "", *lines]
-        lines += [*(_round_line(replay, index) for index in range(replay.metrics.rounds)), ""]
-    lines += [
-        f"Target {header.target.name}, {draft}",
-        f"{header.rule.title}, temperature {header.settings.temperature:g}, {ran_on(header)}",
-        *([] if header.rule.lossless else [f"LOSSY. {header.rule.promise}"]),
-        *result["notes"],
+        lines += [_round_line(replay, index) for index in range(replay.metrics.rounds)]
+        lines.append("")
+    lines.append(f"Target {header.target.name}, {_draft_text(header)}")
+    lines.append(f"{header.rule.title}, temperature {header.settings.temperature:g}, {ran_on(header)}")
+    if not header.rule.lossless:
+        lines.append(f"LOSSY. {header.rule.promise}")
+    lines += result["notes"]
+    lines.append(
         f"Stopped ({result['stop_reason']}) after {counted(len(replay.tokens), 'token')}: "
         f"prefill {duration_text(result['prefill_seconds'])}, "
-        f"decoding {duration_text(result['decode_seconds'])}",
-        *(f"{figure.name}: {figure.value} ({figure.fraction})" for figure in replay.metrics.figures()),
-    ]
+        f"decoding {duration_text(result['decode_seconds'])}"
+    )
+    lines += [f"{figure.name}: {figure.value} ({figure.fraction})" for figure in replay.metrics.figures()]
+    lines += _speed_lines(replay)
+    lines += _engine_lines(header, result)
+    print(inert("\n".join(lines)))
+
+
+def _draft_text(header: Header) -> str:
+    if not header.draft:
+        return "no draft"
+    if header.draft.drafting.identified:
+        return f"draft {header.draft.name}, {draft_shape(header.settings)}"
+    k = f"k = {header.k}" if header.k else "k not reported"
+    return f"draft not reported, {k}"
+
+
+def _speed_lines(replay: Replay) -> Iterator[str]:
+    header = replay.header
     if pace := speed(replay.metrics, replay.steady_k):
-        lines.append(
+        yield (
             f"speed-up over plain decoding: an estimated {range_text(pace.pace)} "
             f"(from {counted(pace.samples, 'timed plain pass')}), predicted {pace.predicted:.1f}×"
         )
-        lines += [pace.explanation, *[HOST_BOUND] * header.host_bound]
-    if server := header.server:
-        lines += ["speed-up over plain decoding: not reported"] * bool(header.draft)
-        lines += [f"{server.engine} reports no round's time, so the times are those of arrival."] * (
-            not server.own_clock
-        )
-        if estimated := sum(each["estimated"] for each in result["rounds"]):
-            lines.append(
-                f"The server gave only sums for {counted(estimated, 'round')}; their shares are estimates."
-            )
-        lines += [f"command: {server.command}"] * bool(server.command)
-    lines += [
-        f"{role} path: {result[f'{role}_path']}" for role in ("target", "draft") if result[f"{role}_path"]
-    ]
-    print(inert("\n".join(lines)))
+        yield pace.explanation
+        if header.host_bound:
+            yield HOST_BOUND
+    if header.draft and not header.reports.plain_passes:
+        yield "speed-up over plain decoding: not reported"
+
+
+def _engine_lines(header: Header, result: dict[str, Any]) -> Iterator[str]:
+    """Say what the engine did not report, and how it ran the models."""
+    if not header.reports.own_clock:
+        yield f"{header.engine_name} reports no round's time, so the times are those of arrival."
+    if not header.reports.exact_rounds:
+        estimated = sum(each["estimated"] for each in result["rounds"])
+        if estimated:
+            yield f"The server gave only sums for {counted(estimated, 'round')}; their shares are estimates."
+    if header.server and header.server.command:
+        yield f"command: {header.server.command}"
+    for role in ("target", "draft"):
+        if path := result[f"{role}_path"]:
+            yield f"{role} path: {path}"
 
 
 def _round_line(replay: Replay, index: int) -> str:
     state = round_state(replay, index, len(replay.events))
-    # Of a tree, the branches that were never judged would drown the rest.
+    # In a tree, the branches that were never judged would drown the rest.
     guesses = [guess for guess in state.guesses if not state.branches or guess.fate != "unjudged"]
-    tokens = [*guesses, *(token for token in state.committed if token.fate != "accepted")]
-    marked = "  ".join(_MARKS[t.fate] + visible(replay.label(t.id)) for t in tokens)
-    return f"{index + 1:>4}  {marked}{'  (estimated)' * state.estimated}"
+    targets_own = [token for token in state.committed if token.fate != "accepted"]
+    marked = "  ".join(
+        _MARKS[token.fate] + visible(replay.label(token.id)) for token in [*guesses, *targets_own]
+    )
+    note = "  (estimated)" if state.estimated else ""
+    return f"{index + 1:>4}  {marked}{note}"

@@ -43,19 +43,19 @@ class _Pending:
     receive: Callable[[Any], None] = lambda _: None
     finished: Callable[[], None] = lambda: None
     asking: bool = False
-    """Whether it waits for leave to download, so that the worker has no more to say of it."""
+    """Whether it waits for the user to allow a download. The worker says no more of it until then."""
 
 
 class Dispatcher(QObject):
     working = Signal(object)
-    """A `Progress`."""
+    """Carries a `Progress`."""
     download_needed = Signal(object)
-    """Bytes by model name. Answer with `allow_download` or `cancel_start`."""
+    """Carries the bytes of each model, by name. Answer with `allow_download` or `cancel_start`."""
     settled = Signal()
     """A start is over, one way or another."""
     failed = Signal(str)
     gpu_failed = Signal(object, object)
-    """A `GpuFault`, and the `Start` whose work it ended. It follows the error's own report."""
+    """Carries a `GpuFault`, and the `Start` whose work it ended. It follows the error's own report."""
     warned = Signal(str)
 
     def __init__(self, storage: Storage, collector: Collector, parent: QObject) -> None:
@@ -81,7 +81,7 @@ class Dispatcher(QObject):
         fork: Fork | None = None,
         may_download: bool = False,
     ) -> Start:
-        """Earlier runs can go on until the new ones are known to be sound, and after if they share models."""
+        """Begin runs. Earlier ones go on until these pass their checks, and longer if they share models."""
         return self._send(_Pending(Start(next(self._ids), lanes, may_download, fork=fork), begun))
 
     def perform(
@@ -100,12 +100,15 @@ class Dispatcher(QObject):
             self.worker.send(replace(self._current.start, may_download=True))
 
     def cancel_start(self, only: Start | None = None) -> None:
-        if (pending := self._current) and (only is None or only is pending.start):
-            pending.start.cancel.set()
-            self._current = None
-            self.settled.emit()
-            if pending.asking:
-                self._pending.pop(pending.start.request).finished()
+        """Cancel the current start. If `only` is given, cancel no other start than that."""
+        pending = self._current
+        if pending is None or (only is not None and only is not pending.start):
+            return
+        pending.start.cancel.set()
+        self._current = None
+        self.settled.emit()
+        if pending.asking:
+            self._pending.pop(pending.start.request).finished()
 
     def shut_down(self) -> None:
         """Ask the worker to end. It may be in a call that cannot be interrupted."""
@@ -126,11 +129,7 @@ class Dispatcher(QObject):
         current = self._current is not None and self._current.start.request == reply.request
         match reply:
             case Produced():
-                key = reply.request, reply.lane
-                feed = self._feeds.pop(key) if isinstance(reply.event, Stopped) else self._feeds[key]
-                feed.append(reply.event)
-                if isinstance(reply.event, Stopped):
-                    self._check_gpu([reply.event.message], self._starts.pop(key))
+                self._pass_on(reply)
             case Warnings():
                 self.warned.emit(reply.message)
             case Yielded():
@@ -144,6 +143,14 @@ class Dispatcher(QObject):
                 self._pending.pop(reply.request).finished()
             case Settled():
                 self._settle(self._pending.pop(reply.request), reply, current)
+
+    def _pass_on(self, reply: Produced) -> None:
+        key = reply.request, reply.lane
+        if isinstance(reply.event, Stopped):
+            self._feeds.pop(key).append(reply.event)
+            self._check_gpu([reply.event.message], self._starts.pop(key))
+        else:
+            self._feeds[key].append(reply.event)
 
     def _settle(self, pending: _Pending, reply: Settled, current: bool) -> None:
         lanes = [self._lane(pending.start, number, lane) for number, lane in enumerate(reply.lanes)]
@@ -173,10 +180,12 @@ class Dispatcher(QObject):
         if isinstance(lane, str):
             # A comparison may be saved, and a saved file holds no local paths.
             for name in (settings.draft, settings.target, settings.llama_server):
-                lane = lane.replace(name, PurePath(name).name) if PurePath(name).is_absolute() else lane
+                if PurePath(name).is_absolute():
+                    lane = lane.replace(name, PurePath(name).name)
             return Failure(lane_title(settings), lane)
         ask = partial(self._ask, start.request, number)
-        feed = self._feeds[start.request, number] = Feed(Replay(lane.header), settings, ask, lane.cancel)
+        feed = Feed(Replay(lane.header), settings, ask, lane.cancel)
+        self._feeds[start.request, number] = feed
         self._starts[start.request, number] = start
         return feed
 

@@ -19,10 +19,11 @@ class Feed:
     ) -> None:
         self.replay = replay
         self.settings = settings
-        """As the user gave them, with whole paths. None for a recording."""
+        """The settings as the user gave them, with whole paths. A recording has None."""
         self.file: tuple[Path, int] | None = None
         """Where it can be opened again, and which of that file's runs it is."""
-        self._ask, self._cancel = ask, cancel or threading.Event()
+        self._ask = ask
+        self._cancel = cancel or threading.Event()
         self._followers: dict[object, Callable[[], None]] = {}
         self._wants: dict[object, int] = {}
         self._asked = 0
@@ -35,15 +36,17 @@ class Feed:
         self._followers[owner] = grew
 
     def leave(self, owner: object) -> None:
-        """A run that nobody follows is stopped."""
+        """Stop following the run. A run that nobody follows is stopped."""
         self._followers.pop(owner, None)
         self.demand(owner, 0)
         if not self._followers:
             self.stop()
 
     def demand(self, owner: object, events: int) -> None:
+        """Say how many events a follower wants in all. The worker is asked for the most that any wants."""
         self._wants[owner] = events
-        if self.live and (most := max(self._wants.values())) != self._asked:
+        most = max(self._wants.values())
+        if self.live and most != self._asked:
             self._asked = most
             self._ask(most)
 

@@ -13,6 +13,7 @@ from specviz.trace.settings import Settings
 from specviz_app.ui.page import Work
 
 UNPACED = 2**62
+"""A demand for this many events lets a run go on to its end."""
 
 
 @dataclass(frozen=True)
@@ -62,14 +63,14 @@ class Begun:
 
 @dataclass(frozen=True)
 class Settled:
-    """The last word on a `Start`, unless it needs a download."""
+    """The last reply to a `Start`, unless that gets `NeedsDownload`."""
 
     request: int
     lanes: Sequence[Begun | str] = ()
     """Each run, or the reason that it could not begin."""
     failure: str | None = None
     autosave: Path | None = None
-    """Of a run that is alone."""
+    """Where the run is being saved, if there is just one."""
 
 
 @dataclass(frozen=True)

@@ -28,26 +28,30 @@ STALL_VARIABLE = "SPECVIZ_STALL_SECONDS"
 _PREFILL_PATIENCE = 10
 """Reading a long prompt, or waiting in a queue, may take this many times as long as a round may."""
 _QUICK_SECONDS = 20.0
-"""For the whole of an answer that needs no model."""
+"""The time allowed for the whole of an answer that needs no model."""
+_POLL_SECONDS = 0.05
+_DEFAULT_STALL_SECONDS = 60
 _ANSWER_BYTES = 8 * 2**20
 _BYTES_PER_BYTE_ASKED = 64
 """An answer may spell out each token of the prompt."""
 _BYTES_PER_TOKEN = 8 * 2**10
-"""Real ones come with about 500."""
+"""A real server sends about 500 bytes with each token."""
 _SHORTEST_SECRET = 12
 """A shorter key, such as "x", is no secret, and would match all over an answer's text."""
 _EVENT = re.compile(rb"^(data|error):(.*)", re.MULTILINE)
 
 
 class Lost(SpecvizError):
-    """No connection, or one that broke."""
+    """The connection could not be made, or it broke."""
 
 
 class Stalled(SpecvizError):
-    pass
+    """The server has sent nothing of use for too long."""
 
 
 class Refused(SpecvizError):
+    """The server answered with an HTTP status other than 200."""
+
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
@@ -63,7 +67,7 @@ class TooLong(SpecvizError):
 
 @dataclass
 class _Allowance:
-    """What a server may still take."""
+    """How long a server may stay silent, and how many bytes it may send."""
 
     awaited: str
     seconds: float
@@ -78,20 +82,22 @@ class _Allowance:
 
 def stall_seconds() -> float:
     with suppress(ValueError):
-        if 0 < (seconds := float(os.environ.get(STALL_VARIABLE) or 60)) < math.inf:
+        seconds = float(os.environ.get(STALL_VARIABLE) or _DEFAULT_STALL_SECONDS)
+        if 0 < seconds < math.inf:
             return seconds
     raise SpecvizError(f"{STALL_VARIABLE} must be a number of seconds above 0.")
 
 
 class Connection:
-    """It follows no redirect and uses no proxy, so the key goes to the named host alone."""
+    """Talks to one server. It follows no redirect and uses no proxy, so the key goes to that host alone."""
 
     def __init__(self, url: str, key: str, name: str = "") -> None:
         if not re.fullmatch("[ -~]*", key):
             raise SpecvizError(
                 f"{KEY_VARIABLE} holds a line break or a letter that no key has. Set it again."
             )
-        self._parts, self._key = urlsplit(url.strip()), key
+        self._parts = urlsplit(url.strip())
+        self._key = key
         # People paste the address that they give to an OpenAI client.
         self._prefix = re.sub(r"(/v1)?(/chat)?(/completions?)?/*$", "", self._parts.path, count=1)
         self.name = name or f"The server at {public_name(url)}"
@@ -100,7 +106,7 @@ class Connection:
         return self._decoded(self.page(path, cancel, body), kind)
 
     def page(self, path: str, cancel: threading.Event, body: object = None) -> bytes:
-        """The answer as it came, which may hold the key."""
+        """Return the answer as it came, which may hold the key."""
         allowance = _Allowance("no whole answer", min(_QUICK_SECONDS, stall_seconds()), monotonic())
         with closing(self._blocks(path, body, cancel, allowance)) as blocks:
             return b"".join(block.data for block in blocks)
@@ -114,7 +120,7 @@ class Connection:
         tokens_in: Callable[[_T], int],
         most: int,
     ) -> Generator[tuple[float, _T], None, None]:
-        """Server-sent events, each with the seconds from the request to its arrival.
+        """Yield server-sent events, each with the seconds from the request to its arrival.
 
         `tokens_in` counts the tokens of one event. The stream may bring `most` in all.
         """
@@ -166,7 +172,8 @@ class Connection:
     ) -> Generator[BodyPart, None, None]:
         exchange = Exchange(self._parts.scheme, self._parts.netloc)
         headers = {"Content-Type": "application/json"}
-        headers |= {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        if self._key:
+            headers["Authorization"] = f"Bearer {self._key}"
         data = None if body is None else msgspec.json.encode(body)
         allowance.size += _BYTES_PER_BYTE_ASKED * len(data or b"")
         threading.Thread(target=exchange.run, args=(self._prefix + path, data, headers), daemon=True).start()
@@ -174,7 +181,7 @@ class Connection:
         try:
             while not cancel.is_set():
                 try:
-                    item = exchange.arrivals.get(timeout=0.05)
+                    item = exchange.arrivals.get(timeout=_POLL_SECONDS)
                 except queue.Empty:
                     self._check_time(allowance, monotonic())
                     continue
@@ -214,7 +221,7 @@ class Connection:
             return Refused(f"{self.name} {problem} {KEY_VARIABLE}.", status)
         if 300 <= status < 400:
             return Refused(f"{self.name} redirects elsewhere. Give the address that it leads to.", status)
-        advice = " Try again when it is ready." * (status == 503)
+        advice = " Try again when it is ready." if status == 503 else ""
         return Refused(f"{self.name} answered {status}: {reason}.{advice}", status)
 
     def _reason(self, data: bytes) -> str:
@@ -222,7 +229,8 @@ class Connection:
         with suppress(msgspec.MsgspecError, RecursionError):
             said = msgspec.json.decode(said)
         for key in ("error", "message", "detail"):
-            said = said.get(key, said) if isinstance(said, dict) else said
+            if isinstance(said, dict):
+                said = said.get(key, said)
         text = str(said)
         if self._key:
             text = self._key_spellings.sub("[key]", text)
@@ -233,7 +241,7 @@ class Connection:
 
 
 def _events_in(blocks: Iterable[BodyPart]) -> Iterator[tuple[float, bytes, bytes]]:
-    """The time, field and data of each server-sent event. Comments and other lines are passed over."""
+    """Yield the time, field and data of each server-sent event. Comments and other lines are passed over."""
     unfinished = bytearray()
     arrived = 0.0
     for block in blocks:

@@ -12,7 +12,7 @@ from specviz.errors import first_line
 _CONNECT_SECONDS = 20.0
 _BLOCK_BYTES = 2**16
 _MOST_WAITING = 512
-"""The blocks that may wait for their reader. A server that sends more is made to wait."""
+"""This many blocks may wait for their reader. A server that sends more is made to wait."""
 
 
 @dataclass(frozen=True)

@@ -23,10 +23,10 @@ class Gguf:
     path: Path
     has_template: bool
     head: str | None
-    """Its family, as in llama-server's `--spec-type draft-FAMILY`."""
+    """The family of a draft head, as in llama-server's `--spec-type draft-FAMILY`."""
 
     def files(self) -> list[Path]:
-        """Its own, and the other parts of a split model."""
+        """Return this file, with the other parts if the model is split."""
         split = _PART.fullmatch(self.path.name)
         if not split:
             return [self.path]
@@ -64,7 +64,10 @@ def read_gguf(name: str) -> Gguf:
 
 def _head(header: bytes) -> str | None:
     found = _ARCHITECTURE.search(header)
-    architecture = found[2][: ord(found[1])].decode(errors="replace") if found else ""
+    architecture = ""
+    if found:
+        length = ord(found[1])
+        architecture = found[2][:length].decode(errors="replace")
     if architecture in ("eagle3", "dflash"):
         return architecture
     only_extra_layers = b".nextn.eh_proj." in header and b"blk.0.attn_norm." not in header

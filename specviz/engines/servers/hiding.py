@@ -6,7 +6,7 @@ from html.entities import html5
 
 
 def spellings_of(secret: str) -> re.Pattern[str]:
-    """Matches the secret as it is, escaped for JSON, a URL or HTML, or in hexadecimal or base64."""
+    """Match the secret as it is, escaped for JSON, a URL or HTML, or in hexadecimal or base64."""
     data = secret.encode()
     forms = [secret, data.hex(), *_in_base64(data)]
     patterns = ["".join(map(_escapes_of, form)) for form in forms]

@@ -15,23 +15,24 @@ _PR_SET_PDEATHSIG = 1
 
 
 def main(command: list[str]) -> None:
-    tie = None
+    die_with_parent = None
     if sys.platform == "linux":
-        # For when this script is killed along with specviz.
-        tie = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL)
-    program = subprocess.Popen(command, stdin=subprocess.DEVNULL, preexec_fn=tie)
-    wanted = threading.Event()
+        # This covers the case in which this script is killed along with specviz.
+        die_with_parent = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL)
+    program = subprocess.Popen(command, stdin=subprocess.DEVNULL, preexec_fn=die_with_parent)
+    told_to_end = threading.Event()
 
     def end() -> None:
         os.read(0, 1)
-        wanted.set()
+        told_to_end.set()
         program.kill()
 
     threading.Thread(target=end, daemon=True).start()
     status = program.wait()
-    if sys.platform != "win32" and wanted.is_set():
+    if sys.platform != "win32" and told_to_end.is_set():
         # The program may be a script that has started the real one.
         os.killpg(os.getpid(), signal.SIGKILL)
+    # A program that was killed by a signal is reported as a shell would report it.
     os._exit(status if status >= 0 else 128 - status)
 
 

@@ -31,6 +31,8 @@ from specviz.trace.header import ModelInfo
 from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings
 
 _HOST = "127.0.0.1"
+_POLL_SECONDS = 0.05
+_STILL_LOADING = 503
 _THINKING_VARIABLES = ("LLAMA_ARG_REASONING", "LLAMA_ARG_THINK_BUDGET", "LLAMA_CHAT_TEMPLATE_KWARGS")
 """A user who sets one of these has told llama-server whether to think."""
 _HEADS = {kind.family: kind.words for kind in (Eagle3, Mtp, DFlash)}
@@ -63,14 +65,17 @@ class LlamaServer(Llama):
         check_served(settings)
         cancel = cancel or threading.Event()
         self.command = command_for(settings, context_for([settings, *prompts]))
-        """What runs, but for the address and the log's flags."""
+        """The command, without the address and the log's flags."""
         variables = environment()
-        chosen = [
-            f"{name}={shlex.quote(v)}" for name, v in variables.items() if name.startswith("LLAMA_ARG_")
+        assignments = [
+            f"{name}={shlex.quote(value)}"
+            for name, value in variables.items()
+            if name.startswith("LLAMA_ARG_")
         ]
-        self.command_line = " ".join([*sorted(chosen), shlex.join(self.command)])
-        """For a POSIX shell, after any of llama.cpp's variables that are set. It holds local paths."""
-        self._target, self._draft = read_gguf(settings.target), draft_file(settings)
+        self.command_line = " ".join([*sorted(assignments), shlex.join(self.command)])
+        """The command for a POSIX shell, after any of llama.cpp's variables. It holds local paths."""
+        self._target = read_gguf(settings.target)
+        self._draft = draft_file(settings)
         self.has_template = self._target.has_template
         self._loaded = self._versions(cancel)
         self._log = Log(verbose=verbose)
@@ -80,7 +85,9 @@ class LlamaServer(Llama):
             port = free.getsockname()[1]
         # The key keeps out other users of this machine, and web pages.
         key = secrets.token_hex(16)
-        flags = ["--host", _HOST, "--port", str(port), "--log-prefix", "--log-timestamps", *["-v"] * verbose]
+        flags = ["--host", _HOST, "--port", str(port), "--log-prefix", "--log-timestamps"]
+        if verbose:
+            flags.append("-v")
         self._keeper = subprocess.Popen(
             [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")), *self.command, *flags],
             stdin=subprocess.PIPE,
@@ -108,7 +115,7 @@ class LlamaServer(Llama):
 
     @property
     def reusable(self) -> bool:
-        """A file may be saved over between runs."""
+        """Whether it is alive, and neither the program nor a model has been saved over since it began."""
         try:
             return self.alive and self._loaded == self._versions(None)
         except (SpecvizError, OSError):
@@ -144,8 +151,8 @@ class LlamaServer(Llama):
     def stream(
         self, settings: Settings, prompt: EncodedPrompt, cancel: threading.Event
     ) -> Generator[Reply, None, None]:
-        # It has one slot, and one log.
-        while not self._turn.acquire(timeout=0.05):
+        # The server has one slot and one log, so completions take turns.
+        while not self._turn.acquire(timeout=_POLL_SECONDS):
             if cancel.is_set():
                 raise Cancelled
         try:
@@ -164,7 +171,7 @@ class LlamaServer(Llama):
             self._turn.release()
 
     def _wait(self, connection: Connection, cancel: threading.Event) -> Card:
-        """It listens at once, and answers 503 for as long as loading takes."""
+        """Wait until the models are loaded. The server listens at once, and answers 503 until then."""
         patience = 5 * stall_seconds()
         heard = monotonic()
         while self.alive:
@@ -172,13 +179,13 @@ class LlamaServer(Llama):
                 connection.ask("/health", object, cancel)
                 return connection.ask("/v1/models", Cards, cancel).data[0]
             except Refused as error:
-                if error.status != 503:
+                if error.status != _STILL_LOADING:
                     raise
                 heard = monotonic()
             except Lost:
                 if monotonic() - heard > patience:
                     raise SpecvizError(f"llama-server did not open its port in {patience:g} s.") from None
-            if cancel.wait(0.05):
+            if cancel.wait(_POLL_SECONDS):
                 raise Cancelled
         advice = "Check that the files are whole, fit in memory, and are of a kind that this build knows."
         raise SpecvizError(f"{self._death('could not start')} {advice}")
@@ -194,42 +201,54 @@ class LlamaServer(Llama):
             return SpecvizError("llama-server broke off the connection.")
         if sys.platform != "win32" and self._keeper.returncode == 128 + signal.SIGKILL:
             return SpecvizError(f"llama-server {what}: it was killed, perhaps for lack of memory.")
-        said = self._unplaced(self._log.complaint())
-        return SpecvizError(
-            f"llama-server {what} (exit status {self._keeper.returncode}){f': {said}' * bool(said)}."
-        )
+        ending = f"llama-server {what} (exit status {self._keeper.returncode})"
+        said = self._complaint()
+        return SpecvizError(f"{ending}: {said}." if said else f"{ending}.")
 
-    def _unplaced(self, text: str) -> str:
-        """For a trace, which holds no paths."""
+    def _complaint(self) -> str:
+        """Return the log's first error, with file names in place of paths, since a trace holds none."""
+        text = self._log.complaint()
+        # The command's own paths go first, since they may hold spaces.
         for word in self.command:
-            text = text.replace(word, PurePath(word).name) if PurePath(word).is_absolute() else text
-        return " ".join(PurePath(w).name if PurePath(w).is_absolute() else w for w in text.split(" "))
+            text = text.replace(word, _without_folder(word))
+        return " ".join(map(_without_folder, text.split(" ")))
 
     def _describe(self, settings: Settings) -> None:
-        told, file, draft = self.description, self._draft, None
-        if settings.draft == LOOKUP:
-            draft = ModelInfo(name=LOOKUP, kind="lookup", weight_bytes=0)
-        elif settings.draft != NO_DRAFT:
-            head = file.head if file else Mtp.family
-            name = file.path.name if file else settings.draft
-            size = file.path.stat().st_size if file and "-of-" not in name else None
-            draft = ModelInfo(
-                name=name,
-                fingerprint=self._loaded.draft,
-                kind=head or "model",
-                words=_HEADS.get(head or "", ""),
-                weight_bytes=size,
-            )
+        """Add what specviz knows, as the one that started the server, to what the server says of itself."""
+        told = self.description
+        draft = self._draft_info(settings)
         if draft and not told.draft:
-            said = self._unplaced(self._log.complaint())
+            said = self._complaint()
+            reason = f" ({said})" if said else ""
             raise SpecvizError(
-                f"llama-server cannot speculate with the draft “{draft.name}”{f' ({said})' * bool(said)}. "
+                f"llama-server cannot speculate with the draft “{draft.name}”{reason}. "
                 "Choose a draft that was made for this target, with the same tokenizer."
             )
-        words = [PurePath(word).name if PurePath(word).is_absolute() else word for word in self.command]
-        server = replace(told.server, command=shlex.join(words), k=settings.k if draft else None)
+        command = shlex.join(map(_without_folder, self.command))
+        server = replace(told.server, command=command, k=settings.k if draft else None)
         target = replace(told.target, name=Path(settings.target).name, fingerprint=self._loaded.target)
         self.description = Description(server, target, draft)
+
+    def _draft_info(self, settings: Settings) -> ModelInfo | None:
+        if settings.draft == NO_DRAFT:
+            return None
+        if settings.draft == LOOKUP:
+            return ModelInfo(name=LOOKUP, kind="lookup", weight_bytes=0)
+        file = self._draft
+        if file is None:
+            return ModelInfo(name=settings.draft, kind=Mtp.family, words=_HEADS[Mtp.family])
+        is_split = "-of-" in file.path.name
+        return ModelInfo(
+            name=file.path.name,
+            fingerprint=self._loaded.draft,
+            kind=file.head or "model",
+            words=_HEADS[file.head] if file.head else "",
+            weight_bytes=None if is_split else file.path.stat().st_size,
+        )
+
+
+def _without_folder(word: str) -> str:
+    return PurePath(word).name if PurePath(word).is_absolute() else word
 
 
 def _end(keeper: "subprocess.Popen[bytes]") -> None:

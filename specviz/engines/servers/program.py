@@ -10,11 +10,11 @@ from functools import cache
 from pathlib import Path
 
 from specviz.decoding.drafters.lookup import LONGEST_MATCH
-from specviz.engines.servers.devices import gpu_name
 from specviz.engines.servers.gguf import Gguf, read_gguf
 from specviz.engines.servers.llama import UPDATE
 from specviz.engines.servers.targets import DRAFT_WORDS
 from specviz.errors import SpecvizError, first_line
+from specviz.trace.launch import Launch, older_names
 from specviz.trace.settings import LOOKUP, NO_DRAFT, Settings, conversation
 
 PROGRAM_VARIABLE = "SPECVIZ_LLAMA_SERVER"
@@ -28,6 +28,11 @@ _OURS = re.compile(
 )
 """Variables that would change what runs, or how it is reached. The others are the user's."""
 _CONTEXTS = (4096, 8192, 16384, 32768, 65536)
+_TOKENS_PER_MESSAGE = 16
+_TOKENS_FOR_TEMPLATE = 1024
+"""A chat template adds tokens around each message, and may add a system prompt of its own."""
+_BACKENDS = ("CUDA", "ROCm", "Vulkan", "SYCL", "MUSA")
+"""A build with several backends lists one GPU under each, so only the first that has any is counted."""
 
 
 @dataclass(frozen=True)
@@ -35,13 +40,13 @@ class Program:
     path: str
     help: str
 
-    def flag(self, *names: str) -> str | None:
-        """The first that this build has. Newer ones list a removed flag too, so its successor goes first."""
-        return next((name for name in names if re.search(rf"(?<![\w-]){name}(?![\w-])", self.help)), None)
+    def offers(self, name: str) -> bool:
+        """Say whether this build's help lists a flag, or a value of one."""
+        return re.search(rf"(?<![\w-]){name}(?![\w-])", self.help) is not None
 
     @property
     def heads(self) -> list[str]:
-        return [family for family in ("mtp", "eagle3", "dflash") if self.flag(f"draft-{family}")]
+        return [family for family in ("mtp", "eagle3", "dflash") if self.offers(f"draft-{family}")]
 
 
 def find_program(given: str = "") -> Program:
@@ -56,20 +61,25 @@ def find_program(given: str = "") -> Program:
 
 @cache
 def _program(path: str, _changed: int) -> Program:
+    """Ask the program for its help. `_changed` makes the cache ask again once the file is replaced."""
     done = _asked(path, "--help")
     program = Program(path, (done.stdout + done.stderr).decode(errors="replace"))
-    if not (program.flag("--port") and program.flag("--ctx-size")):
-        said = f" It says: {first_line(Exception(program.help))}." * bool(done.returncode and program.help)
+    if not (program.offers("--port") and program.offers("--ctx-size")):
+        said = ""
+        if done.returncode and program.help:
+            said = f" It says: {first_line(Exception(program.help))}."
         raise SpecvizError(f"“{path}” is not a working llama-server.{said} {HOW_TO_GET}")
-    if not program.flag("--spec-type"):
+    if not program.offers("--spec-type"):
         raise SpecvizError(f"“{path}” is too old: it has no --spec-type. {UPDATE}")
     return program
 
 
 @cache
-def _device_listing(program: Program) -> str:
+def _listed_devices(program: Program) -> dict[str, str]:
+    """Return each device's description, by its name."""
     done = _asked(program.path, "--list-devices")
-    return (done.stdout + done.stderr).decode(errors="replace").rpartition("Available devices:")[2]
+    listing = (done.stdout + done.stderr).decode(errors="replace").rpartition("Available devices:")[2]
+    return dict(re.findall(r"^ +(\w+): (.*)$", listing, re.MULTILINE))
 
 
 def _asked(path: str, flag: str) -> "subprocess.CompletedProcess[bytes]":
@@ -82,6 +92,7 @@ def _asked(path: str, flag: str) -> "subprocess.CompletedProcess[bytes]":
 
 
 def environment() -> dict[str, str]:
+    """Return this process's variables, without specviz's key and those that would change what runs."""
     return {
         name: value
         for name, value in os.environ.items()
@@ -90,16 +101,18 @@ def environment() -> dict[str, str]:
 
 
 def context_for(prompts: Iterable[Settings]) -> int | None:
-    """Enough for each of these, as a token has at least one byte. None leaves it to the model.
+    """Return a context with room for each of these prompts, or None to use the model's whole context.
 
-    A model's whole context can take more memory than its weights.
+    The whole context can take more memory than the model's weights.
     """
-    needs = (
-        sum(len(message.content.encode()) + 16 for message in conversation(each)) + each.max_new_tokens
-        for each in prompts
-    )
-    most = max(needs, default=0) + 1024
-    return next((size for size in _CONTEXTS if size >= most), None)
+    needed = max(map(_most_tokens, prompts), default=0) + _TOKENS_FOR_TEMPLATE
+    return next((size for size in _CONTEXTS if size >= needed), None)
+
+
+def _most_tokens(settings: Settings) -> int:
+    # A token has at least one byte.
+    prompt = sum(len(message.content.encode()) + _TOKENS_PER_MESSAGE for message in conversation(settings))
+    return prompt + settings.max_new_tokens
 
 
 def draft_file(settings: Settings) -> Gguf | None:
@@ -107,52 +120,64 @@ def draft_file(settings: Settings) -> Gguf | None:
 
 
 def command_for(settings: Settings, context: int | None) -> list[str]:
-    """Without the address and the log's flags."""
-    target, draft = read_gguf(settings.target), draft_file(settings)
+    """Return the command that runs these settings, without the address and the log's flags."""
+    target = read_gguf(settings.target)
+    draft = draft_file(settings)
     if target.head:
         raise SpecvizError(f"“{target.path.name}” is a draft head, not a whole model. Give it as the draft.")
     program = find_program(settings.llama_server)
-    words = [program.path, "-m", str(target.path), *_drafting(program, settings, draft), "-np", "1"]
-    if context and "LLAMA_ARG_CTX_SIZE" not in os.environ:
-        words += ["-c", str(context)]
-    if device := _device(program, settings.device):
-        words += ["--device", device]
-        if draft:
-            words += ["--device-draft", device]
-    return words
+    head = _head(program, settings, draft)
+    launch = Launch(
+        context=None if "LLAMA_ARG_CTX_SIZE" in os.environ else context,
+        device=_device(program, settings.device),
+        longest_match=LONGEST_MATCH,
+        older_names=older_names(program.offers),
+        names_simple_draft=program.offers("draft-simple"),
+    )
+    arguments = launch.arguments(
+        settings, target_file=str(target.path), draft_file=str(draft.path) if draft else None, head=head
+    )
+    return [program.path, *arguments]
+
+
+def _head(program: Program, settings: Settings, draft: Gguf | None) -> str | None:
+    """Return the draft's family if it is a head, or raise an error if this build cannot run that family."""
+    if settings.draft in (NO_DRAFT, LOOKUP):
+        return None
+    head = draft.head if draft else "mtp"
+    if head and not program.offers(f"draft-{head}"):
+        raise SpecvizError(
+            f"“{program.path}” is too old for this draft: it has no draft-{head}. Update llama.cpp."
+        )
+    return head
 
 
 def _device(program: Program, chosen: str) -> str | None:
-    """By llama-server's name for it. None leaves the choice to the server."""
+    """Return llama-server's name for the chosen device, or None to leave the choice to the server."""
     kind, _, number = chosen.partition(":")
     if kind == "cuda":
-        return gpu_name(_device_listing(program), int(number or 0))
+        return _gpu_name(_listed_devices(program), int(number or 0))
     return "none" if kind == "cpu" else None
 
 
-def _drafting(program: Program, settings: Settings, draft: Gguf | None) -> list[str]:
-    if settings.draft == NO_DRAFT:
-        return []
-    k = str(settings.k)
-    most = [program.flag("--spec-draft-n-max") or "--draft-max", k]
-    if settings.draft == LOOKUP:
-        sizes = (
-            "--spec-ngram-simple-size" if program.flag("--spec-ngram-simple-size-n") else "--spec-ngram-size"
-        )
-        # It drops a draft that is shorter than its key.
-        key = str(min(LONGEST_MATCH, settings.k))
-        return ["--spec-type", "ngram-simple", f"{sizes}-n", key, f"{sizes}-m", k, *most]
-    method = f"draft-{(draft.head or 'simple') if draft else 'mtp'}"
-    words = ["-md", str(draft.path)] if draft else []
-    if program.flag(method):
-        words += ["--spec-type", method]
-    elif method != "draft-simple":
-        raise SpecvizError(
-            f"“{program.path}” is too old for this draft: it has no {method}. Update llama.cpp."
-        )
-    return [
-        *words,
-        *most,
-        program.flag("--spec-draft-p-min") or "--draft-p-min",
-        f"{settings.min_confidence:g}",
-    ]
+def _gpu_name(devices: dict[str, str], number: int) -> str:
+    """Return the device that `cuda:number` means. Each of llama.cpp's backends has its own names."""
+    gpus = _gpus(devices)
+    if number < len(gpus):
+        return gpus[number]
+    if gpus:
+        choices = ", ".join(f"cuda:{place} ({name})" for place, name in enumerate(gpus))
+        raise SpecvizError(f"llama-server has no GPU cuda:{number}. Choose one of {choices}.")
+    raise SpecvizError(
+        f"llama-server finds no GPU for the device cuda (it lists {', '.join(devices) or 'no devices'}). "
+        "Choose the device auto, or install a build of llama.cpp for CUDA, ROCm or Vulkan."
+    )
+
+
+def _gpus(devices: dict[str, str]) -> list[str]:
+    for backend in _BACKENDS:
+        names = [name for name in devices if re.fullmatch(rf"{backend}\d+", name)]
+        if names:
+            # Vulkan may list a laptop's built-in graphics first, which nobody means by "cuda".
+            return sorted(names, key=lambda name: "NVIDIA" not in devices[name])
+    return []

@@ -13,7 +13,7 @@ from specviz.trace.lines import DAMAGE, encoded
 from specviz.trace.order import OrderCheck
 
 MOST_TEXT = MAX_LINE_BYTES // 8
-"""In characters. A trace's last line holds the whole text, and JSON takes up to six bytes for each."""
+"""The most characters in a run's text. One line holds them all, and JSON takes up to six bytes for each."""
 
 
 def check_header(header: Header) -> None:
@@ -29,7 +29,7 @@ class EventCheck:
         self._characters = 0
 
     def passed(self, events: Sequence[Event]) -> Sequence[Event]:
-        """Give it a round at a time, so that a round is kept whole or not at all."""
+        """Check a whole round and return it, so that a round is kept whole or not at all."""
         try:
             for event in events:
                 _read_back(event, type(event))

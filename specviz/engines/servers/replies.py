@@ -11,13 +11,14 @@ class Unfinished(SpecvizError):
 
     def __init__(self, message: str, text: str, *, cancelled: bool) -> None:
         super().__init__(message)
-        self.text, self.cancelled = text, cancelled
+        self.text = text
+        self.cancelled = cancelled
 
 
 @dataclass(frozen=True)
 class ServedToken:
     id: int | None
-    """llama-server's stream leaves out a token that ends in the middle of a character."""
+    """None if it is unknown. llama-server leaves out a token that ends in the middle of a character."""
     text: str
     """What it adds to the text."""
 
@@ -50,7 +51,7 @@ class Prefill:
 
 @dataclass(frozen=True)
 class Totals:
-    """The server's own, which the rounds add up to."""
+    """The server's own totals, which the rounds add up to."""
 
     tokens: int
     guesses: int
@@ -79,9 +80,9 @@ class Completion:
     prompt_ids: tuple[int, ...]
     rounds: tuple[Round, ...]
     prefill_seconds: float
-    """This gave the first token."""
+    """The time to the first token."""
     decode_seconds: float
-    """This gave all the others."""
+    """The time for all the other tokens."""
     totals: Totals
     reason: StopReason
 

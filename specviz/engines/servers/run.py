@@ -3,7 +3,7 @@
 import queue
 import threading
 from collections.abc import Generator, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 
 from msgspec.structs import replace
 
@@ -32,7 +32,7 @@ _OVERCOUNTED = (
 
 
 class _Either(threading.Event):
-    """Set by the user's cancel, or on its own."""
+    """An event that also counts as set when the user's cancel is."""
 
     def __init__(self, cancel: threading.Event) -> None:
         super().__init__()
@@ -43,7 +43,10 @@ class _Either(threading.Event):
 
 
 def warnings_of(server: Server, settings: Settings) -> list[str]:
-    return unused(settings) + [_NOT_SPECULATING] * (is_url(settings.target) and not server.description.draft)
+    warnings = unused(settings)
+    if is_url(settings.target) and not server.description.draft:
+        warnings.append(_NOT_SPECULATING)
+    return warnings
 
 
 def start_run(server: Server, settings: Settings, cancel: threading.Event, stop: threading.Event) -> Run:
@@ -83,10 +86,14 @@ def _header(server: Server, settings: Settings, prompt: EncodedPrompt) -> Header
 def _paced(
     server: Server, settings: Settings, prompt: EncodedPrompt, header: Header, cancel: threading.Event
 ) -> Generator[Event, None, None]:
-    taken, stop, text = queue.SimpleQueue[Event](), _Either(cancel), ""
+    """Yield events as they are asked for, while a thread reads ahead. A cancel waits for a round's end."""
+    taken = queue.SimpleQueue[Event]()
+    stop = _Either(cancel)
+    text = ""
     events = _events(server, settings, prompt, header, stop)
     thread = threading.Thread(target=_take_down, args=(events, taken), name="specviz-server", daemon=True)
     thread.start()
+    # From here only the thread refers to the server, so that it can end as soon as it has answered.
     del server, events
     try:
         between_rounds = True
@@ -94,7 +101,8 @@ def _paced(
             if cancel.is_set() and between_rounds:
                 event = Stopped(reason="cancelled", message=_CANCELLED, text="")
                 break
-            text += "".join(event.pieces) if isinstance(event, Committed) else ""
+            if isinstance(event, Committed):
+                text += "".join(event.pieces)
             between_rounds = isinstance(event, Rewound | Prefilled | Noted)
             yield event
     finally:
@@ -129,11 +137,13 @@ def _events(
     def label(token: int) -> str:
         """Rounds from before a failure are kept, though the server can no longer name their guesses."""
         nonlocal answering
-        with suppress(SpecvizError):
-            if answering:
-                return server.label(token, cancel)
-        answering = False
-        return ""
+        if not answering:
+            return ""
+        try:
+            return server.label(token, cancel)
+        except SpecvizError:
+            answering = False
+            return ""
 
     yield from (Noted(message=warning) for warning in warnings_of(server, settings))
     writer = RoundWriter(header, label)
@@ -152,11 +162,11 @@ def _events(
                     yield from check.passed(list(writer.events(reply)))
                 case Ending():
                     if header.draft and not reply.totals.guesses and reply.totals.tokens > 2:
-                        yield Noted(message=_no_guesses(settings))
-                    yield Stopped(reason=reply.reason, message=_why(reply, settings), text="")
+                        yield Noted(message=_why_no_guesses(settings))
+                    yield Stopped(reason=reply.reason, message=_why_it_ended(reply, settings), text="")
 
 
-def _no_guesses(settings: Settings) -> str:
+def _why_no_guesses(settings: Settings) -> str:
     if is_url(settings.target):
         return (
             "The server made no guesses. Either it is not speculating, or its draft found nothing sure "
@@ -166,7 +176,7 @@ def _no_guesses(settings: Settings) -> str:
     return f"llama-server made no guesses: it {why}."
 
 
-def _why(ending: Ending, settings: Settings) -> str:
+def _why_it_ended(ending: Ending, settings: Settings) -> str:
     if ending.reason == "length" and ending.totals.tokens < settings.max_new_tokens:
         return f"The server reached its own limit on new tokens, {ending.totals.tokens}."
     return {

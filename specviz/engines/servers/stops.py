@@ -13,7 +13,10 @@ def ends_inside_a_stop(text: str, stops: Sequence[str]) -> bool:
 
 
 def up_to_a_stop(rounds: Sequence[Round], stops: Sequence[str]) -> list[Round] | None:
-    """The rounds as far as the token that completes a stop string, without its text. None if none does."""
+    """Cut the rounds after the token that completes a stop string, and the text before that string.
+
+    Return None if the text holds no stop string.
+    """
     watcher = Stops(stops)
     for number, each in enumerate(rounds):
         for count, token in enumerate(each.tokens, 1):
@@ -25,7 +28,7 @@ def up_to_a_stop(rounds: Sequence[Round], stops: Sequence[str]) -> list[Round] |
 
 
 def _shortened(rounds: Sequence[Round], characters: int) -> list[Round]:
-    """Every token stays, but only the first so many characters of their text."""
+    """Keep every token, but only the first `characters` of their text."""
     shortened = []
     for each in rounds:
         tokens = []

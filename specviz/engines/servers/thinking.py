@@ -12,7 +12,7 @@ _SECONDS = 10
 
 @lru_cache(maxsize=8)
 def thinks_by_default(template: str) -> bool | None:
-    """None if the template has no such switch, or only llama-server's dialect of Jinja can run it."""
+    """Return None if the template has no such switch, or only llama-server's dialect of Jinja can run it."""
     if "thinking" not in template:
         return None
     try:

@@ -35,9 +35,9 @@ class RunSource(QObject):
     started = Signal()
     shown = Signal()
     failed = Signal(str, str)
-    """Why the run failed, and the traceback if it has one."""
+    """Carries why the run failed, and the traceback if it has one."""
     measured = Signal(object)
-    """A `PassCosts`."""
+    """Carries a `PassCosts`."""
 
     def __init__(self, dispatcher: Dispatcher, parent: QObject) -> None:
         super().__init__(parent)
@@ -50,7 +50,7 @@ class RunSource(QObject):
         self._start: Start | None = None
 
     def open(self, path: Path, trace: RawTrace | None = None, lane: int | None = None) -> None:
-        """`lane` says that the file is a comparison, and which of its runs `trace` is."""
+        """Show a recording. If the file is a comparison, `lane` says which of its runs `trace` is."""
         trace = trace or read_trace(path)
         feed = Feed(Replay(trace.header, trace.events))
         feed.file = path.absolute(), lane or 0
@@ -64,7 +64,8 @@ class RunSource(QObject):
             self._dispatcher.cancel_start(self._start)
         if self.feed and self.feed is not feed:
             self.feed.leave(self)
-        self.feed, self.path = feed, path
+        self.feed = feed
+        self.path = path
         feed.follow(self, self._grew)
         self.playback.load(feed.replay)
         self.shown.emit()
@@ -81,7 +82,7 @@ class RunSource(QObject):
         caveat: str | None = None,
         goal: Goal | None = None,
     ) -> None:
-        """The run on show stays there, and can go on, until the new one is known to be sound."""
+        """Begin a run. The one on show stays, and can go on, until the new one has passed its checks."""
         lanes = [checked(settings)]
         self.playback.pause()
         begun = partial(self._begun, caveat, goal)

@@ -49,11 +49,9 @@ def _tuned_path() -> Finding:
     if _works(StreamedLinear):
         detail = "streamed weights work on the CPU; each model is checked when it loads"
         return Finding("tuned_path", "Tuned path", detail)
-    instead = (
-        "oneDNN stands in, and loads and runs more slowly"
-        if _works(BlockedLinear)
-        else "speculation gains less"
-    )
+    instead = "speculation gains less"
+    if _works(BlockedLinear):
+        instead = "oneDNN stands in, and loads and runs more slowly"
     return Finding(
         "tuned_path",
         "Tuned path",

@@ -33,7 +33,7 @@ def repository_folder(name: str) -> Path:
 
 
 def snapshot(name: str) -> Path | None:
-    """The cached copy of a model's main branch: a whole one if there is any, and else the latest part.
+    """Return the cached copy of a model's main branch: a whole one if there is any, or the latest part.
 
     Another program moves `refs/main` by fetching a single file, which leaves the whole copy without a name.
     """
@@ -57,14 +57,14 @@ def is_main(folder: Path) -> bool:
 
 
 def _refs(repository: Path) -> dict[str, str]:
-    """The commit of each branch, tag and pull request."""
+    """Return the commit of each branch, tag and pull request."""
     refs = repository / "refs"
     files = (file for file in refs.rglob("*") if file.is_file())
     return {file.relative_to(refs).as_posix(): file.read_text(encoding="utf-8").strip() for file in files}
 
 
 def unconfirmed_files(folder: Path) -> tuple[str, ...]:
-    """The optional files that a snapshot does not hold, although its commit may have them."""
+    """Return the optional files that a snapshot does not hold, although its commit may have them."""
     if is_head(folder):
         return ()
     held = file_names(folder)
@@ -98,7 +98,7 @@ def _absent_folder(folder: Path) -> Path:
 
 
 def cached_repositories() -> list[Any]:
-    """The models in the Hugging Face cache."""
+    """List the models in the Hugging Face cache."""
     from huggingface_hub import CacheNotFound, constants, scan_cache_dir
 
     try:
@@ -108,7 +108,7 @@ def cached_repositories() -> list[Any]:
 
 
 def cached_models(*, heads: bool = False) -> list[str]:
-    """The hub names of the causal language models that are ready to use offline, and maybe of the heads."""
+    """List the causal language models that are ready to use offline. `heads` adds the draft heads."""
     names = []
     for name in sorted(repository.repo_id for repository in cached_repositories()):
         try:

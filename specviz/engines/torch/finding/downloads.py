@@ -72,7 +72,8 @@ class Downloader:
             )
 
     def _download(self, commit: Commit, file: str, size: int) -> None:
-        needs_xet, most = size > constants.MAX_HTTP_DOWNLOAD_SIZE, 0
+        needs_xet = size > constants.MAX_HTTP_DOWNLOAD_SIZE
+        most = 0
 
         def advance(received: int) -> None:
             nonlocal most

@@ -36,13 +36,17 @@ def file_names(folder: Path) -> set[str]:
 
 
 def weight_files(files: Collection[str], read: Callable[[str], Path]) -> tuple[str, ...]:
-    """The files that hold a model's weights. `read` gives the path of the index that lists its shards."""
+    """Return the files that hold a model's weights. `read` gives the path of an index of shards."""
     entry = next((name for name in _ENTRIES if name in files), None)
-    if entry is None or not entry.endswith(".json"):
-        return (entry,) if entry else ()
+    if entry is None:
+        return ()
+    if not entry.endswith(".json"):
+        return (entry,)
     shards = read_json(read(entry)).get("weight_map")
-    # An index that cannot be read stands for its shards, so that `damage` names it.
-    return tuple(sorted(set(map(str, shards.values())))) if shards and isinstance(shards, dict) else (entry,)
+    if not (shards and isinstance(shards, dict)):
+        # An index that cannot be read stands for its shards, so that `damage` names it.
+        return (entry,)
+    return tuple(sorted(set(map(str, shards.values()))))
 
 
 def are_pickles(weights: Collection[str]) -> bool:
@@ -51,14 +55,14 @@ def are_pickles(weights: Collection[str]) -> bool:
 
 
 def own_code(folder: Path) -> set[str]:
-    """The classes that a model brings along, as "module.Class" or "repository--module.Class"."""
+    """Return the classes that a model brings along, as "module.Class" or "repository--module.Class"."""
     classes: set[str] = set()
     for file in (CONFIG, TOKENIZER_CONFIG):
-        entries = read_json(folder / file).get("auto_map")
-        for entry in entries.values() if isinstance(entries, dict) else [entries]:
-            classes |= {
-                name for name in (entry if isinstance(entry, list) else [entry]) if isinstance(name, str)
-            }
+        auto_map = read_json(folder / file).get("auto_map")
+        entries = auto_map.values() if isinstance(auto_map, dict) else [auto_map]
+        for entry in entries:
+            names = entry if isinstance(entry, list) else [entry]
+            classes |= {name for name in names if isinstance(name, str)}
     return classes
 
 
@@ -70,8 +74,9 @@ def is_head(folder: Path) -> bool:
 
 
 def missing_file(folder: Path, *, with_code: bool = False) -> str | None:
-    """The first file that a model needs and this folder lacks."""
-    files, code = file_names(folder), own_code(folder)
+    """Return the first file that a model needs and this folder lacks."""
+    files = file_names(folder)
+    code = own_code(folder)
     needed = [CONFIG, *(weight_files(files, folder.joinpath) or [WEIGHTS])]
     if with_code:
         needed += sorted(f"{name.partition('.')[0]}.py" for name in code if "--" not in name)
@@ -82,7 +87,7 @@ def missing_file(folder: Path, *, with_code: bool = False) -> str | None:
 
 
 def damage(folder: Path) -> str | None:
-    """What a broken download left behind, in words. Reads only the files' headers."""
+    """Describe what a broken download left behind, if anything. Only the files' headers are read."""
     files = file_names(folder)
     weights = weight_files(files, folder.joinpath)
     for name in (CONFIG, *weights, *sorted(files.intersection(TOKENIZERS))):
@@ -109,7 +114,7 @@ def damage(folder: Path) -> str | None:
 
 
 def tensor_types(path: Path) -> dict[str, str]:
-    """Each tensor of a safetensors file, with its type. Only the header is read."""
+    """Return the type of each tensor in a safetensors file. Only the header is read."""
     with safe_open(path, "numpy") as file:
         return {name: file.get_slice(name).get_dtype() for name in file.keys()}  # noqa: SIM118
 

@@ -9,11 +9,11 @@ from specviz.engines.torch.finding.cache import cached_repositories
 from specviz.engines.torch.finding.folders import read_json
 
 _NOT_A_MODEL = re.compile(r"mmproj|^\.|imatrix\.gguf$|-(?!0*1-of)\d{5}-of-\d{5}\.gguf$", re.IGNORECASE)
-"""An image encoder, a hidden file, a quantizer's table, or a later part of a split model."""
+"""Matches an image encoder, a hidden file, a quantizer's table, or a later part of a split model."""
 
 
 def cached_ggufs() -> list[str]:
-    """Whole paths, by name: those in the Hugging Face cache, and in LM Studio's."""
+    """Return the paths of those in the Hugging Face cache and in LM Studio's, sorted by file name."""
     found: dict[Path, Path] = {}
     for files in (_in_hub(), *(folder.rglob("*") for folder in _lm_studio_folders())):
         with suppress(OSError):
@@ -33,6 +33,8 @@ def _lm_studio_folders() -> list[Path]:
     folders = []
     with suppress(RuntimeError):
         for home in (Path.home() / ".lmstudio", Path.home() / ".cache" / "lm-studio"):
+            folders.append(home / "models")
             moved = read_json(home / "settings.json").get("downloadsFolder")
-            folders += [home / "models", *([Path(moved)] if moved and isinstance(moved, str) else [])]
+            if moved and isinstance(moved, str):
+                folders.append(Path(moved))
     return list(dict.fromkeys(folders))

@@ -10,7 +10,7 @@ _RUNS = "specviz runs EAGLE-3 and DFlash heads, and a target's own MTP layers."
 
 
 def head_family(name: str, config: Mapping[str, Any], *, has_tokenizer: bool = True) -> str | None:
-    """None for a whole model. Raises for a head of a kind that cannot run."""
+    """Return a head's family, or None for a whole model. A head that cannot run raises an error."""
     names = config.get("architectures")
     classes = ", ".join(map(str, names)) if isinstance(names, list) else str(names)
     speculator = config.get("speculators_model_type")
@@ -34,7 +34,7 @@ def head_family(name: str, config: Mapping[str, Any], *, has_tokenizer: bool = T
 
 
 def layers_read(family: str, config: Mapping[str, Any], depth: int) -> tuple[int, ...]:
-    """Which of the `hidden_states` of a target with so many layers.
+    """Return which `hidden_states` a head reads from a target of `depth` layers.
 
     vLLM and SGLang give a head the last layer's output before the final norm, so that one has no number.
     """
@@ -45,7 +45,8 @@ def layers_read(family: str, config: Mapping[str, Any], depth: int) -> tuple[int
 def _stated_layers(config: Mapping[str, Any], depth: int) -> list[int]:
     """Some keys count hidden states, of which 0 is the embeddings. Others count layers, one lower."""
     key = "eagle_aux_hidden_state_layer_ids"
-    eagle, dflash = config.get("eagle_config") or {}, config.get("dflash_config") or {}
+    eagle = config.get("eagle_config") or {}
+    dflash = config.get("dflash_config") or {}
     inner = eagle.get(key) or ()
     for numbers, offset in (
         (config.get(key), 0),

@@ -35,9 +35,9 @@ class Source:
     """The name to show and to record: never a local path."""
     folder: Path
     commit: Commit | None = None
-    """None for a user's own folder."""
+    """The commit on the hub. A user's own folder has None."""
     missing: dict[str, int] = field(default_factory=dict)
-    """File names and their sizes in bytes."""
+    """The files that are not here yet, with their sizes in bytes."""
     weights: tuple[str, ...] = (WEIGHTS,)
     """These are pickles only if the user allowed that."""
     trusted: bool = False
@@ -60,7 +60,7 @@ class Source:
 
     @property
     def runs_code(self) -> bool:
-        """Known once the small files are here."""
+        """Whether its own code will run. That is known once the small files are here."""
         return self.trusted and bool(folders.own_code(self.folder))
 
 
@@ -72,12 +72,12 @@ def identity(source: Source) -> tuple[object, ...]:
 
 
 def download_sizes(sources: Iterable[Source]) -> dict[str, int]:
-    """Bytes by name, for each model that is not all here yet."""
+    """Return the bytes to download for each model that is not all here yet, by the model's name."""
     return {source.name: source.download_bytes for source in sources if source.missing}
 
 
 def model_files(name: str) -> list[Path]:
-    """What a run would read from this machine, if `name` is a model."""
+    """Return the files that a run would read from this machine, if `name` is a model."""
     try:
         folder: Path | None = Path(name).expanduser()
         folder = folder if folder and folder.is_dir() else cache.snapshot(name)
@@ -90,7 +90,7 @@ def model_files(name: str) -> list[Path]:
 
 
 def _matching(files: Iterable[str], patterns: Iterable[str]) -> list[str]:
-    """The files that match any pattern, and are not in a subfolder."""
+    """Return the files that match any pattern, and are not in a subfolder."""
     return [file for file in files if "/" not in file and any(fnmatch(file, each) for each in patterns)]
 
 
@@ -156,8 +156,9 @@ def _starts_with(path: Path, signature: bytes) -> bool:
 
 
 def _on_hub(name: str, cached: Path | None, cancel: threading.Event, trusted: bool, pickles: bool) -> Source:
-    here = lacking = None
-    if cached and not (lacking := folders.missing_file(cached, with_code=trusted)):
+    here = None
+    lacking = folders.missing_file(cached, with_code=trusted) if cached else None
+    if cached and not lacking:
         weights = folders.weight_files(folders.file_names(cached), cached.joinpath)
         here = _at(Commit(name, cached.name), weights, trusted)
         if not cache.is_main(cached):
@@ -197,7 +198,7 @@ def _at(commit: Commit, weights: tuple[str, ...], trusted: bool) -> Source:
 
 
 def _topped_up(cached: Source, cancel: threading.Event) -> Source:
-    """A cached model that can run, with any small files of its commit that another program left out."""
+    """Add to a cached model any small files of its commit that another program left out."""
     unconfirmed = cache.unconfirmed_files(cached.folder)
     if not unconfirmed:
         return cached
@@ -219,9 +220,10 @@ def _topped_up(cached: Source, cancel: threading.Event) -> Source:
 
 
 def _latest(listed: CommitFiles, trusted: bool) -> Source:
-    """The main branch, if its files are those of a model."""
+    """Return the source for the main branch, or raise an error if its files are not those of a model."""
     listing = as_served(listed)
-    commit, files = listing.commit, listing.sizes.keys()
+    commit = listing.commit
+    files = listing.sizes.keys()
     name = commit.repository
     weights = folders.weight_files(files, commit.download)
     refusals.check_format(name, files, weights)
@@ -240,7 +242,7 @@ def _has_code(listing: CommitFiles) -> bool:
 
 
 def _with_missing(source: Source, listing: CommitFiles) -> Source:
-    """The source, with what is still to be downloaded of the listed files."""
+    """Add to the source those listed files that are still to be downloaded."""
     patterns: tuple[str, ...] = _SMALL_FILES
     if source.trusted and _has_code(listing):
         patterns += _CODE_FILES

@@ -62,14 +62,14 @@ class CommitFiles:
 
 
 def list_files(name: str, sha: str | None = None) -> CommitFiles:
-    """The files of this commit, or else of the main branch's latest."""
+    """List the files of this commit, or else of the main branch's latest."""
     info = hub.model_info(name, revision=sha, files_metadata=True, timeout=_REQUEST_SECONDS)
     sizes = {file.rfilename: file.size for file in info.siblings or ()}
     return CommitFiles(Commit(name, sha or str(info.sha)), sizes)
 
 
 def as_served(listed: CommitFiles) -> CommitFiles:
-    """The same listing if the hub serves that commit. A mirror may list one commit and hold another.
+    """Return the listing of the commit that is really served. A mirror may list one and hold another.
 
     This also shows whether we may download a gated model, whose files anyone may list.
     """

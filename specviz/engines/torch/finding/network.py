@@ -56,15 +56,16 @@ def on_network(name: str, call: Callable[[], _T], cancel: threading.Event, secon
 
 
 def _http_error(error: BaseException | None) -> errors.HfHubHTTPError | None:
-    """The hub's own answer. A download wraps it in an error that speaks of the connection."""
+    """Find the hub's own answer. A download wraps it in an error that speaks of the connection."""
     while error is not None and not isinstance(error, errors.HfHubHTTPError):
         error = error.__cause__
     return error
 
 
 def _refusal(name: str, error: errors.HfHubHTTPError) -> SpecvizError | None:
-    """Why the hub would not give us a model. None if its answer was no refusal, but a fault of its own."""
-    status, reason = error.response.status_code, _stated_reason(error)
+    """Explain why the hub refused a model. Return None if the answer was a fault, and not a refusal."""
+    status = error.response.status_code
+    reason = _stated_reason(error)
     said = f"{status}: {reason}" if reason else str(status)
     if status == 429:
         return Unreachable(
@@ -109,7 +110,7 @@ def _refusal(name: str, error: errors.HfHubHTTPError) -> SpecvizError | None:
 
 
 def _stated_reason(error: errors.HfHubHTTPError) -> str:
-    """The start of the server's message, as one line."""
+    """Return the start of the server's message, as one line."""
     return " ".join((error.server_message or "").split())[:_LONGEST_REASON].rstrip(".")
 
 

@@ -19,12 +19,12 @@ class StepHead(Protocol):
     def new_cache(self) -> DynamicCache: ...
 
     def merged(self, states: Tensor) -> Tensor:
-        """From the target's [position, layer, size] to the head's [position, size]."""
+        """Turn the target's [position, layer, size] into the head's [position, size]."""
 
     def step(
         self, ids: Tensor, states: Tensor, positions: Tensor, tree: Branches | None, cache: Any
     ) -> Tensor:
-        """Its own state for each. The cache has no entry for the text's first token."""
+        """Return the head's own state for each token. The cache has no entry for the text's first token."""
 
     def logits(self, states: Tensor) -> Tensor: ...
 
@@ -39,7 +39,10 @@ class Blocker(Protocol):
 
 class _Reading(HeadModel):
     def __init__(self, width: int, device: torch.device, dtype: torch.dtype) -> None:
-        self.width, self.context, self._device, self._dtype = width, None, device, dtype
+        self.width = width
+        self.context = None
+        self._device = device
+        self._dtype = dtype
         self._length = 0
         self._given: list[Floats] = []
         self._first = 0
@@ -50,19 +53,23 @@ class _Reading(HeadModel):
         return self._length
 
     def give(self, states: Floats | None) -> None:
-        self._given += () if states is None else list(states)
+        if states is not None:
+            self._given.extend(states)
 
     def _take(self, count: int) -> Tensor:
-        taken, self._given, self._first = self._given[:count], self._given[count:], self._first + count
+        taken = self._given[:count]
+        self._given = self._given[count:]
+        self._first = self._first + count
         return torch.from_numpy(np.stack(taken)).to(self._device, self._dtype)
 
 
 class SteppingHead(_Reading):
-    """Slot i holds token i. It reads the state at slot i − 1: the target's, or beyond the text, its own."""
+    """Slot i holds token i, and reads the state at slot i − 1: the target's, or its own beyond the text."""
 
     def __init__(self, network: StepHead, width: int, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__(width, device, dtype)
-        self._network, self._cache = network, network.new_cache()
+        self._network = network
+        self._cache = network.new_cache()
         self._own: dict[int, Tensor] = {}
 
     def extend(self, tokens: Sequence[int], keep: int) -> Floats:
@@ -82,16 +89,21 @@ class SteppingHead(_Reading):
         parents: list[int],
         tree: Branches | None,
     ) -> Floats:
-        skipped, end = int(not self._length), self._length + len(tokens)
-        tokens, positions, parents = tokens[skipped:], positions[skipped:], parents[skipped:]
+        end = self._length + len(tokens)
+        if self._length == 0:
+            # The text's first token has no state before it to read.
+            tokens = tokens[1:]
+            positions = positions[1:]
+            parents = parents[1:]
         if not tokens:
             self._length = end
             return np.zeros((1, self.width), np.float32)
         with passing(self._device):
-            real = sum(self._first <= parent < self._first + len(self._given) for parent in parents)
-            states = list(self._network.merged(self._take(real))) if real else []
-            states += [self._own[parent] for parent in parents[real:]]
-            ids, places = (torch.tensor([each], device=self._device) for each in (tokens, positions))
+            from_target = sum(self._first <= parent < self._first + len(self._given) for parent in parents)
+            states = list(self._network.merged(self._take(from_target))) if from_target else []
+            states += [self._own[parent] for parent in parents[from_target:]]
+            ids = torch.tensor([tokens], device=self._device)
+            places = torch.tensor([positions], device=self._device)
             own = self._network.step(ids, torch.stack(states)[None], places, tree, self._cache)[0, -keep:]
             self._own.update(zip(range(end - keep, end), own, strict=True))
             self._length = end
@@ -104,13 +116,16 @@ class SteppingHead(_Reading):
         with torch.inference_mode():
             for layer in used_layers(self._cache):
                 layer.crop(max(1, length) - max(1, self._length))
-        self._length, self._own = length, {}
+        self._length = length
+        self._own = {}
 
 
 class BlockHead(_Reading):
     def __init__(self, network: Blocker, width: int, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__(width, device, dtype)
-        self._network, self._cache, self.block_size = network, DynamicCache(), network.block_size
+        self._network = network
+        self._cache = DynamicCache()
+        self.block_size = network.block_size
 
     def block(self, text: Sequence[int], count: int) -> Floats:
         with passing(self._device):

@@ -72,7 +72,7 @@ _ONLY: dict[str, tuple[object, ...]] = {
 
 
 def options_of(config: Mapping[str, Any]) -> dict[str, Any]:
-    """All of a config's keys in one dictionary. A section's own value wins, and nulls are left out."""
+    """Put all of a config's keys in one dictionary. A section's own value wins, and nulls are left out."""
     layers, *own = (config.get(name) or {} for name in _SECTIONS)
     options = {}
     for section in (layers, config, *own):
@@ -81,7 +81,7 @@ def options_of(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def refuse_other_arithmetic(family: str, config: Mapping[str, Any], head_size: int) -> None:
-    """Raises `ValueError` for a key that asks for a computation which specviz does not have."""
+    """Raise `ValueError` for a key that asks for a computation which specviz does not have."""
     options = options_of(config)
     only = {**_ONLY, "rope_dim": (head_size,)}
     if family == "eagle3":
@@ -97,7 +97,7 @@ def refuse_other_arithmetic(family: str, config: Mapping[str, Any], head_size: i
 
 
 def unknown_keys(family: str, config: Mapping[str, Any]) -> list[str]:
-    """The keys of which specviz cannot tell whether they change the computation."""
+    """Return the keys that specviz does not know, and that might change the computation."""
     known = {*_APPLIED[family], *_APPLIED_TO_BOTH, *_NO_DIFFERENCE, *_ONLY, "is_causal"}
     standard: Any
     for standard in (LlamaConfig, Qwen3Config, GenerationConfig):
@@ -107,13 +107,14 @@ def unknown_keys(family: str, config: Mapping[str, Any]) -> list[str]:
 
 
 def layer_config(stated: Mapping[str, Any], config_class: Any) -> Any:
-    """The config that transformers builds a head's layers from. The head applies any windows itself."""
+    """Return the config from which transformers builds a head's layers. The head applies any windows."""
     left_out = ("auto_map", "quantization_config", "architectures", "model_type", *_WINDOW_KEYS)
     kept = {key: value for key, value in stated.items() if key not in left_out}
     for name in _ROPE_SECTIONS:
         if kept.get(name):
             kept[name] = _for_text(kept[name])
-    size, heads = kept.get("hidden_size"), kept.get("num_attention_heads")
+    size = kept.get("hidden_size")
+    heads = kept.get("num_attention_heads")
     if size and heads and size % heads:
         # Llama's config refuses such a size, though its layers take it. So it is set afterwards.
         config = config_class.from_dict({"head_dim": size // heads, **kept, "hidden_size": heads})
@@ -133,7 +134,7 @@ def _for_text(parameters: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def layer_types(stated: Mapping[str, Any], count: int) -> list[str]:
-    """The type of each of `count` layers, or nothing if the config lists none."""
+    """Return the type of each of `count` layers, or nothing if the config lists none."""
     kinds: list[str] = (stated.get("layer_types") or [])[:count]
     if other := [kind for kind in kinds if kind not in (FULL, SLIDING)]:
         raise ValueError(f"it has a layer of the type {other[0]}, which specviz cannot compute")
@@ -143,7 +144,7 @@ def layer_types(stated: Mapping[str, Any], count: int) -> list[str]:
 
 
 def window_size(size: object) -> int:
-    """Checks the window of a sliding layer."""
+    """Check the window of a sliding layer."""
     if not isinstance(size, int) or size < 1:
         raise ValueError("it has sliding layers, but no sliding_window that use_sliding_window switches on")
     return size

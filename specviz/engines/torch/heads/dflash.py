@@ -20,9 +20,8 @@ class DFlashHead(OwnHead):
         self.hidden_norm = self.new_norm()
         self.block_size = int(options.get("block_size", 16))
         self._mask = options.get("mask_token_id")
-        if not (
-            isinstance(self._mask, int) and 0 <= self._mask < self.config.vocab_size and self.block_size > 1
-        ):
+        has_mask = isinstance(self._mask, int) and 0 <= self._mask < self.config.vocab_size
+        if not has_mask or self.block_size < 2:
             raise ValueError("its config has no mask_token_id in its vocabulary, or a block_size under 2")
         self._scale_in = float(options.get("input_embedding_scale", 1))
         self._scale_out = float(options.get("output_multiplier", 1))
@@ -32,20 +31,22 @@ class DFlashHead(OwnHead):
     def read(self, states: Tensor, start: int, cache: DynamicCache) -> None:
         """Every layer makes its keys and values from the same merged states."""
         merged = self.hidden_norm(self.fc(states.flatten(1)))[None]
-        turn = self._turn(merged, start)
+        rotation = self._rotation(merged, start)
         for number, layer in enumerate(self.layers):
-            cache.update(*_keys_and_values(layer.self_attn, merged, turn), number)
+            cache.update(*_keys_and_values(layer.self_attn, merged, rotation), number)
 
     def block(self, token: int, start: int, count: int, cache: DynamicCache) -> Tensor:
-        """The logits at each of `count` mask tokens after the text's last token."""
+        """Return the logits at each of `count` mask tokens after the text's last token."""
         device = self.borrowed["embedding"].weight.device
         hidden = self.embedded(torch.tensor([[token, *[self._mask] * count]], device=device)) * self._scale_in
-        turn, places = self._turn(hidden, start), torch.arange(start + count + 1, device=device)
+        rotation = self._rotation(hidden, start)
+        places = torch.arange(start + count + 1, device=device)
         behind = places[start:, None] - places
         for number, (layer, view) in enumerate(zip(self.layers, self._views, strict=True)):
-            attention, normed = layer.self_attn, layer.input_layernorm(hidden)
-            query = _turned(attention.q_norm(_heads(attention.q_proj(normed), attention)), turn)
-            keys, values = _keys_and_values(attention, normed, turn)
+            attention = layer.self_attn
+            normed = layer.input_layernorm(hidden)
+            query = _rotated(attention.q_norm(_heads(attention.q_proj(normed), attention)), rotation)
+            keys, values = _keys_and_values(attention, normed, rotation)
             if start:
                 past: Any = cache.layers[number]
                 keys, values = torch.cat([past.keys, keys], 2), torch.cat([past.values, values], 2)
@@ -60,7 +61,7 @@ class DFlashHead(OwnHead):
             logits = torch.tanh(logits / self._cap) * float(self._cap)
         return self.over_target_vocabulary(logits)
 
-    def _turn(self, hidden: Tensor, start: int) -> Any:
+    def _rotation(self, hidden: Tensor, start: int) -> Any:
         return self.borrowed["rotary"](
             hidden, torch.arange(start, start + hidden.shape[1], device=hidden.device)[None]
         )
@@ -74,7 +75,7 @@ class _View(NamedTuple):
 
 
 def _views(options: Mapping[str, Any], count: int) -> list[_View]:
-    """Follows vLLM, which reads the most keys. A layer listed as sliding is causal, unless a key says not."""
+    """Return each layer's view, as vLLM does. A sliding layer is causal, unless a key says otherwise."""
     kinds = layer_types(options, count)
     if not kinds and options.get("use_sliding_window") and options.get("sliding_window"):
         # Qwen3's config lists the layers itself in this case.
@@ -88,7 +89,8 @@ def _views(options: Mapping[str, Any], count: int) -> list[_View]:
     views = []
     for kind in kinds or [FULL] * count:
         window = window_size(size) if kind == SLIDING or all_slide else None
-        views.append(_View(window, kind == SLIDING if causal is None else bool(causal)))
+        is_causal = kind == SLIDING if causal is None else bool(causal)
+        views.append(_View(window, is_causal))
     return views
 
 
@@ -96,11 +98,11 @@ def _heads(projected: Tensor, attention: Any) -> Tensor:
     return projected.reshape(*projected.shape[:2], -1, attention.head_dim).transpose(1, 2)
 
 
-def _turned(heads: Tensor, turn: tuple[Tensor, Tensor]) -> Tensor:
+def _rotated(heads: Tensor, rotation: tuple[Tensor, Tensor]) -> Tensor:
     first, second = heads.chunk(2, -1)
-    return heads * turn[0] + torch.cat([-second, first], -1) * turn[1]
+    return heads * rotation[0] + torch.cat([-second, first], -1) * rotation[1]
 
 
-def _keys_and_values(attention: Any, hidden: Tensor, turn: Any) -> tuple[Tensor, Tensor]:
+def _keys_and_values(attention: Any, hidden: Tensor, rotation: Any) -> tuple[Tensor, Tensor]:
     keys, values = (_heads(project(hidden), attention) for project in (attention.k_proj, attention.v_proj))
-    return _turned(attention.k_norm(keys), turn), values
+    return _rotated(attention.k_norm(keys), rotation), values

@@ -26,7 +26,9 @@ class Eagle3Head(OwnHead):
     def __init__(self, config: Mapping[str, Any], reads: int, tensors: Collection[str]) -> None:
         stated = config.get("transformer_layer_config") or config
         super().__init__(_layer_kind(stated, tensors), config, tensors)
-        options, size, first = self.options, self.config.hidden_size, self.layers[0]
+        options = self.options
+        size = self.config.hidden_size
+        first = self.layers[0]
         if not options.get("use_aux_hidden_state", True):
             raise ValueError("it reads only the target's last state, as EAGLE-1 does")
         self._windows = _windows(stated, len(self.layers))
@@ -57,7 +59,8 @@ class Eagle3Head(OwnHead):
     def step(
         self, ids: Tensor, states: Tensor, positions: Tensor, tree: Branches | None, cache: Any
     ) -> Tensor:
-        start, first = 1 + cache.get_seq_length(), self.layers[0]
+        start = 1 + cache.get_seq_length()
+        first = self.layers[0]
         tree = tree or Branches(start + ids.shape[1], ())
         masks = {
             window: tree_mask(tree, start, window, states.dtype, ids.device)[..., 1:].contiguous()
@@ -90,8 +93,9 @@ def _layer_kind(stated: Mapping[str, Any], tensors: Collection[str]) -> str:
 
 
 def _windows(stated: Mapping[str, Any], count: int) -> list[int | None]:
-    """How far back each layer sees. A `sliding_window` alone is a copy of the target's, and is not used."""
-    kinds, size = layer_types(stated, count), stated.get("sliding_window")
+    """Return how far back each layer sees. A `sliding_window` alone is the target's, and is not used."""
+    kinds = layer_types(stated, count)
+    size = stated.get("sliding_window")
     switched_on = stated.get("use_sliding_window")
     if stated.get("model_type") in ("qwen2", "qwen3"):
         # Qwen's configs drop the window unless it is switched on, and keep it from their first layers.

@@ -54,19 +54,16 @@ def _is_harmless(name: str, tensor: torch.Tensor) -> bool:
 
 
 def _assembled(family: str, checkpoint: Checkpoint) -> Eagle3Head | DFlashHead:
-    """With its tensors as they are in its files. Raises `ValueError` if they or its config do not fit."""
+    """Build the head from its files. Raise `ValueError` if its tensors or its config do not fit."""
     source: Source = checkpoint.source
-    read: Any = (
-        partial(torch.load, map_location="cpu", weights_only=True)
-        if are_pickles(source.weights)
-        else load_file
-    )
+    read: Any = load_file
+    if are_pickles(source.weights):
+        read = partial(torch.load, map_location="cpu", weights_only=True)
     found = {name: tensor for file in source.weights for name, tensor in read(source.folder / file).items()}
     tensors = {_own_name(name): each for name, each in found.items()}
+    head_class = DFlashHead if family == "dflash" else Eagle3Head
     with torch.device("meta"):
-        head = (DFlashHead if family == "dflash" else Eagle3Head)(
-            checkpoint.config, len(checkpoint.reads), tensors
-        )
+        head = head_class(checkpoint.config, len(checkpoint.reads), tensors)
     used = head.state_dict()
     leftovers = [
         name
@@ -98,8 +95,9 @@ def _assembled(family: str, checkpoint: Checkpoint) -> Eagle3Head | DFlashHead:
 
 
 def check_own_head(family: str, checkpoint: Checkpoint, name: str, config: Any) -> list[str]:
-    """`name` and `config` are the target's."""
-    head, text = _assembled(family, checkpoint), config.get_text_config(decoder=True)
+    """Check a head against the target of this `name` and `config`, and return any warnings."""
+    head = _assembled(family, checkpoint)
+    text = config.get_text_config(decoder=True)
     depth = head.options.get("num_target_layers") or text.num_hidden_layers
     for what, theirs, ours in (
         ("a hidden size of", head.target_size, text.hidden_size),
@@ -112,7 +110,8 @@ def check_own_head(family: str, checkpoint: Checkpoint, name: str, config: Any) 
                 f"{theirs:,}, where “{name}” has {ours:,}. Choose the target that its page names."
             )
     notes = []
-    meant = ((checkpoint.config.get("speculators_config") or {}).get("verifier") or {}).get("name_or_path")
+    speculators = checkpoint.config.get("speculators_config") or {}
+    meant = (speculators.get("verifier") or {}).get("name_or_path")
     if meant and PurePath(meant).name.casefold() != PurePath(name).name.casefold():
         trained_for = PurePath(meant).name
         notes.append(f"The head was trained for {trained_for}. On another target it may seldom be right.")
@@ -125,7 +124,8 @@ def check_own_head(family: str, checkpoint: Checkpoint, name: str, config: Any) 
 
 
 def check_mtp(source: Source, config: Any, shell: Any) -> list[str]:
-    count, depth = mtp_layers(config), config.get_text_config(decoder=True).num_hidden_layers
+    count = mtp_layers(config)
+    depth = config.get_text_config(decoder=True).num_hidden_layers
     names = tensor_names(source.folder)
     if not count or (names and not any(is_mtp_tensor(name, depth) for name in names)):
         why = "its weights hold none, though its config counts some" if count else "its config names none"
@@ -142,7 +142,9 @@ def check_mtp(source: Source, config: Any, shell: Any) -> list[str]:
         raise SpecvizError(
             f"Cannot use the MTP layer of “{source.name}”: {first_line(error)}. Choose another draft."
         ) from error
-    return [f"{source.name} has {count} MTP layers. The first makes every guess."] * (count > 1)
+    if count > 1:
+        return [f"{source.name} has {count} MTP layers. The first makes every guess."]
+    return []
 
 
 def load_head(
@@ -154,22 +156,23 @@ def load_head(
     *,
     tune: bool,
 ) -> LoadedHead:
-    """`source` and `shell` are the target's. `tune` streams the head's weights too, where that is faster."""
+    """Load a head. `source` and `shell` are the target's, and `tune` asks for faster kernels."""
     network: Any
     if checkpoint is None:
         model = load_mtp(shell(), source.folder, target)
-        network, own, name = MtpHead(model), model.layers, family
+        network = MtpHead(model)
+        own = model.layers
+        name = family
     else:
         network = own = _assembled(family, checkpoint)
-        source, name = checkpoint.source, checkpoint.source.name
-    parameters, kernel = (
-        sum(each.numel() for each in own.parameters()),
-        tune and choose_kernel(own, target.dtype),
-    )
+        source = checkpoint.source
+        name = checkpoint.source.name
+    parameters = sum(each.numel() for each in own.parameters())
+    kernel = choose_kernel(own, target.dtype) if tune else None
     packing = pack_weights(own, kernel, target.dtype, lambda *_: None, copy=True) if kernel else None
-    for parameter in own.parameters() if checkpoint else ():
-        parameter.data = parameter.data.to(target.device, target.dtype, copy=True)
     if checkpoint:
+        for parameter in own.parameters():
+            parameter.data = parameter.data.to(target.device, target.dtype, copy=True)
         own.to(target.device).join(target)
     width = target.config.get_text_config(decoder=True).vocab_size
     info = ModelInfo(

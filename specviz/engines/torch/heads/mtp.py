@@ -22,7 +22,7 @@ _BORROWED = re.compile(r"\.(embed_tokens\.weight|shared_head\.head\.weight|rotar
 
 
 def mtp_layers(config: Any) -> int:
-    """Qwen's configs have a name of their own for it."""
+    """Count the MTP layers. Qwen's configs have a key of their own for that."""
     text = config.get_text_config(decoder=True)
     return int(getattr(text, "num_mtp_layers", None) or getattr(text, "mtp_num_hidden_layers", None) or 0)
 
@@ -32,21 +32,22 @@ def is_mtp_tensor(name: str, depth: int) -> bool:
 
 
 def tensor_names(folder: Path) -> list[str]:
-    """Empty for a checkpoint of one file that has yet to download."""
+    """List a checkpoint's tensors. The list is empty if it is one file that has yet to download."""
     if (folder / WEIGHTS).is_file():
         return list(tensor_types(folder / WEIGHTS))
     return list(read_json(folder / f"{WEIGHTS}.index.json").get("weight_map") or ())
 
 
 def unused_tensors(shell: Any, names: Sequence[str]) -> list[str]:
-    """The first MTP layer's tensors that transformers would skip, such as FP8 scales. `shell` is changed."""
+    """List the first MTP layer's tensors that transformers would skip. This changes `shell`."""
     _keep_first_layer(shell)
     with torch.device("meta"):
         model: Any = MtpModel(shell, 1)
     conversions = model.get_weight_conversions(shell)
     renamings = [each for each in conversions if isinstance(each, WeightRenaming)]
     converters = [each for each in conversions if isinstance(each, WeightConverter)]
-    used, of_mtp = model.state_dict(), model.get_mtp_weights_regex(shell)
+    used = model.state_dict()
+    of_mtp = model.get_mtp_weights_regex(shell)
     depth = shell.config.get_text_config(decoder=True).num_hidden_layers
     unused = []
     for name in filter(of_mtp.search, names):
@@ -69,10 +70,11 @@ def _keep_first_layer(shell: Any) -> None:
 
 
 def load_mtp(shell: Any, folder: Path, target: Any) -> Any:
-    """The first layer alone. `shell` is the target without weights, and is changed."""
+    """Load the first MTP layer alone. `shell` is the target without weights, and is changed."""
     refuse_leftovers(unused_tensors(shell, tensor_names(folder)))
     _keep_first_layer(shell)
-    shell.config.name_or_path, shell.config.dtype = str(folder), target.dtype
+    shell.config.name_or_path = str(folder)
+    shell.config.dtype = target.dtype
     model: Any = MtpModel.from_pretrained(shell, device_map={"": target.device})
     model.tie_with_main_model(target)
     return model.eval().requires_grad_(False)
@@ -97,7 +99,8 @@ class MtpHead:
     ) -> Tensor:
         model = self._model
         if tree:
-            (window,), start = windows(model.config).values(), 1 + cache.get_seq_length()
+            (window,) = windows(model.config).values()
+            start = 1 + cache.get_seq_length()
             mask = tree_mask(tree, start, window, states.dtype, ids.device)[..., 1:].contiguous()
             model = copy.copy(model)
             model.create_masks_for_mtp_layer = lambda *_: {"attention_mask": mask}

@@ -19,7 +19,7 @@ _NAMES_SHOWN = 3
 
 
 def refuse_leftovers(names: Iterable[str]) -> None:
-    """Raises `ValueError` if there are any. A head that runs without some of its tensors guesses badly."""
+    """Raise `ValueError` if any tensors are unused. A head that runs without them guesses badly."""
     leftovers = sorted(names)
     if not leftovers:
         return
@@ -49,7 +49,8 @@ class OwnHead(nn.Module):
 
     def _add_vocabulary(self, tensors: Collection[str]) -> None:
         """It may have its own embedding and output layer, and the latter may cover only some tokens."""
-        size, whole = self.config.hidden_size, self.config.vocab_size
+        size = self.config.hidden_size
+        whole = self.config.vocab_size
         kept = self.options.get("draft_vocab_size") or whole
         if "embed_tokens.weight" in tensors:
             self.embed_tokens = nn.Embedding(whole, size)
@@ -71,11 +72,11 @@ class OwnHead(nn.Module):
         }
 
     def embedded(self, ids: Tensor) -> Tensor:
-        """The table's own rows, without the scale that some targets put on them."""
+        """Return the table's own rows, without the scale that some targets put on them."""
         return torch.embedding(getattr(self, "embed_tokens", self.borrowed["embedding"]).weight, ids)
 
     def own_logits(self, normed: Tensor) -> Tensor:
-        """One logit for each token of the head's own vocabulary."""
+        """Return one logit for each token of the head's own vocabulary."""
         logits: Tensor
         if hasattr(self, "lm_head"):
             logits = self.lm_head(normed)
@@ -86,7 +87,7 @@ class OwnHead(nn.Module):
         return logits * self._logit_scale
 
     def over_target_vocabulary(self, logits: Tensor) -> Tensor:
-        """`d2t` holds offsets. A token outside the head's vocabulary is one that it never guesses."""
+        """Spread the logits by the offsets in `d2t`. A token that the head lacks is never guessed."""
         if self.d2t is None:
             return logits
         ids = self.d2t + torch.arange(len(self.d2t), device=logits.device)

@@ -49,7 +49,7 @@ _ADVICE = "Choose a decoder-only model, such as one of the Llama, Qwen, Gemma or
 
 @contextmanager
 def explained(problem: str) -> Iterator[None]:
-    """transformers raises many kinds of exception; `problem` has a `{}` for the gist of one."""
+    """Turn any exception from transformers into our error. `problem` has a `{}` for its first line."""
     try:
         with memory_guard():
             yield
@@ -61,10 +61,12 @@ def explained(problem: str) -> Iterator[None]:
 
 
 def read_config(source: Source) -> Any:
-    """The config of a causal language model, less the entries that would get round an opt-in."""
-    name, trusted = source.name, source.runs_code
+    """Read a causal language model's config, without the entries that would get round an opt-in."""
+    name = source.name
+    trusted = source.runs_code
     with explained(f"Cannot read the config of “{name}”: {{}}. Choose another model."):
-        if head_family(name, stated := read_json(source.folder / CONFIG)):
+        stated = read_json(source.folder / CONFIG)
+        if head_family(name, stated):
             raise SpecvizError(
                 f"“{name}” is a draft head. Give it as the draft, with the target that it was made for."
             )
@@ -91,12 +93,13 @@ def auto_class(config: Any) -> Any:
     """Some models that also read images, such as Mistral 3 and Qwen3-VL, have no class for text alone."""
     own = "AutoModelForCausalLM" in (getattr(config, "auto_map", None) or ())
     causal = own or type(config) in MODEL_FOR_CAUSAL_LM_MAPPING
-    sees = type(config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
-    return AutoModelForImageTextToText if sees and not causal else AutoModelForCausalLM
+    reads_images = type(config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+    return AutoModelForImageTextToText if reads_images and not causal else AutoModelForCausalLM
 
 
 def _check_kind(source: Source, config: Any) -> None:
-    name, kind = source.name, config.model_type
+    name = source.name
+    kind = config.model_type
     if getattr(config, "is_encoder_decoder", False):
         raise SpecvizError(
             f"“{name}” is an encoder-decoder ({kind}): it writes a new text from an input, and does not "
@@ -124,7 +127,9 @@ class Blueprint:
 
     @exclusive_load()
     def __init__(self, source: Source) -> None:
-        self.source, name, config = source, source.name, read_config(source)
+        self.source = source
+        name = source.name
+        config = read_config(source)
         if quantization := getattr(config, "quantization_config", None):
             with explained(
                 f"“{name}” is quantized in a way that cannot run here ({{}}). Choose the original."
@@ -137,18 +142,23 @@ class Blueprint:
             text = shell.config.get_text_config(decoder=True)
             self.width: int = text.vocab_size
             self.footprint = Footprint.of(shell)
-            self.context, self.switch = rope.context(text), rope.switch(text)
+            self.context = rope.context(text)
+            self.switch = rope.switch(text)
             self._unknown_ropes = rope.unknown_types(text)
             self.defaults = Defaults(name, source.folder)
         ends = getattr(text, "eos_token_id", None)
-        self.end_tokens = self.defaults.end_tokens or frozenset([ends] if type(ends) is int else ends or ())
+        if type(ends) is int:
+            ends = [ends]
+        self.end_tokens = self.defaults.end_tokens or frozenset(ends or ())
         self.loader: str = auto_class(config).__name__
         kinds = getattr(text, "layer_types", None) or ()
         self.hybrid = any("attention" not in kind or "linear" in kind for kind in kinds)
         """Whether it has recurrent or convolution layers."""
         self.parameters = self.footprint.parameters
         self.tokenizer = Tokenizer(source)
-        self.name, self.stack, self._why_no_tree = name, stack_path(shell), why_no_tree(shell)
+        self.name = name
+        self.stack = stack_path(shell)
+        self._why_no_tree = why_no_tree(shell)
         layers = shell.get_submodule(self.stack) if self.stack else ()
         self.layer_parameters = [sum(each.numel() for each in layer.parameters()) for layer in layers]
 
@@ -178,11 +188,11 @@ class Blueprint:
         return self.switch is not None and prompt > self.switch
 
     def context_after(self, prompt: int, *, drafting: bool) -> int | None:
-        """No cache outlives the switch of `longrope`, so a text that starts before it ends there."""
+        """Return the context for a prompt of this length. A text cannot cross the switch of `longrope`."""
         if self.switch is None or self.past_switch(prompt):
             return self.context
         # The last token of a text is never fed to the target.
-        reach = self.switch + (not drafting)
+        reach = self.switch if drafting else self.switch + 1
         return min(reach, self.context or reach)
 
     def check_tree(self) -> None:
@@ -191,7 +201,7 @@ class Blueprint:
 
     @exclusive_load()
     def shell(self) -> Any:
-        """The model without weights."""
+        """Build the model without weights."""
         config = read_config(self.source)
         with torch.device("meta"):
             return auto_class(config).from_config(config, trust_remote_code=self.source.runs_code)
@@ -215,7 +225,8 @@ class Blueprint:
             )
 
     def check_layers(self, count: int) -> None:
-        name, layers = self.source.name, len(self.layer_parameters)
+        name = self.source.name
+        layers = len(self.layer_parameters)
         if not layers:
             raise SpecvizError(f"“{name}” has no list of layers to cut short. Choose another draft.")
         if count >= layers:

@@ -17,7 +17,7 @@ class ByteTokens:
         self._token_of = {byte: token for token, byte in self.byte_of.items()}
 
     def mended(self, tokens: Sequence[int]) -> list[int]:
-        """The same tokens, with each byte that is part of no whole character spelt as U+FFFD.
+        """Return the same tokens, with each byte that is part of no whole character spelt as U+FFFD.
 
         The `tokenizers` library decodes a run of byte tokens as one. If the run has one bad byte, or ends
         inside a character, all of it becomes U+FFFD, whole characters included.

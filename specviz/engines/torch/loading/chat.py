@@ -8,30 +8,32 @@ from specviz.errors import SpecvizError, first_line
 from specviz.trace.settings import Message, Settings, conversation
 
 _PROBE = "Quartz"
+"""A word that no template holds, so that a message can be found in what the template writes."""
 
 
 class ChatTemplate:
     def __init__(self, name: str, tokenizer: Any) -> None:
-        self._name, self._tokenizer = name, tokenizer
+        self._name = name
+        self._tokenizer = tokenizer
 
     def opening(self, settings: Settings) -> str:
-        """Up to where the answer begins."""
+        """Write out the conversation, up to where the answer begins."""
         try:
             return self._written(conversation(settings), settings.thinking)
         except Exception as error:
-            advice = "Leave out the system prompt, or let user and assistant take turns."
-            advice = advice if settings.system is not None or settings.messages else "Use a raw prompt."
+            advice = "Use a raw prompt."
+            if settings.system is not None or settings.messages:
+                advice = "Leave out the system prompt, or let user and assistant take turns."
             raise SpecvizError(
                 f"The chat template of “{self._name}” failed: {first_line(error)}. {advice}"
             ) from error
 
     def warnings(self, settings: Settings) -> list[str]:
-        """What of these settings the template drops in silence."""
-        found, asking = [], Message("user", "?")
+        """Return a warning for each of these settings that the template drops in silence."""
+        found = []
+        asking = Message("user", "?")
         with suppress(Exception):
-            if settings.thinking is not None and self._written([asking], True) == self._written(
-                [asking], False
-            ):
+            if settings.thinking is not None and not self._has_thinking_switch():
                 found.append(
                     f"The chat template of {self._name} has no switch for thinking, so that is ignored."
                 )
@@ -41,12 +43,15 @@ class ChatTemplate:
         return found
 
     def after_an_answer(self) -> str:
-        """A template that cannot write an answer can still write a prompt."""
+        """Return the text that follows an answer, or nothing if the template cannot write an answer."""
         with suppress(Exception):
-            return (
-                self._written([Message("user", "?"), Message("assistant", _PROBE)]).split(_PROBE)[1].lstrip()
-            )
+            written = self._written([Message("user", "?"), Message("assistant", _PROBE)])
+            return written.split(_PROBE)[1].lstrip()
         return ""
+
+    def _has_thinking_switch(self) -> bool:
+        question = [Message("user", "?")]
+        return self._written(question, thinking=True) != self._written(question, thinking=False)
 
     @cached_property
     def _needs_parts(self) -> bool:

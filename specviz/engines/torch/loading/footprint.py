@@ -13,13 +13,13 @@ from specviz.engines.torch.running.tuned.packing import matrix_sizes
 from specviz.engines.torch.running.tuned.tuning import can_widen_later
 
 _OVERHEAD = 1.05
-"""Activations, and what the allocator holds back."""
+"""This allows for activations, and for what the allocator holds back."""
 
 
 class CacheBytes(NamedTuple):
     held: int
     growing: int
-    """Held for a moment on top of that: the smaller cache that is copied into it."""
+    """The bytes of the smaller cache that is copied into this one. For a moment, both exist."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Footprint:
     tied_head: int
     """A head that shares the embedding's weights gets a copy of its own when it is packed."""
     compactable: int
-    """Those that the tuned path is expected to keep in 16 bits, in a float32 run."""
+    """The parameters that the tuned path is expected to keep in 16 bits, in a float32 run."""
     largest_matrix: int
     per_position: int
     """The keys and values of one position."""
@@ -38,24 +38,26 @@ class Footprint:
     @classmethod
     def of(cls, shell: Any) -> Self:
         """`shell` is the model without weights, in its checkpoint's dtype."""
-        head, embedding = shell.get_output_embeddings(), shell.get_input_embeddings()
+        head = shell.get_output_embeddings()
+        embedding = shell.get_input_embeddings()
         weight = getattr(head, "weight", None)
         tied = weight is not None and weight is getattr(embedding, "weight", None)
-        sizes = sorted(matrix_sizes(shell))
+        sizes = matrix_sizes(shell)
         return cls(
             parameters=shell.num_parameters(),
             tied_head=head.weight.numel() if tied else 0,
             compactable=sum(sizes) if can_widen_later(shell) and StreamedLinear.exists() else 0,
-            largest_matrix=sum(sizes[-1:]),
+            largest_matrix=max(sizes, default=0),
             per_position=_per_position(shell.config),
         )
 
     def weights(self, dtype: torch.dtype, *, tuned: bool, compact: bool = True) -> int:
         saved = 2 * self.compactable if tuned and compact and dtype == torch.float32 else 0
-        return int(((self.parameters + self.tied_head * tuned) * dtype.itemsize - saved) * _OVERHEAD)
+        numbers = self.parameters + self.tied_head if tuned else self.parameters
+        return int((numbers * dtype.itemsize - saved) * _OVERHEAD)
 
     def packing(self, dtype: torch.dtype) -> int:
-        """Held for a moment on top of the weights: a plain copy of each matrix, and the kernel's own."""
+        """Return what packing holds for a moment: a plain copy of one matrix, and the kernel's own."""
         return 2 * self.largest_matrix * dtype.itemsize
 
     def cache(self, positions: int, dtype: torch.dtype, device: torch.device, *, tuned: bool) -> CacheBytes:
@@ -68,7 +70,8 @@ class Footprint:
             itemsize = 4
         else:
             # The padding of a pass takes slots too.
-            slots, itemsize = capacity(positions + CHUNK), dtype.itemsize
+            slots = capacity(positions + CHUNK)
+            itemsize = dtype.itemsize
         per_slot = self.per_position * itemsize
         return CacheBytes(slots * per_slot, capacity_before(slots) * per_slot)
 
@@ -79,8 +82,11 @@ def _per_position(config: Any) -> int:
         heads = getattr(text, "num_key_value_heads", None) or text.num_attention_heads
         size = getattr(text, "head_dim", None) or text.hidden_size // text.num_attention_heads
         kinds = getattr(text, "layer_types", None)
-        layers = sum("attention" in kind and "linear" not in kind for kind in kinds or ())
-        return 2 * int(heads) * int(size) * (layers if kinds else layer_count(config) or 0)
+        if kinds:
+            layers = sum("attention" in kind and "linear" not in kind for kind in kinds)
+        else:
+            layers = layer_count(config) or 0
+        return 2 * int(heads) * int(size) * layers
     except Exception:
         # Some configs have no heads, and some have others for each layer.
         return 0

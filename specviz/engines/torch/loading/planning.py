@@ -1,4 +1,4 @@
-"""Every check of a run that needs no weights."""
+"""Makes every check of a run that needs no weights."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -33,7 +33,7 @@ _COUNTED_NEW_TOKENS = 512
 
 @dataclass(frozen=True)
 class Plan:
-    """A run that has passed those checks."""
+    """A lane that has passed every check that needs no weights."""
 
     settings: Settings
     blueprints: Sequence[Blueprint]
@@ -49,8 +49,10 @@ class Plan:
 
     @property
     def _renamed(self) -> str | None:
-        same = self.checkpoint and self.checkpoint.same_tokens
-        return self.blueprints[0].tokenizer.renamed(self.blueprints[-1].tokenizer) if same else None
+        """The warning, if the draft has the target's tokens and gives some of them other names."""
+        if not (self.checkpoint and self.checkpoint.same_tokens):
+            return None
+        return self.blueprints[0].tokenizer.renamed(self.blueprints[-1].tokenizer)
 
     @property
     def keys(self) -> list[Key]:
@@ -72,8 +74,9 @@ class Plan:
         return target.end_tokens | target.tokenizer.turn_ends if self.chat else target.end_tokens
 
     def check(self) -> list[str]:
-        """Raises `SpecvizError`, or returns the warnings that hold for every prompt."""
-        (target, *drafts), kind = self.blueprints, self.kind
+        """Raise `SpecvizError`, or return the warnings that hold for every prompt."""
+        target, *drafts = self.blueprints
+        kind = self.kind
         found = kind.check(target, drafts[0] if drafts else None)
         check_tree(kind, type(rule_for(self.settings)))
         target.check_states(kind.target_layers)
@@ -87,10 +90,13 @@ class Plan:
                 f"The run also ends at {labels}, which {target.source.name} leaves out of its generation "
                 "config's end tokens. transformers would run on past it."
             )
-        return [*found, *target.defaults.warnings(self.settings), *filter(None, [self._renamed])]
+        found = [*found, *target.defaults.warnings(self.settings)]
+        if renamed := self._renamed:
+            found.append(renamed)
+        return found
 
     def prompt_warnings(self, settings: Settings, prompt: int) -> list[str]:
-        """`prompt` is the prompt's length."""
+        """Return the warnings for one prompt, which is `prompt` tokens long."""
         target, *drafts = self.blueprints
         found = [
             f"The prompt has {prompt} tokens and {draft.source.name} holds only {draft.context}, so it "
@@ -108,15 +114,17 @@ class Plan:
         return found
 
     def encode(self, settings: Settings) -> list[int]:
-        """The prompt of these settings, with their conversation."""
-        target, tokenizer = self.blueprints[0], self.blueprints[0].tokenizer
+        """Encode the prompt of these settings, with their conversation."""
+        target = self.blueprints[0]
+        tokenizer = target.tokenizer
         if not self.chat and (settings.system is not None or settings.messages):
             raise SpecvizError(
                 f"“{target.name}” has no chat template, so it cannot take a system prompt or earlier "
                 "messages. Put them in the prompt, or choose a chat model."
             )
         text = tokenizer.template.opening(settings) if self.chat else settings.prompt
-        if not (prompt_ids := tokenizer.encode(text, templated=self.chat)):
+        prompt_ids = tokenizer.encode(text, templated=self.chat)
+        if not prompt_ids:
             raise SpecvizError("The prompt is empty once tokenized. Type some other text.")
         check_fits(len(prompt_ids), target.context)
         if max(prompt_ids) >= target.width:
@@ -127,9 +135,10 @@ class Plan:
         return prompt_ids
 
     def setup(self, models: Sequence[LoadedModel], settings: Settings) -> Setup:
-        """`settings` are the plan's, with any other prompt and conversation."""
+        """Make empty caches. `settings` are the plan's, but may have another prompt and conversation."""
         target, *drafts = models
-        prompt_ids, kind = self.encode(settings), self.kind
+        prompt_ids = self.encode(settings)
+        kind = self.kind
         need = Need(len(prompt_ids), branches=kind.branches)
         return Setup(
             draft=kind.model(target, drafts[0] if drafts else None, replace(need, drafting=True)),
@@ -150,7 +159,9 @@ class Plan:
         )
 
     def _traits(self, models: Sequence[LoadedModel]) -> Traits:
-        target, draft, settings = self.blueprints[0], self.blueprints[-1], self.settings
+        target = self.blueprints[0]
+        draft = self.blueprints[-1]
+        settings = self.settings
         entries = tuple(target.defaults.beyond_settings(settings))
         return Traits(
             widths=(target.width, draft.width),
@@ -168,17 +179,21 @@ class Planner:
 
     def __init__(self, read: Callable[[Source], Blueprint], loaded: Mapping[Key, int]) -> None:
         """`loaded` gives the bytes of each model that is in memory now."""
-        self._read, self._loaded = read, loaded
+        self._read = read
+        self._loaded = loaded
         self._planned: list[tuple[Plan, int]] = []
-        """Each with the positions that its caches will hold."""
+        """Each plan so far, with the positions that its caches will hold."""
         self._dtype = torch.float32
 
     def add(self, settings: Settings, sources: Sequence[Source], *, check_prompt: bool) -> Plan:
         device = devices.choose_device(settings.device)
-        target, checkpoint = self._read(sources[0]), None
+        target = self._read(sources[0])
+        checkpoint = None
         config = read_json(sources[-1].folder / CONFIG)
         family = head_family(sources[-1].name, config)
-        _, *drafts = blueprints = [target, *(self._read(source) for source in sources[1:] if not family)]
+        # A head is no whole model, so it has no blueprint.
+        drafts = [] if family else [self._read(source) for source in sources[1:]]
+        blueprints = [target, *drafts]
         if family:
             with explained(f"Cannot read the config of “{sources[1].name}”: {{}}. Choose another draft."):
                 reads = layers_read(family, config, len(target.layer_parameters))
@@ -188,13 +203,16 @@ class Planner:
         plan = Plan(target.defaults.resolved(settings), blueprints, device, torch.float32, (), checkpoint)
         warnings = plan.check()
         prompt = len(plan.prompt_ids) if check_prompt else 0
-        warnings += plan.prompt_warnings(plan.settings, prompt) if prompt else ()
+        if prompt:
+            warnings += plan.prompt_warnings(plan.settings, prompt)
         lanes = [*self._planned, (plan, prompt + min(settings.max_new_tokens, _COUNTED_NEW_TOKENS))]
-        self._planned, self._dtype = lanes, self._fitting_dtype(lanes)
+        # This raises if the lane does not fit, and the lane is then not counted.
+        self._dtype = self._fitting_dtype(lanes)
+        self._planned = lanes
         return replace(plan, dtype=self._dtype, warnings=tuple(dict.fromkeys(filter(None, warnings))))
 
     def settled(self, plan: Plan) -> Plan:
-        """With the dtype that was chosen last, when all the lanes' weights had been counted."""
+        """Give a plan the dtype that was chosen last, when all the lanes' weights had been counted."""
         warnings = [*plan.warnings, devices.unused_gpu_warning(plan.device)]
         if plan.settings.dtype == "auto" and plan.device.type == "cpu" and self._dtype != torch.float32:
             warnings.append(
@@ -207,16 +225,18 @@ class Planner:
         plan = lanes[-1][0]
         # What is loaded now will be either reused or released, so it counts as room.
         held = sum(size for key, size in self._loaded.items() if key[1] == plan.device)
-        room, need = devices.free_bytes(plan.device) + held, partial(self._need, lanes)
+        room = devices.free_bytes(plan.device) + held
+        need = partial(self._need, lanes)
         dtype = devices.choose_dtype(plan.settings.dtype, plan.device, need, room)
-        if (stock := self._need(lanes, dtype, tuned=False)) <= room:
+        stock = self._need(lanes, dtype, tuned=False)
+        if stock <= room:
             remedy = f"Without tuning (--stock) they need {size_text(stock)}, but speculation gains less."
             devices.check_room(dtype, plan.device, need(dtype), room, remedy)
         devices.check_room(dtype, plan.device, need(dtype), room)
         return dtype
 
     def _need(self, lanes: Sequence[tuple[Plan, int]], dtype: torch.dtype, *, tuned: bool = True) -> int:
-        """Bytes at the peak: all the weights, and either the packing of one model or every lane's caches."""
+        """Return the peak bytes: all weights, and either one model's packing or every lane's caches."""
         weights: dict[Key, int] = {}
         packing = 0
         for plan, _ in lanes:
@@ -240,7 +260,7 @@ class Planner:
 
 
 def _caches(plan: Plan, positions: int, dtype: torch.dtype, tuned: bool) -> list[CacheBytes]:
-    """Those of one lane: the target's, and that of a draft which is a model or the target's first layers."""
+    """Size one lane's caches: the target's, and the draft's if it is a model or the target's layers."""
     tuned = tuned and not plan.settings.stock
     caches = [
         model.footprint.cache(min(positions, model.context or positions), dtype, plan.device, tuned=tuned)

@@ -18,7 +18,8 @@ def preload_torch() -> None:
     dlopen = getattr(ctypes.CDLL(None), "dlopen", None)
     if spec is None or spec.origin is None or dlopen is None:
         return
-    dlopen.argtypes, dlopen.restype = [ctypes.c_char_p, ctypes.c_int], ctypes.c_void_p
+    dlopen.argtypes = [ctypes.c_char_p, ctypes.c_int]
+    dlopen.restype = ctypes.c_void_p
     # The order and the visibility are torch's own.
     for name, scope in (("libtorch_global_deps.so", os.RTLD_GLOBAL), ("libtorch_cpu.so", os.RTLD_LOCAL)):
         if not dlopen(os.fsencode(Path(spec.origin).parent / "lib" / name), os.RTLD_NOW | scope):

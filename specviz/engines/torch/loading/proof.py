@@ -15,19 +15,21 @@ from specviz.engines.torch.running.rounding import logit_errors, rounding_otherw
 
 _WINDOW = 4
 _LENGTH = 8
+"""How many true tokens the proofs feed."""
 
 _Round = tuple[int, int, Sequence[int]]
 """How many true tokens a pass feeds, how many wrong ones follow in that pass, and the sizes of further
 passes of wrong ones. A rewind then drops the wrong ones."""
 
 _SPECULATIVE: Sequence[_Round] = ((2, 1, ()), (0, 2, ()), (3, 2, ()), (1, 0, (1, 1)), (2, 0, ()))
-"""Rewinds into a pass, of a whole pass, across the window's edge and over passes; then a draft's catch-up."""
+"""These rewind part of a pass, a whole pass, across the window's edge, and over several passes. The last
+is a draft's catch-up."""
 _DETOURS: Sequence[_Round] = ((2, 0, (3,)), (3, 0, (1, 1)), (3, 0, ()))
 _STRAIGHT: Sequence[_Round] = [(true, 0, ()) for true, _, _ in _DETOURS]
 
 
 def prove_rewind(module: Any, dtype: torch.dtype, new_cache: Callable[[], CachedModel]) -> None:
-    """Raises `ValueError` with the reason if it fails. These passes are also the warm-up."""
+    """Raise `ValueError` with the reason if the cache does not rewind. These passes also warm up."""
     with _narrow_window(module.config.get_text_config(decoder=True)):
         model = new_cache()
         rewound = _play(model, _SPECULATIVE)
@@ -48,7 +50,9 @@ def prove_rewind(module: Any, dtype: torch.dtype, new_cache: Callable[[], Cached
 def prove_tree(module: Any, dtype: torch.dtype, new_cache: Callable[[], CachedModel]) -> None:
     """A node's logits must be those of its path alone, and so must the next pass's once that is kept."""
     with _narrow_window(module.config.get_text_config(decoder=True)):
-        model, parents, kept = new_cache(), (-1, -1, 0, 1, 1, 4), (1, 4, 5)
+        model = new_cache()
+        parents = -1, -1, 0, 1, 1, 4
+        kept = 1, 4, 5
         tokens = _tokens(model.width)
         model.extend(tokens[:3], 1)
         nodes = model.extend_tree(tokens[3:10], 7, Branches(4, parents))
@@ -68,7 +72,7 @@ def _uncached(module: Any, tokens: Sequence[int], positions: Sequence[int]) -> F
 def _agree(
     logits: Floats, expected: Floats, module: Any, dtype: torch.dtype, uncached: Callable[[], Floats]
 ) -> bool:
-    """`uncached` works out the `expected` logits again."""
+    """Say whether the logits differ by no more than rounding. `uncached` works `expected` out again."""
     eps = torch.finfo(dtype).eps
     errors = logit_errors(logits, expected, eps)
     if dtype.itemsize > 2:
@@ -107,13 +111,15 @@ def _prove_exactly(new_cache: Callable[[], CachedModel]) -> None:
 
 
 def _tokens(width: int) -> list[int]:
-    """The true ones, then wrong ones. A vocabulary's ends hold unused tokens, which all look alike."""
+    """Return true tokens, then wrong ones. They avoid a vocabulary's ends, whose tokens look alike."""
     return [width * step // 32 for step in (3, 14, 7, 11, 5, 16, 9, 2, 12, 4, 15)]
 
 
 def _play(model: CachedModel, rounds: Sequence[_Round]) -> Floats:
-    """The logits after each round's last true token."""
-    tokens, rows, length = _tokens(model.width), [], 0
+    """Play the rounds, and return the logits after each round's last true token."""
+    tokens = _tokens(model.width)
+    rows = []
+    length = 0
     for true, wrong, passes in rounds:
         fed = tokens[length : length + true] + tokens[_LENGTH : _LENGTH + wrong]
         # As in decoding, not every position's logits are asked for. Recurrent layers then take another path.

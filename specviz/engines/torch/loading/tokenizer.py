@@ -24,6 +24,7 @@ from specviz.trace.settings import Settings
 
 _BYTE_OF = {char: byte for byte, char in bytes_to_unicode().items()}  # type: ignore[no-untyped-call]
 
+_LAST_CHARACTER = "\U0010ffff"
 _RESERVED = re.compile(r"<(?!0x)[^\s]{2,}>|\[[^\s]{2,}\]")
 
 
@@ -34,7 +35,8 @@ def came_with_a_model(kind: Any) -> bool:
 
 class Tokenizer:
     def __init__(self, source: Source) -> None:
-        self.name, trusted = source.name, source.runs_code
+        self.name = source.name
+        trusted = source.runs_code
         try:
             self._tokenizer: Any = AutoTokenizer.from_pretrained(source.folder, trust_remote_code=trusted)
             # Without its vocabulary file, transformers builds a tokenizer of special tokens alone.
@@ -71,7 +73,8 @@ class Tokenizer:
     @cached_property
     def turn_ends(self) -> frozenset[int]:
         """The tokenizer's end token, and the special token that its template puts after an answer."""
-        after, added = self.template.after_an_answer(), getattr(self._tokenizer, "added_tokens_decoder", {})
+        after = self.template.after_an_answer()
+        added = getattr(self._tokenizer, "added_tokens_decoder", {})
         ends = {token for token, entry in added.items() if entry.special and after.startswith(entry.content)}
         return frozenset((ends | {self._tokenizer.eos_token_id}) - {None})
 
@@ -92,22 +95,25 @@ class Tokenizer:
             return list(self._tokenizer.encode(spelt, add_special_tokens=False))
 
         # Some tokenizers put a space before whatever they are given, so give the text a neighbour too.
-        last, ways = list(tokens[-1:]), [ids(text)]
+        last = list(tokens[-1:])
+        ways = [ids(text)]
         for lead in ("\n", "a"):
             ways.append(ids(lead + text)[len(ids(lead)) :])
         wanted = self._decode(last) + text
         return next((way for way in ways if self._decode(last + way) == wanted), ways[0])
 
     def beginning_with(self, token: int) -> Sequence[int]:
-        pieces, start = self._sorted_pieces, self._pieces.get(token)
+        pieces = self._sorted_pieces
+        start = self._pieces.get(token)
         if start is None or token in self._added or token in self._bytes.byte_of:
             return [token]
-        found = pieces[bisect_left(pieces, (start, 0)) : bisect_left(pieces, (start + "\U0010ffff", 0))]
-        return [each for _, each in found]
+        first = bisect_left(pieces, (start, 0))
+        end = bisect_left(pieces, (start + _LAST_CHARACTER, 0))
+        return [each for _, each in pieces[first:end]]
 
     @cached_property
     def _sorted_pieces(self) -> list[tuple[str, int]]:
-        """Only the pieces that are spelt as their own text."""
+        """The pieces that are spelt as their own text, sorted for searching."""
         others = self._added.union(self._bytes.byte_of)
         return sorted((piece, token) for token, piece in self._pieces.items() if token not in others)
 
@@ -126,14 +132,15 @@ class Tokenizer:
                 return bytes_label(bytes(_BYTE_OF[char] for char in piece))
         # Many tokenizers drop the first token's leading space. The second of two copies keeps it.
         twice = self._decode([token, token])
-        return (twice.removeprefix(alone) if twice != alone else alone) or piece
+        spelt = alone if twice == alone else twice.removeprefix(alone)
+        return spelt or piece
 
     def same_tokens(self, draft: "Tokenizer") -> bool:
-        """Extra ids on either side do no harm, and nor do reserved ones with other names."""
+        """Say whether the draft's ids mean what these do. Extra ids and renamed reserved ones do no harm."""
         return all(self._is_reserved(token) and draft._is_reserved(token) for token in self._differing(draft))
 
     def renamed(self, draft: "Tokenizer") -> str | None:
-        """A warning, if a draft with the same tokens calls some of them otherwise."""
+        """Return a warning if a draft with the same tokens gives some of them other names."""
         if not (differing := self._differing(draft)):
             return None
         first = differing[0]
@@ -147,7 +154,7 @@ class Tokenizer:
         if draft not in self._compared:
             theirs = draft._pieces
             self._compared[draft] = sorted(
-                t for t, piece in self._pieces.items() if theirs.get(t, piece) != piece
+                token for token, piece in self._pieces.items() if theirs.get(token, piece) != piece
             )
         return self._compared[draft]
 

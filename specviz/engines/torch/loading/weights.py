@@ -34,7 +34,7 @@ _KEPT_HEADS = 5
 
 
 def read_module(source: Source, device: torch.device, dtype: torch.dtype) -> Any:
-    """The model as transformers gives it."""
+    """Load the model as transformers gives it."""
     with explained(f"Cannot load “{source.name}”: {{}}. Download it again, or choose another model."):
         config = read_config(source)
         try:
@@ -71,7 +71,9 @@ class LoadedModel:
         tune: bool,
         advance: Callable[[int, int], None],
     ) -> None:
-        source, self._blueprint, self._dtype = blueprint.source, blueprint, dtype
+        source = blueprint.source
+        self._blueprint = blueprint
+        self._dtype = dtype
         self._drafts: dict[int, tuple[Any, Tuning, ModelInfo]] = {}
         self._heads: dict[object, LoadedHead] = {}
         self._proven_trees: set[Any] = set()
@@ -88,7 +90,8 @@ class LoadedModel:
                 raise
             except Exception as error:
                 _log.debug("The tuned path failed", exc_info=True)
-                self._module, self._tuning = None, Tuning(f"stock, as tuning failed: {first_line(error)}")
+                self._module = None
+                self._tuning = Tuning(f"stock, as tuning failed: {first_line(error)}")
             if self._module is None:
                 check_full_width()
         if self._module is None:
@@ -108,13 +111,13 @@ class LoadedModel:
             context=blueprint.context,
             layers=len(blueprint.layer_parameters) or None,
             weight_bytes=self.size,
-            faster_dtype="bfloat16" * (dtype == torch.float32 and gains_from_bfloat16(self._module)),
+            faster_dtype="bfloat16" if dtype == torch.float32 and gains_from_bfloat16(self._module) else "",
         )
         self._info = self._timed(info, self._module, self._tuning)
 
     @property
     def info(self) -> ModelInfo:
-        """A capture may have failed since it was loaded."""
+        """Its description, with its present path: a graph capture may have failed since it was loaded."""
         return replace(self._info, path=self._tuning.description)
 
     def _proven(self, module: Any, tuning: Tuning, *, fixed: bool) -> Tuning:
@@ -157,22 +160,25 @@ class LoadedModel:
         return NamedModel(self._cache(self._module, self._tuning, need), self.info, self._blueprint.tokenizer)
 
     def first_layers(self, count: int, need: Need) -> NamedModel:
-        """The first layers, then the final norm and the head, on this model's own weights."""
+        """Return a draft of this model's own first layers, followed by its final norm and head."""
         if count not in self._drafts:
             self._drafts[count] = self._cut(count)
         module, tuning, info = self._drafts[count]
         return NamedModel(self._cache(module, tuning, need), info)
 
     def head(self, family: str, checkpoint: Checkpoint | None, need: Need) -> NamedModel:
-        """Only the latest few stay loaded, since nothing else lets go of them."""
-        key, blueprint = identity(checkpoint.source) if checkpoint else family, self._blueprint
+        """Return a draft head. Only the latest few stay loaded, since nothing else lets go of them."""
+        key = identity(checkpoint.source) if checkpoint else family
+        blueprint = self._blueprint
         if key not in self._heads:
-            name, tune = checkpoint.source.name if checkpoint else family, bool(self._tuning.packing)
+            name = checkpoint.source.name if checkpoint else family
+            tune = bool(self._tuning.packing)
             with exclusive_load(), explained(f"Cannot load the head “{name}”: {{}}. Choose another draft."):
                 head = load_head(
                     family, checkpoint, self._module, blueprint.source, blueprint.shell, tune=tune
                 )
-            self._heads = dict([*self._heads.items()][-_KEPT_HEADS:]) | {key: head}
+            self._heads = dict(list(self._heads.items())[-_KEPT_HEADS:])
+            self._heads[key] = head
         return NamedModel(self._heads[key].new_cache(), self._heads[key].info)
 
     def _cache(self, module: Any, tuning: Tuning, need: Need) -> BatchableModel:
@@ -190,7 +196,8 @@ class LoadedModel:
 
     @exclusive_load()
     def _cut(self, count: int) -> tuple[Any, Tuning, ModelInfo]:
-        blueprint, tuning = self._blueprint, self._tuning
+        blueprint = self._blueprint
+        tuning = self._tuning
         blueprint.check_layers(count)
         with explained(f"“{self.info.name}” cannot stop after {count} layers ({{}}). Choose another draft."):
             module = truncated(self._module, str(blueprint.stack), count)

@@ -18,13 +18,13 @@ from specviz.engines.torch.running.devices import memory_guard, passing, to_host
 from specviz.engines.torch.running.masks import tree_mask, windows
 from specviz.engines.torch.running.rope import long_factors
 from specviz.engines.torch.running.states import PendingStates, pass_with_states
-from specviz.trace.settings import MAX_K
+from specviz.options import MAX_K
 
 _LONGEST_REWIND = MAX_K + 1
 
 
 def cache_argument(module: Any) -> str:
-    """transformers is renaming this argument, one model at a time."""
+    """Return the name under which a model takes its cache. transformers is renaming it, model by model."""
     names = inspect.signature(module.forward).parameters
     return next((name for name in ("cache", "cache_params") if name in names), "past_key_values")
 
@@ -44,7 +44,8 @@ class TransformersModel(BatchableModel):
         self, module: Any, context: int | None, need: Need | None = None, *, long: bool = False
     ) -> None:
         """`long` is for a text that is past the switch of `longrope` from its start."""
-        self.context, self._need = context, need or Need()
+        self.context = context
+        self._need = need or Need()
         self._factors = partial(long_factors, module.config) if long else nullcontext
         self.width = module.config.get_text_config(decoder=True).vocab_size
         self._module = module
@@ -107,7 +108,7 @@ class TransformersModel(BatchableModel):
         return self._states.take()
 
     def uncached(self, tokens: Sequence[int]) -> Floats:
-        """The logits at every position of a whole text, from a pass that uses no cache."""
+        """Return the logits at every position of a text, from a pass that uses no cache."""
         return self._pass(tokens, len(tokens), np.arange(len(tokens)), use_cache=False)
 
     def _pass(self, tokens: Sequence[int], keep: int, positions: Any, **options: Any) -> Floats:
@@ -159,7 +160,9 @@ class TransformersModel(BatchableModel):
     def batched(self, size: int, room: int) -> Self:
         wide = copy.copy(self)
         with torch.inference_mode(), memory_guard():
-            wide._batch, wide._cache = size, copy.deepcopy(self._cache)
-            wide._tokens, wide._states = list(self._tokens), PendingStates(())
+            wide._batch = size
+            wide._cache = copy.deepcopy(self._cache)
+            wide._tokens = list(self._tokens)
+            wide._states = PendingStates(())
             wide._cache.reorder_cache(torch.zeros(size, dtype=torch.long, device=self._device))  # type: ignore[arg-type]
         return wide

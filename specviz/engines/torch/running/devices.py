@@ -30,6 +30,10 @@ _OUT_OF_MEMORY = (
     "invalid buffer size",
 )
 _GPU_ERROR = re.compile(r"(CUDA|CUDA driver|HIP|cuDNN) error|(CU|HIP)BLAS_STATUS_|\bMPS\b")
+_FLOAT32_MARGIN = 1.1
+"""On a CPU, `auto` chooses float32 only if this many times its need is free."""
+_HOST_BOUND_WAIT = 0.2
+"""A pass is bound by the host if it waits for the device for less than this share of its time."""
 _waits = threading.local()
 _probed: dict[torch.device, str | None] = {}
 """Why each GPU failed its latest probe, or None if it passed."""
@@ -55,13 +59,13 @@ def choose_device(wanted: str) -> torch.device:
 
 
 def listed_gpus() -> list[torch.device]:
-    """Those that torch calls available, which it does even where it has no kernels for the card."""
+    """List the GPUs that torch calls available. It does so even if it has no kernels for the card."""
     available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
     return [torch.device(kind) for kind, present in available.items() if present]
 
 
 def why_unusable(gpu: torch.device) -> str | None:
-    """The error of one real operation, if it fails there."""
+    """Try one real operation on the GPU, and return the error if it fails."""
     try:
         _compute_on(gpu)
     except RuntimeError as error:
@@ -113,7 +117,7 @@ def choose_dtype(
         dtype: torch.dtype = getattr(torch, wanted)
         return dtype
     if device.type == "cpu":
-        return torch.float32 if need(torch.float32) * 1.1 <= room else torch.bfloat16
+        return torch.float32 if need(torch.float32) * _FLOAT32_MARGIN <= room else torch.bfloat16
     return torch.bfloat16 if _has_bfloat16(device) else torch.float16
 
 
@@ -131,7 +135,7 @@ def _has_bfloat16(device: torch.device) -> bool:
 
 @contextmanager
 def passing(device: torch.device) -> Iterator[None]:
-    """Around every pass. cuDNN's attention would stop to plan each new shape, inside the timer."""
+    """Enclose a pass. This leaves out cuDNN's attention, which would stop to plan each new shape."""
     kernels = sdpa_kernel(_UNPLANNED) if device.type == "cuda" else nullcontext()
     with torch.inference_mode(), memory_guard(), kernels:
         yield
@@ -152,7 +156,7 @@ def is_bound_by_host(one_pass: Callable[[], object]) -> bool:
         started = perf_counter()
         one_pass()
         shares.append(_waits.latest / (perf_counter() - started))
-    return float(median(shares)) < 0.2
+    return float(median(shares)) < _HOST_BOUND_WAIT
 
 
 def check_room(dtype: torch.dtype, device: torch.device, need: int, room: int, remedy: str = _REMEDY) -> None:

@@ -25,14 +25,14 @@ _latest: GpuFault | None = None
 
 
 def record(fault: GpuFault) -> GpuFailure:
-    """Returns the error to raise."""
+    """Remember a fault, and return the error to raise."""
     global _latest
     _latest = fault
     return GpuFailure(fault.message)
 
 
 def fault_behind(message: str) -> GpuFault | None:
-    """The fault that an error's message reports. Events and lanes carry only the messages of errors."""
+    """Return the fault that an error's message reports. Events and lanes carry only the message."""
     return _latest if _latest and _latest.message in message else None
 
 

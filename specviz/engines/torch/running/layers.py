@@ -13,7 +13,7 @@ def layer_count(config: Any) -> int | None:
 
 
 def stack_path(model: Any) -> str | None:
-    """The name of the list of layers: the heaviest list that has one entry for each."""
+    """Return the name of the list of layers: the heaviest list that has one entry for each."""
     count = layer_count(model.config)
     stacks = {
         name: sum(parameter.numel() for parameter in part.parameters())
@@ -25,7 +25,8 @@ def stack_path(model: Any) -> str | None:
 
 def exits_early(model: Any, path: str) -> bool:
     """transformers' own early exit only lowers the config's number of layers, which some models ignore."""
-    config, reached = model.base_model.config, []
+    config = model.base_model.config
+    reached = []
     count = getattr(config, "num_hidden_layers", None)
     if count is None:
         return False
@@ -42,7 +43,7 @@ def exits_early(model: Any, path: str) -> bool:
 
 
 def truncated(model: nn.Module, path: str, count: int) -> nn.Module:
-    """Copies only the modules on the way to the list, so all weights are shared and `model` is untouched."""
+    """Return the model with only its first layers. All weights are shared, and `model` is untouched."""
     if isinstance(model, nn.ModuleList) and not path:
         return nn.ModuleList(list(model)[:count])
     name, _, rest = path.partition(".")

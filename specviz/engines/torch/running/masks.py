@@ -18,7 +18,7 @@ _SHARED_BY_SIBLINGS = {
 
 
 def why_no_tree(model: Any) -> str:
-    """Empty if there is no obstacle. `model` needs no weights."""
+    """Say why a model cannot check a tree, or return "" if it can. The model needs no weights."""
     config = model.config.get_text_config(decoder=True)
     if other := sorted(set(getattr(config, "layer_types", None) or ()) - {_FULL, _SLIDING}):
         kind = _SHARED_BY_SIBLINGS.get(other[0], other[0].replace("_", " "))
@@ -33,7 +33,7 @@ def why_no_tree(model: Any) -> str:
 
 
 def windows(config: Any) -> dict[str, int | None]:
-    """How far back each type of layer sees."""
+    """Return how far back each type of layer sees."""
     text = config.get_text_config(decoder=True)
     window = getattr(text, "sliding_window", None)
     kinds = getattr(text, "layer_types", None) or [_SLIDING if window else _FULL]
@@ -43,8 +43,7 @@ def windows(config: Any) -> dict[str, int | None]:
 def tree_mask(
     branches: Branches, first: int, window: int | None, dtype: torch.dtype, device: Any
 ) -> torch.Tensor:
-    """Of floats, since eager attention would add a Boolean one to its scores."""
+    """Return a mask of floats, since eager attention would add a Boolean mask to its scores."""
     hidden = torch.from_numpy(~branches.visible(first, window)).to(device)
-    return torch.zeros(hidden.shape, dtype=dtype, device=device).masked_fill_(hidden, torch.finfo(dtype).min)[
-        None, None
-    ]
+    mask = torch.zeros(hidden.shape, dtype=dtype, device=device).masked_fill_(hidden, torch.finfo(dtype).min)
+    return mask[None, None]

@@ -12,12 +12,12 @@ _VERSION_1 = ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_")
 
 
 def free_memory(root: Path = Path("/")) -> int:
-    """What the machine has available, or less where a container, a job or a service is limited."""
+    """Return what the machine has available, or less if a container, job or service is limited."""
     return min([psutil.virtual_memory().available, *_cgroup_rooms(root)])
 
 
 def trim_heap() -> None:
-    """glibc keeps freed blocks of up to 32 MB for itself, which is most of a small model's matrices."""
+    """Hand freed memory back. glibc keeps blocks of up to 32 MB, as most of a small model's are."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
 
@@ -32,9 +32,16 @@ def _cgroup_rooms(root: Path) -> Iterator[int]:
         controllers, _, path = line.partition(":")[2].partition(":")
         if controllers and "memory" not in controllers.split(","):
             continue
-        group, top = Path(path.lstrip("/")), root / "sys/fs/cgroup" / ("memory" if controllers else "")
+        # Only version 1 of cgroups names its controllers.
+        if controllers:
+            top = root / "sys/fs/cgroup/memory"
+            names = _VERSION_1
+        else:
+            top = root / "sys/fs/cgroup"
+            names = _VERSION_2
+        group = Path(path.lstrip("/"))
         for folder in (group, *group.parents):
-            room = _room(top / folder, *(_VERSION_1 if controllers else _VERSION_2))
+            room = _room(top / folder, *names)
             if room is not None:
                 yield room
 

@@ -25,7 +25,7 @@ class Reference:
         return TransformersModel(self._draft, None)
 
     def generate(self, prompt_ids: Sequence[int], count: int, *, assisted: bool) -> list[int]:
-        """Greedy decoding. Assisted generation keeps its own defaults for the draft's length."""
+        """Decode greedily. Assisted generation keeps its own defaults for the draft's length."""
         ids = torch.tensor([prompt_ids], device=self._target.device)
         with devices.memory_guard():
             output = self._target.generate(

@@ -26,7 +26,7 @@ def unknown_types(config: Any) -> list[str]:
 
 
 def context(config: Any) -> int | None:
-    """The most positions that the model holds."""
+    """Return the most positions that the model holds."""
     sizes = (getattr(config.get_text_config(decoder=True), name, None) for name in _CONTEXT_NAMES)
     stated = next((size for size in sizes if isinstance(size, int) and size > 0), None)
     # Qwen's instructions for long texts add YaRN to a config, and leave its context as it was.
@@ -39,13 +39,13 @@ def depends_on_length(config: Any) -> bool:
 
 
 def switch(config: Any) -> int | None:
-    """The most positions for which `longrope` uses its short factors."""
+    """Return the most positions for which `longrope` uses its short factors."""
     return min((int(each[_ORIGINAL]) for each in _ropes(config, "longrope")), default=None)
 
 
 @contextmanager
 def long_factors(config: Any) -> Iterator[None]:
-    """Make even the first chunks of a long prompt use them, as one pass over the whole prompt would."""
+    """Make even the first chunks of a long prompt use the long factors, as one whole pass would."""
     stated = [(each, each[_ORIGINAL]) for each in _ropes(config, "longrope")]
     for each, _ in stated:
         # transformers divides by the logarithm of this, so it cannot be 1.

@@ -12,12 +12,13 @@ from specviz.decoding.interfaces import Floats
 
 
 def logit_errors(logits: Floats, expected: Floats, rounding: float) -> Floats:
-    """Each position's typical difference, beyond the logits' own rounding, as a share of their spread."""
+    """Return each position's typical difference beyond rounding, as a share of the logits' spread."""
     # Some models rule tokens out with a logit of minus infinity, or nearly so.
     usable = (np.abs(expected) < 1e4).all(axis=0)
     if not usable.any():
         return np.zeros(len(expected))
-    logits, expected = logits[:, usable], expected[:, usable]
+    logits = logits[:, usable]
+    expected = expected[:, usable]
     excess = np.maximum(0, np.abs(logits - expected) - 2 * rounding * np.abs(expected))
     errors: Floats = np.sqrt(np.square(excess).mean(axis=1)) / (expected.std(axis=1) + 1e-12)
     return errors
@@ -25,9 +26,9 @@ def logit_errors(logits: Floats, expected: Floats, rounding: float) -> Floats:
 
 @contextmanager
 def rounding_otherwise(module: Any) -> Iterator[None]:
-    """Moves the embeddings by their last bit, so that every later step rounds differently.
+    """Move the embeddings by their last bit, so that every later step rounds differently.
 
-    The logits then move about as far as they would on another sound implementation of the model.
+    The logits then move about as far as they would on another correct implementation of the model.
     """
 
     def nudge(_layer: object, _inputs: object, embeddings: Tensor) -> Tensor:

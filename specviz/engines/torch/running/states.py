@@ -17,7 +17,7 @@ _LAST_LAYERS: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 def picked_states(
     layers: Sequence[int], hidden_states: Sequence[torch.Tensor], before_norm: torch.Tensor | None
 ) -> torch.Tensor:
-    """Stacks the states that `layers` names, for the first sequence of a batch: [position, layer, size]."""
+    """Stack the states that `layers` names, for the first sequence of a batch: [position, layer, size]."""
     chosen = []
     for layer in layers:
         state = before_norm if layer == BEFORE_FINAL_NORM else hidden_states[layer]
@@ -27,7 +27,7 @@ def picked_states(
 
 
 def pass_with_states(model: Any, layers: Sequence[int], **inputs: Any) -> tuple[Any, torch.Tensor | None]:
-    """Runs a transformers model. Returns its output, and its states if `layers` names any."""
+    """Run a transformers model. Return its output, and its states if `layers` names any."""
     if not layers:
         return model(**inputs), None
     before_norm = None
@@ -51,7 +51,7 @@ def _last_layer(model: Any) -> Any:
 
 
 class PendingStates:
-    """They belong to the last positions of a cache, and are moved and cut with it."""
+    """The states of the last positions of a cache, which are moved and cut with it."""
 
     def __init__(self, layers: Sequence[int]) -> None:
         self.layers = tuple(layers)
@@ -59,7 +59,7 @@ class PendingStates:
         self._start = 0
 
     def add(self, states: torch.Tensor) -> None:
-        """[position, layer, size]"""
+        """Add one pass's states, as [position, layer, size]."""
         self._passes.append(states.float().to("cpu", copy=True).numpy())
 
     def move(self, slots: Sequence[int], to: int) -> None:

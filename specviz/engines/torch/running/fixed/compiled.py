@@ -14,6 +14,8 @@ from specviz.engines.torch.running.tuned.between import LANES, between
 from specviz.engines.torch.running.tuned.kernels import StreamedLinear
 from specviz.engines.torch.running.tuned.packing import packed_together
 
+_FLOAT_BYTES = 4
+
 
 def _streamed(*layers: Any, biased: bool = False) -> StreamedLinear:
     found = packed_together(layers)
@@ -24,10 +26,12 @@ def _streamed(*layers: Any, biased: bool = False) -> StreamedLinear:
 
 class _Layer:
     def __init__(self, layer: Any, head_norms: Tensor | None) -> None:
-        attention, mlp = layer.self_attn, layer.mlp
+        attention = layer.self_attn
+        mlp = layer.mlp
         self.qkv = _streamed(attention.q_proj, attention.k_proj, attention.v_proj, biased=True)
         self.gate_up = _streamed(mlp.gate_proj, mlp.up_proj)
-        self.out, self.down = _streamed(attention.o_proj), _streamed(mlp.down_proj)
+        self.out = _streamed(attention.o_proj)
+        self.down = _streamed(mlp.down_proj)
         norms = layer.input_layernorm.weight, layer.post_attention_layernorm.weight, head_norms
         self._norms = [None if each is None else each.float().contiguous() for each in norms]
         self.norms = [0 if each is None else each.data_ptr() for each in self._norms]
@@ -42,28 +46,41 @@ class CompiledNetwork(LeanNetwork):
         self._output = _streamed(getattr(model, "lm_head", None))
         super().__init__(model)
         self._compiled = [
-            _Layer(its, ours.head_norms) for its, ours in zip(self._model.layers, self._layers, strict=True)
+            _Layer(stock, lean.head_norms)
+            for stock, lean in zip(self._model.layers, self._layers, strict=True)
         ]
-        self._last_norm, self.empty_store = self._model.norm.weight.float(), self.empty_store.float()
-        self._scale, self._between = self._model.layers[0].self_attn.scaling, between()
+        self._last_norm = self._model.norm.weight.float()
+        self.empty_store = self.empty_store.float()
+        self._scale = self._model.layers[0].self_attn.scaling
+        self._between = between()
         if self.empty_store.shape[4] % (2 * LANES):
             raise Unsuited("its heads have an odd size")
 
     def __call__(self, inputs: Inputs, store: Tensor, layers: Sequence[int]) -> tuple[Tensor, ...]:
-        config, (norm, turn, gate, _) = self._config, self._between
-        (_, batch, shared, length, size), count = store.shape, len(inputs.ids)
-        rows, queries, eps = batch * count, config.num_attention_heads, config.rms_norm_eps
-        masks, cache = additive(inputs.hidden, torch.float32).unbind(0), store.unbind(0)
+        config = self._config
+        norm, turn, gate, _ = self._between
+        _, batch, shared, length, size = store.shape
+        count = len(inputs.ids)
+        rows = batch * count
+        queries = config.num_attention_heads
+        eps = config.rms_norm_eps
+        masks = additive(inputs.hidden, torch.float32).unbind(0)
+        cache = store.unbind(0)
         angles = inputs.positions[:, None] * self._frequencies[size // 2 :]
         cos, sin = angles.cos() * self._gain, angles.sin() * self._gain
 
         hidden = self._model.embed_tokens(inputs.ids).float().repeat(batch, 1, 1)
         heads = hidden.new_empty(batch, count, queries + 2 * shared, size)
-        width, inner, query = hidden.shape[2], config.intermediate_size, heads[:, :, :queries].transpose(1, 2)
+        width = hidden.shape[2]
+        inner = config.intermediate_size
+        query = heads[:, :, :queries].transpose(1, 2)
         buffers = [hidden.new_empty(rows, columns) for columns in (width, width, 2 * inner, inner)]
+        # From here these names are addresses, and the tensors above keep their memory alive.
         state, qkv, normed, middle, gate_up, gated = (each.data_ptr() for each in (hidden, heads, *buffers))
-        (side, sequence, head, _, _), first = store.stride(), store.data_ptr() + 4 * (length - count) * size
-        turning, shapes = (cos.data_ptr(), sin.data_ptr()), (count, queries, shared, size, head // size, eps)
+        side, sequence, head, _, _ = store.stride()
+        first = store.data_ptr() + _FLOAT_BYTES * (length - count) * size
+        turning = cos.data_ptr(), sin.data_ptr()
+        shapes = count, queries, shared, size, head // size, eps
 
         wanted = [at if at == BEFORE_FINAL_NORM else at % (len(self._compiled) + 1) for at in layers]
         states = {}
@@ -74,9 +91,10 @@ class CompiledNetwork(LeanNetwork):
             bias = None if layer.qkv.offset is None else layer.qkv.offset.repeat(rows)
             layer.qkv.run(normed, qkv, 0 if bias is None else bias.data_ptr(), rows)
             for each in range(batch):
-                keys = first + 4 * (2 * number * side + each * sequence)
-                its = qkv + 4 * each * heads.stride(0)
-                turn(its, *turning, layer.norms[2], keys, keys + 4 * side, *shapes)
+                keys = first + _FLOAT_BYTES * (2 * number * side + each * sequence)
+                own_heads = qkv + _FLOAT_BYTES * each * heads.stride(0)
+                values = keys + _FLOAT_BYTES * side
+                turn(own_heads, *turning, layer.norms[2], keys, values, *shapes)
             attended = scaled_dot_product_attention(
                 query,
                 cache[2 * number],
@@ -94,7 +112,10 @@ class CompiledNetwork(LeanNetwork):
         if BEFORE_FINAL_NORM in wanted:
             states[BEFORE_FINAL_NORM] = hidden[0].clone()
         norm(state, self._last_norm.data_ptr(), state, rows, width, eps)
-        states[len(self._compiled)], kept = hidden[0], hidden.index_select(1, inputs.keep)
+        states[len(self._compiled)] = hidden[0]
+        kept = hidden.index_select(1, inputs.keep)
         logits = hidden.new_empty(batch, len(inputs.keep), self.width)
         self._output.run(kept.data_ptr(), logits.data_ptr(), 0, batch * len(inputs.keep))
-        return (logits[0], torch.stack([states[layer] for layer in wanted], 1)) if layers else (logits[0],)
+        if not layers:
+            return (logits[0],)
+        return logits[0], torch.stack([states[layer] for layer in wanted], 1)

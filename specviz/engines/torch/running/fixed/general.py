@@ -32,7 +32,8 @@ class _StoreCache(DynamicCache):
 
     def __init__(self, store: Tensor, slots: Tensor) -> None:
         super().__init__()
-        self._entries, self._slots = store.unbind(0), slots
+        self._entries = store.unbind(0)
+        self._slots = slots
 
     def update(self, key_states: Tensor, value_states: Tensor, layer_idx: int, *_: Any, **__: Any) -> Any:
         keys, values = self._entries[2 * layer_idx : 2 * layer_idx + 2]
@@ -44,8 +45,10 @@ class GeneralNetwork:
 
     @torch.inference_mode()
     def __init__(self, model: Any) -> None:
-        self._model, self._config = model, model.config.get_text_config(decoder=True)
-        self._argument, self._windows = cache_argument(model), windows(model.config)
+        self._model = model
+        self._config = model.config.get_text_config(decoder=True)
+        self._argument = cache_argument(model)
+        self._windows = windows(model.config)
         if reason := why_no_tree(model):
             raise Unsuited(reason.partition(",")[0])
         if rope.depends_on_length(model.config):

@@ -21,14 +21,15 @@ _one_capture = threading.Lock()
 
 @cache
 def _capture_stream(index: int) -> torch.cuda.Stream:
-    """One for each GPU, since the libraries keep a workspace for every stream that they meet."""
+    """Return the one stream for a GPU. The libraries keep a workspace for every stream that they meet."""
     return torch.cuda.Stream(index)  # type: ignore[no-untyped-call]
 
 
 @contextmanager
 def _on_the_capture_stream() -> Iterator[torch.cuda.Stream]:
-    """It restores the current stream even after a failed capture, which `torch.cuda.graph` does not."""
-    main, side = torch.cuda.current_stream(), _capture_stream(torch.cuda.current_device())
+    """Switch streams, and switch back even after a failed capture, which `torch.cuda.graph` does not."""
+    main = torch.cuda.current_stream()
+    side = _capture_stream(torch.cuda.current_device())
     side.wait_stream(main)
     try:
         with torch.cuda.stream(side):
@@ -39,7 +40,7 @@ def _on_the_capture_stream() -> Iterator[torch.cuda.Stream]:
 
 @contextmanager
 def _own_workspace() -> Iterator[None]:
-    """Makes cuBLAS take a new workspace, which a capture puts in the memory of its own graph.
+    """Make cuBLAS take a new workspace, which a capture puts in the memory of its own graph.
 
     Otherwise all graphs of a stream use one workspace, and torch frees it with the first of them to go
     (pytorch/pytorch#193402). torch's inductor guards its captures with the same private call.
@@ -72,7 +73,7 @@ def capture(work: Callable[[], Outputs], device: torch.device, pool: Any) -> Rep
 
 
 class Graphs:
-    """Those of one store, by the shapes of their inputs. They never run at once, so they share memory."""
+    """The graphs of one store, by their inputs' shapes. They never run at once, so they share memory."""
 
     def __init__(self, device: torch.device) -> None:
         self._device = device

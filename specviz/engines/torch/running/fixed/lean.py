@@ -21,25 +21,27 @@ _CLASSES = {
     for name in ("Llama", "Mistral", "Qwen2", "Qwen3")
 }
 _Product = Callable[[Tensor, Tensor | None], Tensor]
-"""Of the first, plus the second."""
+"""Multiplies its first argument by the weights, and adds the second."""
 
 
 def _product(*layers: Any) -> _Product:
-    """One product for layers that share an input."""
+    """Return one product for layers that share an input."""
     if packed := packed_together(layers):
         return packed.product
     if any(type(layer) is not nn.Linear for layer in layers):
         raise Unsuited("its linear layers are not plain ones")
-    weight, bias = layers[0].weight, layers[0].bias
+    weight = layers[0].weight
+    bias = layers[0].bias
     if len(layers) > 1:
         if not hasattr(layers[0], "joined"):
             layers[0].joined = torch.cat([layer.weight for layer in layers])
             # Each keeps a view of its part, so the weights are held once.
-            for layer, part in zip(
-                layers, layers[0].joined.split([len(each.weight) for each in layers]), strict=True
-            ):
+            parts = layers[0].joined.split([len(layer.weight) for layer in layers])
+            for layer, part in zip(layers, parts, strict=True):
                 layer.weight.data = part
-        weight, bias = layers[0].joined, None if bias is None else torch.cat([layer.bias for layer in layers])
+        weight = layers[0].joined
+        if bias is not None:
+            bias = torch.cat([layer.bias for layer in layers])
 
     def product(inputs: Tensor, added: Tensor | None) -> Tensor:
         outputs = linear(inputs, weight, bias)
@@ -50,12 +52,16 @@ def _product(*layers: Any) -> _Product:
 
 class _Layer:
     def __init__(self, layer: Any, config: Any) -> None:
-        attention, mlp = layer.self_attn, layer.mlp
+        attention = layer.self_attn
+        mlp = layer.mlp
         self._heads = config.num_attention_heads, config.num_key_value_heads
-        self._size, self._scale, self._eps = attention.head_dim, attention.scaling, config.rms_norm_eps
+        self._size = attention.head_dim
+        self._scale = attention.scaling
+        self._eps = config.rms_norm_eps
         self._qkv = _product(attention.q_proj, attention.k_proj, attention.v_proj)
         self._gate_up = _product(mlp.gate_proj, mlp.up_proj)
-        self._out, self._down = _product(attention.o_proj), _product(mlp.down_proj)
+        self._out = _product(attention.o_proj)
+        self._down = _product(mlp.down_proj)
         self._norms = layer.input_layernorm.weight, layer.post_attention_layernorm.weight
         self.head_norms = None
         if hasattr(attention, "q_norm"):
@@ -65,12 +71,10 @@ class _Layer:
     def __call__(
         self, hidden: Tensor, turn: Sequence[Tensor], mask: Tensor, slots: Tensor, *cache: Tensor
     ) -> Tensor:
-        (batch, count, size), (queries, shared), (cos, sin), (keys, values) = (
-            hidden.shape,
-            self._heads,
-            turn,
-            cache,
-        )
+        batch, count, size = hidden.shape
+        queries, shared = self._heads
+        cos, sin = turn
+        keys, values = cache
         heads = self._qkv(rms_norm(hidden, (size,), self._norms[0], self._eps), None)
         heads = heads.view(batch, count, -1, self._size).transpose(1, 2)
         turned = heads[:, : queries + shared]
@@ -90,18 +94,21 @@ class LeanNetwork:
 
     @torch.no_grad()
     def __init__(self, model: Any) -> None:
-        config, self._model = model.config, model.model
+        config = model.config
+        self._model = model.model
         if f"{type(model).__module__}.{type(model).__name__}" not in _CLASSES or config.hidden_act != "silu":
             raise Unsuited("it is not of the Llama family")
         if rope.depends_on_length(config):
             raise Unsuited("its rotary factors depend on the text's length")
-        self._config, self.width = config, int(config.vocab_size)
+        self._config = config
+        self.width = int(config.vocab_size)
         self._layers = [_Layer(layer, config) for layer in self._model.layers]
-        self._head, kinds = _product(model.lm_head), list(windows(config))
-        self._kinds = [
-            kinds.index(kind) for kind in getattr(config, "layer_types", None) or kinds * len(self._layers)
-        ]
-        size, weight = self._model.layers[0].self_attn.head_dim, self._model.norm.weight
+        self._head = _product(model.lm_head)
+        kinds = list(windows(config))
+        layer_types = getattr(config, "layer_types", None) or kinds * len(self._layers)
+        self._kinds = [kinds.index(kind) for kind in layer_types]
+        size = self._model.layers[0].self_attn.head_dim
+        weight = self._model.norm.weight
         self.empty_store = weight.new_empty(2 * len(self._layers), 1, config.num_key_value_heads, 0, size)
         rotary = self._model.rotary_emb
         # With the first half's angles negated, the sines carry the sign of the rotation.
@@ -113,12 +120,10 @@ class LeanNetwork:
         return list(windows(self._config).values())
 
     def __call__(self, inputs: Inputs, store: Tensor, layers: Sequence[int]) -> tuple[Tensor, ...]:
-        config, cache = self._config, store.unbind(0)
-        masks = (
-            additive(inputs.hidden, store.dtype)
-            .repeat(1, config.num_attention_heads // store.shape[2], 1)
-            .unbind(0)
-        )
+        config = self._config
+        cache = store.unbind(0)
+        heads_in_a_group = config.num_attention_heads // store.shape[2]
+        masks = additive(inputs.hidden, store.dtype).repeat(1, heads_in_a_group, 1).unbind(0)
         angles = inputs.positions[:, None] * self._frequencies
         turn = [(each * self._gain).to(store.dtype) for each in (angles.cos(), angles.sin())]
         states = [self._model.embed_tokens(inputs.ids).expand(store.shape[1], -1, -1)]

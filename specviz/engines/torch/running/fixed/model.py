@@ -51,11 +51,16 @@ class FixedPass:
 
 class FixedModel(BatchableModel):
     def __init__(self, fixed: FixedPass, context: int | None, layers: Sequence[int] = ()) -> None:
-        self.context, self.width = context, fixed.network.width
-        self._fixed, self._length, self._states = fixed, 0, PendingStates(layers)
+        self.context = context
+        self.width = fixed.network.width
+        self._fixed = fixed
+        self._length = 0
+        self._states = PendingStates(layers)
         self._room = fixed.spare.pop() if fixed.spare else _Room(fixed.network.empty_store, None)
         if fixed.graphed:
-            weakref.finalize(self, fixed.spare.__setitem__, slice(None), [self._room]).atexit = False
+            # When this cache is dropped, its room becomes the spare, so that its graphs are used again.
+            finalizer = weakref.finalize(self, fixed.spare.__setitem__, slice(None), [self._room])
+            finalizer.atexit = False
 
     @property
     def length(self) -> int:
@@ -67,7 +72,8 @@ class FixedModel(BatchableModel):
     def extend_tree(self, tokens: Sequence[int], keep: int, branches: Branches) -> Floats:
         inputs = self._inputs(tokens, keep, branches)
         with passing(self._room.store.device):
-            if (needed := inputs.hidden.shape[2]) > self._room.store.shape[3]:
+            needed = inputs.hidden.shape[2]
+            if needed > self._room.store.shape[3]:
                 with off_the_clock():
                     self._enlarge(self._room.store.shape[1], capacity(needed))
             logits, *states = self._run(inputs)
@@ -78,31 +84,41 @@ class FixedModel(BatchableModel):
         return rows
 
     def _inputs(self, tokens: Sequence[int], keep: int, branches: Branches) -> Inputs:
-        start, count, padded = self._length, len(tokens), self._fixed.padded
+        start = self._length
+        count = len(tokens)
+        padded = self._fixed.padded
         width = padded_width(count) if padded else count
         length = capacity(start + width) if padded else start + count
         # Padding goes into the slots after the end, and sees the first slot alone.
         numbers = np.zeros((3, width), np.int64)
-        numbers[0, :count], numbers[1, :count] = tokens, branches.positions()[start:]
+        numbers[0, :count] = tokens
+        numbers[1, :count] = branches.positions()[start:]
         numbers[2] = np.arange(start, start + width)
         windows = self._fixed.network.windows
         hidden = np.ones((len(windows), width, length), np.bool_)
         hidden[:, count:, 0] = False
         for plane, window in zip(hidden, windows, strict=True):
             plane[:count, : start + count] = ~branches.visible(start, window)
-        wanted = np.minimum(np.arange(padded_width(keep) if padded else keep) + count - keep, count - 1)
+        # The last `keep` tokens, and then the very last again for any padding.
+        rows = padded_width(keep) if padded else keep
+        wanted = np.minimum(np.arange(rows) + count - keep, count - 1)
         return Inputs(*map(torch.from_numpy, (*numbers, wanted, hidden)))
 
     def _run(self, inputs: Inputs) -> Outputs:
-        fixed, room, layers = self._fixed, self._room, self._states.layers
-        network, store = fixed.network, room.store[..., : inputs.hidden.shape[2], :]
+        fixed = self._fixed
+        room = self._room
+        layers = self._states.layers
+        network = fixed.network
+        store = room.store[..., : inputs.hidden.shape[2], :]
         if fixed.graphed:
             try:
                 room.graphs = room.graphs or Graphs(store.device)
                 return room.graphs.run(lambda given: network(given, store, layers), inputs, layers)
             except RuntimeError as error:
                 _log.debug("A capture failed", exc_info=True)
-                fixed.graphed, fixed.failure, room.graphs = False, first_line(error), None
+                fixed.graphed = False
+                fixed.failure = first_line(error)
+                room.graphs = None
         return network(Inputs(*(each.to(store.device) for each in inputs)), store, layers)
 
     def rewind(self, length: int) -> None:
@@ -119,7 +135,8 @@ class FixedModel(BatchableModel):
 
     def batched(self, size: int, room: int) -> Self:
         wide = copy.copy(self)
-        wide._room, wide._states = _Room(self._room.store, None), PendingStates(())
+        wide._room = _Room(self._room.store, None)
+        wide._states = PendingStates(())
         with torch.inference_mode(), memory_guard():
             wide._enlarge(size, self._length + room)
         return wide
@@ -130,4 +147,5 @@ class FixedModel(BatchableModel):
         # A padded pass reads slots that were never written, and even a hidden NaN would spread.
         store = old.new_zeros(shape) if self._fixed.padded else old.new_empty(shape)
         store[..., : self._length, :] = old[..., : self._length, :]
-        self._room.store, self._room.graphs = store, None
+        self._room.store = store
+        self._room.graphs = None

@@ -30,7 +30,7 @@ class Network(Protocol):
         """How far back each kind of layer sees."""
 
     def __call__(self, inputs: Inputs, store: Tensor, layers: Sequence[int]) -> tuple[Tensor, ...]:
-        """The logits in float32; then, if any `layers` are asked for, the states [token, layer, size]."""
+        """Return the logits in float32, and the states [token, layer, size] if `layers` names any."""
 
 
 class Unsuited(Exception):
@@ -42,7 +42,7 @@ def additive(hidden: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 def attend(query: Tensor, keys: Tensor, values: Tensor, mask: Tensor, scale: float | None) -> Tensor:
-    """[batch, token, head, size]. The heads that share a key count as further tokens of one head.
+    """Return [batch, token, head, size]. Heads that share a key count as further tokens of one head.
 
     That needs no copy of the cache, and suits the GPU's fused kernels, which take no groups under a mask.
     `mask` has its rows once for each head of a group.

@@ -5,12 +5,12 @@ _FINER_FROM = 2048
 
 
 def padded_width(tokens: int) -> int:
-    """The next power of two."""
+    """Round up to a power of two."""
     return 1 << (tokens - 1).bit_length()
 
 
 def capacity(positions: int) -> int:
-    """The slots of a cache that holds so many positions. A long one has at most a quarter to spare."""
+    """Return the slots of a cache for this many positions. A long one has at most a quarter to spare."""
     whole = max(_SHORTEST, padded_width(positions))
     if whole <= _FINER_FROM:
         return whole
@@ -19,7 +19,7 @@ def capacity(positions: int) -> int:
 
 
 def capacity_before(slots: int) -> int:
-    """The largest cache that is copied into one of this capacity. Both exist for that moment."""
+    """Return the largest cache that is copied into one of this capacity. For a moment, both exist."""
     if slots <= _SHORTEST:
         return 0
     if slots <= _FINER_FROM:

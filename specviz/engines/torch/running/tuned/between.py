@@ -15,7 +15,8 @@ from specviz.engines.torch.running.tuned.native import compile_functions
 
 LANES = 4
 """Sizes, and half of a head's, must be multiples of this."""
-_V, _WIDE = f"<{LANES} x float>", "<16 x float>"
+_V = f"<{LANES} x float>"
+_WIDE = "<16 x float>"
 
 
 class Between(NamedTuple):
@@ -172,7 +173,8 @@ def _narrow() -> str:
 
 @cache
 def between() -> Between:
-    address, count = [c_void_p], [c_int64]
+    address = [c_void_p]
+    count = [c_int64]
     functions = compile_functions(
         "\n".join([_norm(), _turn(), _gate(), _narrow()]),
         norm=[*address * 3, *count * 2, c_float],

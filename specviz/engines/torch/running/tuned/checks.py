@@ -14,7 +14,7 @@ def agrees(ours: Tensor, stock: Tensor, dtype: torch.dtype, share: float) -> boo
 
 
 def is_faster(ours: Callable[[], object], stock: Callable[[], object], slack: float = 1) -> bool:
-    """Compares the best of three interleaved timings."""
+    """Compare the best of three interleaved timings."""
     best = [float("inf")] * 2
     for _ in range(3):
         for index, work in enumerate((ours, stock)):

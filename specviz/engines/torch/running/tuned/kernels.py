@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Sequence
+from math import ceil
 from typing import ClassVar
 
 import numpy as np
@@ -22,7 +23,7 @@ class Packed(nn.Module):
 
     title: ClassVar[str]
     size: int
-    """Bytes of weights."""
+    """The bytes of its weights."""
 
     def __init__(self, weights: Sequence[Tensor], bias: Tensor | None, dtype: torch.dtype) -> None:
         """The weights are as the checkpoint stores them, and `dtype` is the run's."""
@@ -43,8 +44,10 @@ class StreamedLinear(Packed):
     def __init__(self, weights: Sequence[Tensor], bias: Tensor | None, dtype: torch.dtype) -> None:
         super().__init__(weights, bias, dtype)
         self._weights = [weight.detach().contiguous() for weight in weights]
-        stored, self._columns = weights[0].dtype, weights[0].shape[1]
-        self._code = code = compiled(stored, paired=False)
+        stored = weights[0].dtype
+        self._columns = weights[0].shape[1]
+        code = compiled(stored, paired=False)
+        self._code = code
         paired = stored == dtype == torch.bfloat16 and multiplies_bfloat16()
         self._paired = compiled(stored, paired=True) if paired else None
         if (
@@ -53,16 +56,18 @@ class StreamedLinear(Packed):
             or weights[0].device.type != "cpu"
         ):
             raise ValueError("its shape does not suit")
-        self.offset, self._dtype = None if bias is None else bias.float(), dtype
-        self.size, self._width = sum(weight.nbytes for weight in weights), 0
-        chunks, row = [], self._columns * stored.itemsize
+        self.offset = None if bias is None else bias.float()
+        self._dtype = dtype
+        self.size = sum(weight.nbytes for weight in weights)
+        self._width = 0
+        chunks = []
+        row = self._columns * stored.itemsize
         for weight in self._weights:
             step = max(1, min(_CHUNK_BYTES // row, len(weight) // 8) // code.rows) * code.rows
             # The last chunk overlaps the one before, so that it is whole. Both write the same numbers.
             starts = np.minimum(np.arange(0, len(weight), step), len(weight) - step)
-            chunks.append(
-                np.stack([weight.data_ptr() + starts * row, starts * 0 + step, self._width + starts], 1)
-            )
+            addresses = weight.data_ptr() + starts * row
+            chunks.append(np.stack([addresses, np.full_like(starts, step), self._width + starts], 1))
             self._width += len(weight)
         self._chunks = torch.from_numpy(np.concatenate(chunks))
         self._shape = (self._columns, self._width, self._chunks.data_ptr(), len(self._chunks), 0)
@@ -82,10 +87,12 @@ class StreamedLinear(Packed):
             or (added is not None and added.shape != (*leading, self._width))
         ):
             raise ValueError(f"a layer with {self._columns} inputs was given {tuple(inputs.shape)}")
-        inputs, outputs = inputs.float().contiguous(), torch.empty(*leading, self._width, dtype=torch.float32)
+        inputs = inputs.float().contiguous()
+        outputs = torch.empty(*leading, self._width, dtype=torch.float32)
         if self.offset is not None:
             added = self.offset.expand_as(outputs) if added is None else added + self.offset
-        added = None if added is None else added.float().contiguous()
+        if added is not None:
+            added = added.float().contiguous()
         if positions := inputs.numel() // columns:
             self.run(
                 inputs.data_ptr(), outputs.data_ptr(), 0 if added is None else added.data_ptr(), positions
@@ -93,15 +100,17 @@ class StreamedLinear(Packed):
         return outputs.to(self._dtype)
 
     def run(self, inputs: int, outputs: int, added: int, positions: int) -> None:
-        """On the addresses of float32 rows, without the bias. `added` is 0, or apart from `outputs`."""
-        code, tiles = self._code, -(-positions // self._code.most_positions)
+        """Multiply the float32 rows at these addresses, without the bias. `added` is 0, or not `outputs`."""
+        code = self._code
+        tiles = ceil(positions / self._code.most_positions)
         # One tile's arithmetic hides behind the reading, so pairs gain only beyond that.
         if tiles > 1 and self._paired:
-            code, narrowed = self._paired, np.empty(positions * self._columns, np.int16)
+            code = self._paired
+            narrowed = np.empty(positions * self._columns, np.int16)
             between().narrow(inputs, narrowed.ctypes.data, len(narrowed))
             inputs = narrowed.ctypes.data
         code.run(
-            _Job(inputs, outputs, added, positions, -(-positions // tiles), *self._shape),
+            _Job(inputs, outputs, added, positions, ceil(positions / tiles), *self._shape),
             torch.get_num_threads(),
         )
 
@@ -113,14 +122,14 @@ class BlockedLinear(Packed):
 
     def __init__(self, weights: Sequence[Tensor], bias: Tensor | None, dtype: torch.dtype) -> None:
         super().__init__(weights, bias, dtype)
-        if dtype != torch.float32 and not (
-            dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-        ):
+        native_bfloat16 = dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+        if dtype != torch.float32 and not native_bfloat16:
             raise ValueError("its dtype does not suit")
         weight = torch.cat([each.detach().to(dtype) for each in weights])
         # The hint is a number of positions. With 1, oneDNN picks a layout that is slow for any more.
         self.packed = torch.ops.mkldnn._reorder_linear_weight(weight, 8)
-        self.size, self._bias = weight.nbytes, None if bias is None else bias.to(dtype)
+        self.size = weight.nbytes
+        self._bias = None if bias is None else bias.to(dtype)
 
     def product(self, inputs: Tensor, added: Tensor | None = None) -> Tensor:
         outputs: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self._bias, "none", [], "")
@@ -134,4 +143,4 @@ def gains_from_bfloat16(model: nn.Module) -> bool:
 
 
 KERNELS: tuple[type[Packed], ...] = (StreamedLinear, BlockedLinear)
-"""In order of preference."""
+"""The kernels, in order of preference."""

@@ -7,7 +7,7 @@ from typing import Any
 
 ATTRIBUTES = 'attributes #0 = { nounwind "prefer-vector-width"="512" "min-legal-vector-width"="512" }'
 _machines: list[object] = []
-"""Each owns some code."""
+"""Each of these owns some compiled code, which would be freed with it."""
 
 
 def can_compile() -> bool:
@@ -21,7 +21,7 @@ def can_compile() -> bool:
 
 @cache
 def features() -> dict[str, bool]:
-    """The CPU's instruction sets. Without llvmlite, none are known."""
+    """Return the CPU's instruction sets. Without llvmlite, none are known."""
     if not can_compile():
         return {}
     import llvmlite.binding as llvm
@@ -30,7 +30,7 @@ def features() -> dict[str, bool]:
 
 
 def compile_functions(source: str, **signatures: list[Any]) -> list[Callable[..., None]]:
-    """The functions named, in order. A call lets go of the interpreter's lock."""
+    """Compile the source, and return the named functions. A call lets go of the interpreter's lock."""
     import llvmlite.binding as llvm
 
     llvm.initialize_native_target()

@@ -65,7 +65,7 @@ class _Part(nn.Module):
 
 
 def packed_together(layers: Sequence[nn.Module]) -> Packed | None:
-    """The one product that stands for just these layers."""
+    """Return the one product that stands for just these layers, if there is one."""
     first = layers[0]
     if isinstance(first, _Part) and len(first.fused.sizes) == len(layers):
         return first.fused.product
@@ -92,15 +92,16 @@ def _probe(weight: Tensor, positions: int, dtype: torch.dtype) -> Tensor:
 def _pack(
     kernel: type[Packed], weights: Sequence[Tensor], bias: Tensor | None, dtype: torch.dtype
 ) -> Packed | None:
-    """The packed layer, if the kernel works here and agrees with stock on rows from all over the matrices."""
+    """Return the packed layer, if the kernel works here and agrees with stock on a spread of rows."""
     try:
-        packed, inputs, start = kernel(weights, bias, dtype), _probe(weights[0], 2, dtype), 0
+        packed = kernel(weights, bias, dtype)
+        inputs = _probe(weights[0], 2, dtype)
+        start = 0
         outputs = packed(inputs)
         for weight in weights:
             rows = torch.linspace(0, len(weight) - 1, _CHECKED_ROWS, dtype=torch.float32).long()
-            stock = linear(
-                inputs, weight[rows].to(dtype), None if bias is None else bias[start + rows].to(dtype)
-            )
+            own_bias = None if bias is None else bias[start + rows].to(dtype)
+            stock = linear(inputs, weight[rows].to(dtype), own_bias)
             if not checks.agrees(outputs[..., start + rows], stock, dtype, 2e-5):
                 return None
             start += len(weight)
@@ -112,7 +113,7 @@ def _pack(
 
 @torch.no_grad()
 def choose_kernel(model: nn.Module, dtype: torch.dtype) -> type[Packed] | None:
-    """None if no kernel beats the stock one here."""
+    """Return the first kernel that beats the stock one here, if any does."""
     trial: list[Tensor] = []
     for weight in (weight for group in _groups(model) for weight in group.weights()):
         if sum(each.numel() for each in trial) * dtype.itemsize < _TRIAL_BYTES:
@@ -139,12 +140,12 @@ class Packing:
 
 
 def linear_bytes(model: nn.Module) -> int:
-    """The weights of the linear layers that are still stock."""
+    """Return the bytes of the linear layers that are still stock."""
     return sum(weight.nbytes for group in _groups(model) for weight in group.weights())
 
 
 def matrix_sizes(model: nn.Module) -> list[int]:
-    """How many numbers each packed matrix will hold."""
+    """Return how many numbers each packed matrix will hold."""
     return [sum(weight.numel() for weight in group.weights()) for group in _groups(model)]
 
 
@@ -157,12 +158,16 @@ def pack_weights(
     *,
     copy: bool,
 ) -> Packing:
-    """In place. A matrix that does not suit the kernel gets the next. `copy` frees it from its file."""
-    groups, total = list(_groups(model)), 0
+    """Swap the layers in place. A matrix that does not suit the chosen kernel gets the next one.
+
+    With `copy`, the weights no longer depend on their file.
+    """
+    groups = list(_groups(model))
+    total = 0
     for done, group in enumerate(groups, 1):
-        weights = [
-            each.clone(memory_format=torch.contiguous_format) if copy else each for each in group.weights()
-        ]
+        weights = group.weights()
+        if copy:
+            weights = [each.clone(memory_format=torch.contiguous_format) for each in weights]
         tries = (_pack(kernel, weights, group.bias(), dtype) for kernel in KERNELS[KERNELS.index(chosen) :])
         if packed := next((layer for layer in tries if layer), None):
             fused = _Fused(packed, [len(weight) for weight in weights])

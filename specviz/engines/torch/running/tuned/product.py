@@ -18,10 +18,11 @@ import torch
 from specviz.engines.torch.running.tuned.native import compile_functions, features
 
 _NUMBERS = {torch.bfloat16: "i16", torch.float16: "half", torch.float32: "float"}
+_MOST_POSITIONS = 6
 _LINE = 64
 """Bytes of each row in one turn of the inner loop: a cache line."""
 FIELDS = ("inputs", "outputs", "added", "positions", "tile", "columns", "width", "chunks", "count", "next")
-"""Of a job, each in 64 bits. A chunk has three: the address of its rows, their number and their place."""
+"""A job's fields, of 64 bits each. A chunk has three: the address of its rows, their number and place."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def multiplies_bfloat16() -> bool:
 
 @cache
 def openmp_entry() -> int:
-    """torch's own OpenMP, so that its threads and ours are the same ones. Raises if it has none."""
+    """Return the address of torch's own OpenMP, so that we use its threads. Raise if it has none."""
     library = ctypes.CDLL(torch._C.__file__)
     return ctypes.cast(library.GOMP_parallel, ctypes.c_void_p).value or 0
 
@@ -49,13 +50,23 @@ def openmp_entry() -> int:
 @cache
 def compiled(stored: torch.dtype, *, paired: bool) -> Product:
     """With `paired`, bfloat16 inputs are multiplied two at a time. Sums are always in float32."""
-    lanes, rows = (16, 4) if features().get("avx512f") else (8, 2) if features().get("avx2") else (4, 4)
-    tiles = [_tile(_NUMBERS[stored], stored.itemsize, lanes, rows, count, paired) for count in range(1, 7)]
+    lanes, rows = _tile_shape()
+    counts = range(1, _MOST_POSITIONS + 1)
+    tiles = [_tile(_NUMBERS[stored], stored.itemsize, lanes, rows, count, paired) for count in counts]
     worker = _worker(rows, len(tiles), stored.itemsize, 2 if paired else 4)
     (run,) = compile_functions(
         "\n".join([_declarations(lanes), *tiles, worker]), run=[ctypes.c_void_p, ctypes.c_int]
     )
     return Product(run, rows, len(tiles), _LINE // stored.itemsize)
+
+
+def _tile_shape() -> tuple[int, int]:
+    """Return the floats in one of this CPU's vectors, and the rows whose sums fit in its registers."""
+    if features().get("avx512f"):
+        return 16, 4
+    if features().get("avx2"):
+        return 8, 2
+    return 4, 4
 
 
 def _declarations(lanes: int) -> str:
@@ -69,8 +80,9 @@ declare void @llvm.prefetch.p0(ptr, i32, i32, i32)"""
 
 
 def _tile(number: str, size: int, lanes: int, rows: int, count: int, paired: bool) -> str:
-    """`rows` rows of weights times `count` positions, plus what is to be added."""
-    floats, sums = f"<{lanes} x float>", list(product(range(rows), range(count)))
+    """Write the function for `rows` rows of weights times `count` positions, plus what is to be added."""
+    floats = f"<{lanes} x float>"
+    sums = list(product(range(rows), range(count)))
     given, operand = ("bfloat", "<32 x bfloat>") if paired else ("float", floats)
     steps = 1 if paired else _LINE // size // lanes
     lines = [
@@ -100,10 +112,8 @@ def _tile(number: str, size: int, lanes: int, rows: int, count: int, paired: boo
             lines += [f"%x{m}.{step}.at = getelementptr {given}, ptr %x{m}, i64 %k{step}"]
             lines += _widened(f"%x{m}.{step}", given, lanes, operand)
             for r in range(rows):
-                factors, before = (
-                    f"{operand} %w{r}.{step}, {operand} %x{m}.{step}",
-                    f"{floats} %s{r}.{m}.{step}",
-                )
+                factors = f"{operand} %w{r}.{step}, {operand} %x{m}.{step}"
+                before = f"{floats} %s{r}.{m}.{step}"
                 paired_call = f"x86.avx512bf16.dpbf16ps.512({before}, {factors})"
                 call = paired_call if paired else f"fmuladd.v{lanes}f32({factors}, {before})"
                 lines += [f"%s{r}.{m}.{step + 1} = call {floats} @llvm.{call}"]
@@ -129,7 +139,8 @@ def _tile(number: str, size: int, lanes: int, rows: int, count: int, paired: boo
 def _widened(name: str, number: str, lanes: int, operand: str) -> list[str]:
     if number in ("float", "bfloat"):
         return [f"{name} = load {operand}, ptr {name}.at, align 1"]
-    narrow, wide = f"<{lanes} x {number}>", f"<{lanes} x i32>"
+    narrow = f"<{lanes} x {number}>"
+    wide = f"<{lanes} x i32>"
     load = f"{name}.16 = load {narrow}, ptr {name}.at, align 1"
     if number == "half":
         return [load, f"{name} = fpext {narrow} {name}.16 to {operand}"]
@@ -145,11 +156,14 @@ def _widened(name: str, number: str, lanes: int, operand: str) -> list[str]:
 def _worker(rows: int, most: int, weight_size: int, input_size: int) -> str:
     """Each thread takes one chunk of rows after another, so that a core that is held up delays no other."""
     pointers = ("inputs", "outputs", "added", "chunks")
-    fields = "\n".join(
-        f"%{name}.at = getelementptr i64, ptr %job, i64 {at}\n"
-        + f"%{name} = load {'ptr' if name in pointers else 'i64'}, ptr %{name}.at" * (name != "next")
-        for at, name in enumerate(FIELDS)
-    )
+    lines = []
+    for at, name in enumerate(FIELDS):
+        lines.append(f"%{name}.at = getelementptr i64, ptr %job, i64 {at}")
+        # The threads share `next`, so it is only ever read and raised in one atomic step.
+        if name != "next":
+            kind = "ptr" if name in pointers else "i64"
+            lines.append(f"%{name} = load {kind}, ptr %{name}.at")
+    fields = "\n".join(lines)
     counts = range(1, most + 1)
     calls = "\n".join(
         f"tile{n}:\ncall void @tile{n}(ptr %w, ptr %x, ptr %out, ptr %add, i1 %adds, i64 %columns, "

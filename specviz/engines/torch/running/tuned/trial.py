@@ -18,12 +18,13 @@ _SHORT_TEXT, _LONG_TEXT = 6, 56
 _LATER_POSITIONS = 8
 """Room in the context for the passes that follow that text."""
 _OVER_ROUNDING = 2.5
-"""On SmolLM2, sound passes differ by about the rounding, and rotations a tenth off by four times it."""
+"""On SmolLM2, correct passes differ by about the rounding. Rotations a tenth off differ by four times it."""
 
 
 class Trial:
     def __init__(self, module: Any) -> None:
-        self._module, self._stock = module, TransformersModel(module, None)
+        self._module = module
+        self._stock = TransformersModel(module, None)
         self._eps = torch.finfo(module.dtype).eps
         self._half = module.dtype.itemsize == 2
         length = _LONG_TEXT if self._half else _SHORT_TEXT
@@ -36,7 +37,7 @@ class Trial:
         )
 
     def prove(self, ours: CachedModel) -> None:
-        """Raises `Unsuited` if it fails."""
+        """Raise `Unsuited` if the pass gives other logits, or is slower."""
         if not self._agrees(self._exercise(ours)):
             raise Unsuited("it gave other logits")
         # A large model's pass is all reading, so there the two tie. Ours still seldom copies its cache.
@@ -45,7 +46,8 @@ class Trial:
 
     def _agrees(self, logits: Floats) -> bool:
         """No logit may be far off. In half precision that is a loose test, so most must be close too."""
-        ours, stock = torch.from_numpy(logits), torch.from_numpy(self._expected)
+        ours = torch.from_numpy(logits)
+        stock = torch.from_numpy(self._expected)
         if not checks.agrees(ours, stock, self._module.dtype, max(1e-4, 32 * self._eps)):
             return False
         if not self._half:
@@ -68,7 +70,7 @@ class Trial:
         return float(np.median(logit_errors(logits, self._expected, self._eps)))
 
     def _exercise(self, model: CachedModel) -> Floats:
-        """Logits from passes of several lengths, with a rewind between them."""
+        """Return the logits of passes of several lengths, with a rewind between them."""
         tokens = self._tokens
         logits = [model.extend(tokens, len(tokens) // 2), model.extend(tokens[1:6], 5)]
         model.rewind(len(tokens) + 1)

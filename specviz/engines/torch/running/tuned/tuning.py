@@ -22,7 +22,7 @@ from specviz.errors import SpecvizError, first_line
 
 _log = logging.getLogger(__name__)
 NETWORKS: tuple[Callable[[Any], Network], ...] = (CompiledNetwork, LeanNetwork, GeneralNetwork)
-"""In order of preference."""
+"""The networks, in order of preference."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,11 @@ class Tuning:
 
     @property
     def description(self) -> str:
-        passes = self.fixed.title if self.fixed else self.why_not and f"no fixed-shape pass: {self.why_not}"
-        return ", ".join(filter(None, [self.weights, passes]))
+        if self.fixed:
+            return f"{self.weights}, {self.fixed.title}"
+        if self.why_not:
+            return f"{self.weights}, no fixed-shape pass: {self.why_not}"
+        return self.weights
 
 
 def load_tuned(
@@ -45,7 +48,10 @@ def load_tuned(
     advance: Callable[[int, int], None],
     check_full_width: Callable[[], None],
 ) -> tuple[Any, Tuning]:
-    """On a CPU. `read` loads the stock model in a dtype. `check_full_width` raises unless it fits widened."""
+    """Load a model for the CPU, on the fastest kernel and pass.
+
+    `read` loads the stock model in a dtype. `check_full_width` raises unless the model fits once widened.
+    """
     module = _read_compactly(read, source, dtype)
     widen = dtype == torch.float32 and module.dtype != dtype
     kernel = choose_kernel(module, dtype)
@@ -64,8 +70,10 @@ def load_tuned(
 
 
 def with_fixed_pass(module: Any, tuning: Tuning) -> Tuning:
-    """With the first of the networks that proves right and faster."""
-    trial, why_not, device = Trial(module), "", module.device
+    """Add to a tuning the first of the networks that proves right and faster."""
+    trial = Trial(module)
+    why_not = ""
+    device = module.device
     for network in NETWORKS:
         try:
             fixed = fixed_pass(network(module), module, device)
@@ -88,8 +96,9 @@ def can_widen_later(module: Any) -> bool:
 def _read_compactly(read: Callable[[torch.dtype], Any], source: Source, dtype: torch.dtype) -> Any:
     """Leave a 16-bit checkpoint as it is, rather than build a float32 copy that nothing would read."""
     stored = set()
-    for shard in () if are_pickles(source.weights) else source.weights:
-        stored |= set(tensor_types(source.folder / shard).values())
+    if not are_pickles(source.weights):
+        for shard in source.weights:
+            stored |= set(tensor_types(source.folder / shard).values())
     if dtype != torch.float32 or stored not in ({"BF16"}, {"F16"}):
         return read(dtype)
     module = read(torch.bfloat16 if stored == {"BF16"} else torch.float16)
@@ -100,7 +109,7 @@ def _read_compactly(read: Callable[[torch.dtype], Any], source: Source, dtype: t
 
 
 def fixed_pass(network: Network, module: Any, device: torch.device) -> FixedPass:
-    """How this network is run on that device."""
+    """Decide how this network is run on that device."""
     if device.type != "cuda":
         return FixedPass(network, padded=device.type != "cpu")
     if _has_experts(module):
