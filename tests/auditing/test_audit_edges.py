@@ -11,7 +11,7 @@ from specviz.auditing import Case, audit, measure, sampling
 from specviz.decoding.randomness import Draws
 from specviz.decoding.rules import RULES
 from specviz.decoding.rules.base import Ruling, Verdict
-from specviz.decoding.sampling import softmax
+from specviz.decoding.sampling import _FILTERS, softmax
 from specviz_app.cli.main import main
 from support.rules import Backtracking, rejection_that, rejection_with
 from support.tables import constant, markov, result
@@ -19,11 +19,11 @@ from support.tables import constant, markov, result
 P, Q = [0.3, 0.4, 0.3], [0.6, 0.3, 0.1]
 
 
-def untruncated_under(option, off):
+def untruncated_under(option):
     """A p that forgets one sampling option."""
 
     def probs(prediction):
-        forgets = getattr(prediction.sampler._settings, option) != off
+        forgets = _FILTERS[option] in dict(prediction.sampler._filters)
         return prediction.raw_probs if forgets else prediction.probs
 
     return probs
@@ -55,9 +55,9 @@ FAULTS = {
     "keeps a runner-up when greedy": ({"keeps": is_runner_up}, "greedy decoding, where the first"),
     "keeps either of two best tokens": ({"keeps": ties_for_best}, "two tokens tie"),
     "forgets the temperature": ({"probs": lambda t: t.raw_probs}, "a temperature below 1"),
-    "forgets top-k": ({"probs": untruncated_under("top_k", 0)}, "top-k"),
-    "forgets top-p": ({"probs": untruncated_under("top_p", 1)}, "top-p"),
-    "forgets min-p": ({"probs": untruncated_under("min_p", 0)}, "min-p"),
+    "forgets top-k": ({"probs": untruncated_under("top_k")}, "top-k"),
+    "forgets top-p": ({"probs": untruncated_under("top_p")}, "top-p"),
+    "forgets min-p": ({"probs": untruncated_under("min_p")}, "min-p"),
     "softens a greedy p": ({"probs": lambda t: softmax(t.scores) if t.greedy else t.probs}, "greedy"),
     "trusts a certain draft": (
         {"keeps": lambda t, guess: guess.prediction.greedy and guess.token == t.best},
