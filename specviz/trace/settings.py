@@ -5,16 +5,14 @@ import math
 import msgspec
 from msgspec.structs import replace
 
-from specviz import options
 from specviz.errors import SpecvizError
-from specviz.options import DEFAULTS, OPTIONS, SAMPLING, Option
+from specviz.options import DEFAULTS, MAX_K, OPTIONS, SAMPLING, Option
 from specviz.trace.addresses import check_url, is_url, public_name
 from specviz.trace.shapes import parse_shape
 
 NO_DRAFT = "none"
 LOOKUP = "lookup"
 LAYERS = "layers:"
-MAX_K = options.MAX_K
 
 
 class Message(msgspec.Struct, frozen=True):
