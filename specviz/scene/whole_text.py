@@ -6,6 +6,7 @@ text costs no more than a step of a short one.
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -78,7 +79,8 @@ class WholeText:
         self.width = width
         self._measure = measure
         self._frame = frame
-        self._wrap = Wrap(width - 2 * _MARGIN_X, MARKED_SIZE, lambda text, size, bold: self._width_of(text))
+        self._spaced = _with_wider_spaces(measure)
+        self._wrap = Wrap(width - 2 * _MARGIN_X, MARKED_SIZE, self._spaced)
         self._entries: list[_Entry] = []
         self._drawn: dict[int, _DrawnLine] = {}
         if not frame.replay.header.chat:
@@ -194,15 +196,11 @@ class WholeText:
             self._add(_Entry(visible(replay.label(token.id), spaces=False), "", role, token))
 
     def _add(self, entry: _Entry) -> None:
-        parts = []
-        for part in _PARTS.findall(entry.shown):
-            parts += [_BREAK_SIGN, "\n"] if part == "\n" else [part]
         self._entries.append(entry)
-        self._wrap.add(parts)
+        self._wrap.add(_parts(entry.shown))
 
     def _width_of(self, text: str) -> float:
-        text = text.replace("\t", TAB)
-        return self._measure(text, MARKED_SIZE, False) + _WORD_SPACING * text.count(" ")
+        return self._spaced(text, MARKED_SIZE, False)
 
     def _line_at(self, y: float) -> int:
         return max(0, min(int((y - _MARGIN_Y) / MARKED_LINE), len(self._wrap.lines) - 1))
@@ -273,6 +271,25 @@ class WholeText:
             canvas.box(f"{_key(spot.piece)}/chosen", underline, "text")
 
 
+def _with_wider_spaces(measure: Measure) -> Measure:
+    @lru_cache(maxsize=4096)
+    def spaced(text: str, size: float, bold: bool) -> float:
+        text = text.replace("\t", TAB)
+        return measure(text, size, bold) + _WORD_SPACING * text.count(" ")
+
+    return spaced
+
+
+@lru_cache(maxsize=4096)
+def _parts(text: str) -> list[str]:
+    """Cuts a token up for wrapping, with a sign before each line break."""
+    parts = []
+    for part in _PARTS.findall(text):
+        parts += [_BREAK_SIGN, "\n"] if part == "\n" else [part]
+    return parts
+
+
+@lru_cache(maxsize=4096)
 def _shown(text: str) -> str:
     return _LINE_BREAK.sub("\n", undirected(text))
 
