@@ -23,7 +23,7 @@ from specviz_app.tabs.sweep.costs_dialogs import CalculatedCostsDialog, TypedCos
 from specviz_app.tabs.sweep.form import SweepForm
 from specviz_app.tabs.sweep.recipes_dialog import RecipesDialog
 from specviz_app.tabs.sweep.results import ResultsView
-from specviz_app.tabs.sweep.verdict import CALCULATED, TYPED, VerdictPanel
+from specviz_app.tabs.sweep.verdict import CALCULATED, TYPED, RecommendationPanel
 from specviz_app.tabs.sweep.work import SweepWork
 from specviz_app.ui.page import Host, Page
 from specviz_app.ui.preferences import LeftOff
@@ -57,7 +57,7 @@ class SweepPage(Page):
         self.form = SweepForm(host, self._first_draft())
         self.welcome = QLabel(_WELCOME, wordWrap=True, alignment=Qt.AlignmentFlag.AlignCenter)
         self.welcome.setObjectName("panel")
-        self.panel = VerdictPanel()
+        self.panel = RecommendationPanel()
         self.view = ResultsView()
         self.costs_dialog = TypedCostsDialog(self)
         self.calculated_dialog = CalculatedCostsDialog(self)

@@ -17,7 +17,7 @@ _LOOKS = {"pays": ("accepted", "✓"), "too close": ("text", "≈"), "loses": ("
 _FLAGGED_LOOK = ("rejected", "⚠")
 
 
-class VerdictPanel(Panel):
+class RecommendationPanel(Panel):
     def __init__(self) -> None:
         super().__init__("Recommendation", title_stretches=True)
         self.headline = Paragraph(size=20, lines=1)
