@@ -13,10 +13,11 @@ from specviz.replay.replay import Replay, Token
 from specviz.scene.core.canvas import LEFT, Canvas, Measure, Rect
 from specviz.scene.core.colours import FATE_NAMES, MARKS
 from specviz.scene.core.text import paragraph
+from specviz.scene.fates import fate_mark, shift_bar
 
 MARKED_SIZE, MARKED_LINE = 17, 34
 """The size and the line height of a text that has a mark over every token."""
-TAB = "    "
+_TAB = "    "
 
 _TOKENS_A_LINE = 32
 """More than a line holds. Wrapping starts that far back, so a long text costs no more than a short one."""
@@ -29,8 +30,6 @@ _CHIP_HEIGHT = 1.45
 _LINE_MARGIN = 1
 _RUN_SLACK = 8
 """Tokens that are drawn as one string may come out this much wider than their sum."""
-_MARK_WIDTH, _MARK_HEIGHT = 20, 11
-_SHIFT_HEIGHT = 3
 _KEY_LEAST, _KEY_MOST = 20, 36
 
 
@@ -42,51 +41,36 @@ class Piece(NamedTuple):
     text: str
     x: float
     width: float
-    start: int
-    """How many characters of the token's parts come before it."""
 
 
 TextLine = tuple[Piece, ...]
 
 
-class Wrap:
-    """Breaks tokens into lines, before a space where it can. Tokens are added and removed at the end."""
+class _Wrap:
+    """Breaks tokens into lines, before a space where it can."""
 
     def __init__(self, width: float, size: float, measure: Measure) -> None:
         self.lines: list[TextLine] = [()]
         self._width = width
         self._size = size
         self._measure = measure
-        self._before: list[tuple[int, TextLine]] = []
-        """For each token, the index of the last line and that line, as they were before it was added."""
 
-    def add(self, parts: Iterable[str]) -> None:
+    def add(self, token: int, parts: Iterable[str]) -> None:
         """Adds one token. A part that is a line break ends the line, unless the line is empty."""
-        token = len(self._before)
-        self._before.append((len(self.lines) - 1, self.lines[-1]))
-        start = 0
         for part in parts:
             if part != "\n":
-                self._place(token, part, start)
-                start += len(part)
+                self._place(token, part)
             elif self.lines[-1]:
                 self.lines.append(())
 
-    def keep(self, count: int) -> None:
-        """Removes all but the first `count` tokens."""
-        if count < len(self._before):
-            index, line = self._before[count]
-            self.lines[index:] = [line]
-            del self._before[count:]
-
-    def _place(self, token: int, text: str, start: int) -> None:
+    def _place(self, token: int, text: str) -> None:
         width = self._measure(text, self._size, False)
         line = self.lines[-1]
         x = line[-1].x + line[-1].width if line else 0.0
         if line and x + width > self._width:
             x = self._break_before(text)
         room = self._width - min(x, 0)
-        self.lines[-1] += (Piece(token, text, x, min(width, room), start),)
+        self.lines[-1] += (Piece(token, text, x, min(width, room)),)
 
     def _break_before(self, text: str) -> float:
         """Starts a new line, and returns the x for `text`. A word that `text` continues moves down too."""
@@ -106,16 +90,16 @@ class Wrap:
 @lru_cache(maxsize=4096)
 def _parts(text: str) -> list[str]:
     """Splits a token at its line breaks, and spells out the characters that would not show."""
-    parts = re.findall(r"\n|[^\n]+", undirected(text).replace("\t", TAB))
+    parts = re.findall(r"\n|[^\n]+", undirected(text).replace("\t", _TAB))
     return [part if part == "\n" else visible(part, spaces=False) for part in parts]
 
 
 @lru_cache(maxsize=16)
 def wrapped(texts: tuple[str, ...], width: float, size: float, measure: Measure) -> list[TextLine]:
     """Wraps the tokens' texts, and leaves out blank lines."""
-    wrap = Wrap(width, size, measure)
-    for text in texts:
-        wrap.add(_parts(text))
+    wrap = _Wrap(width, size, measure)
+    for token, text in enumerate(texts):
+        wrap.add(token, _parts(text))
     return wrap.lines
 
 
@@ -256,16 +240,3 @@ def _chip(
     fill = f"{token.fate}/24"
     canvas.text(key, whole, text, "text", size, fill=fill, radius=3, source=source, place=token.place)
     return box
-
-
-def fate_mark(canvas: Canvas, key: str, chip: Rect, token: Token) -> None:
-    above = Rect(chip.middle - _MARK_WIDTH / 2, chip.y - _MARK_HEIGHT, _MARK_WIDTH, _MARK_HEIGHT)
-    canvas.text(f"{key}/mark", above, MARKS[token.fate], f"{token.fate}/ink", 11, bold=True)
-
-
-def shift_bar(canvas: Canvas, key: str, chip: Rect, shift: float) -> None:
-    """The bar goes as far along the chip as a lossy rule moved this position's odds from p."""
-    if shift:
-        canvas.box(
-            f"{key}/shift", chip._replace(w=chip.w * shift, h=_SHIFT_HEIGHT), "rejected", when=(0.9, 1)
-        )

@@ -101,7 +101,7 @@ def test_a_newcomer_picks_models_types_a_prompt_and_steps_through(
     press(Key.Key_C, Qt.KeyboardModifier.ControlModifier)
     assert QApplication.clipboard().text() == playback.replay.stopped.text
     press(Key.Key_D)
-    assert window.stepper.text.text.whole.shown_text() == "w5 w9 w7" + playback.replay.stopped.text
+    assert window.stepper.text.text.toPlainText() == "w5 w9 w7" + playback.replay.stopped.text
     assert "float32" in window.step_page.status.engine.text
     assert list(specviz.read_trace(storage.recent_runs()[0]).events) == playback.replay.events
     press(Key.Key_Home)
@@ -244,7 +244,7 @@ def test_any_sequence_of_controls_leaves_the_window_consistent(qtbot, window, de
         qtbot.waitUntil(lambda source=source: not source.can_advance, timeout=SLOW)
     replay = window.playback.replay
     assert replay.stopped.reason in ("length", "cancelled")
-    assert window.stepper.text.text.whole.shown_text() == "w5 w9" + replay.stopped.text
+    assert window.stepper.text.text.toPlainText() == "w5 w9" + replay.stopped.text
     assert not any(lane.failure for lane in window.comparison.lanes())
     qtbot.waitUntil(lambda: not (window.dispatcher._feeds or window.dispatcher._pending), timeout=SLOW)
     qtbot.waitUntil(lambda: psutil.Process().num_threads() <= threads, timeout=SLOW)
@@ -340,10 +340,10 @@ def test_the_window_names_the_checkpoints_defaults_and_applies_them_on_request(w
 def test_a_direction_override_in_the_prompt_does_not_mirror_the_text(window, detail, go_live):
     go_live(prompt="w5 \u202e w9")
     text = window.step_page.findChild(TokenText)
-    assert "\u202e" not in text.whole.shown_text()
-    assert "202E" in text.whole.shown_text()
+    assert "\u202e" not in text.toPlainText()
+    assert "202E" in text.toPlainText()
     assert "\u202e" not in window.form.summary.text()
-    text.select_all()
+    text.selectAll()
     text.copy()
     assert QApplication.clipboard().text().startswith("w5 \u202e w9")
 

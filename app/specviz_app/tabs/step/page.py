@@ -257,7 +257,7 @@ class StepPage(Page):
     def _copy(self) -> None:
         """Copies what is selected in the text, or else all of the text so far."""
         text = self.stepper.text.text
-        if text.isVisible() and text.selection:
+        if text.isVisible() and text.textCursor().hasSelection():
             text.copy()
         elif frame := self._shown:
             pieces = (token.piece or "" for token in frame.replay.tokens[: written(frame)])
