@@ -52,8 +52,11 @@ def detail(qtbot, window):
 
 
 @pytest.fixture
-def fill(window, pair):
+def fill(window, pair, monkeypatch):
     """Fills the form with the tiny pair."""
+    # Tuning races each path against stock. A tiny model may tip either way, and the paths round differently,
+    # so a run in the window would not always equal the same run outside it.
+    monkeypatch.setattr("specviz.engines.torch.running.tuned.checks.is_faster", lambda *_: True)
 
     def with_settings(**options):
         defaults = {"target": pair.target, "draft": pair.draft, "prompt": "w5 w9", "max_new_tokens": 20}
