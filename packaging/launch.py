@@ -1,7 +1,7 @@
 """Sets specviz up in a virtual environment of its own, then starts it. Needs only Python 3.11 or later.
 
 python packaging/launch.py [ARGUMENT ...]   run `specviz` with these arguments
-python packaging/launch.py test [...]       run the tests; further arguments go to pytest
+python packaging/launch.py test [...]       run the tests; further arguments, such as -m quick, go to pytest
 python packaging/launch.py reinstall        start again from an empty environment
 """
 
@@ -61,7 +61,8 @@ def _version(text: str) -> tuple[int, ...]:
 
 def lacking_here() -> set[str]:
     """Which of "torch", "the tested Qt" and "any Qt" have no build for this system."""
-    machine, (library, release) = platform.machine().lower(), platform.libc_ver()
+    machine = platform.machine().lower()
+    library, release = platform.libc_ver()
     if sys.platform == "darwin":
         macos = _version(platform.mac_ver()[0])
         found = {
@@ -110,8 +111,9 @@ class Shortfall:
 
 
 def known_shortfall() -> Shortfall:
-    """What can be told without the network."""
-    lacking, shortfall = lacking_here(), Shortfall()
+    """Find what has no build for this system, as far as that can be told without the network."""
+    lacking = lacking_here()
+    shortfall = Shortfall()
     if "any Qt" in lacking:
         raise SystemExit(
             "Qt has no build for this system, so specviz cannot run here. It needs Windows, macOS 12 or "
@@ -167,12 +169,14 @@ def widen(shortfall: Shortfall) -> bool:
 
 def install_commands(shortfall: Shortfall, *, backend: "str | None", dev: bool) -> list[list[str]]:
     """Commands to run in `ROOT`. The paths are relative, since uv splits a constraint's path at spaces."""
-    tested, pins = tested_versions(), CONSTRAINTS
+    tested = tested_versions()
+    pins = CONSTRAINTS
     if shortfall.unpinned:
         pins = ENVIRONMENT / CONSTRAINTS.name
         kept = (f"{name}=={version}\n" for name, version in tested.items() if name not in shortfall.unpinned)
         pins.write_text("".join(kept), encoding="utf-8")
-    python, constraints = str(PYTHON), ["--constraint", Path(os.path.relpath(pins, ROOT)).as_posix()]
+    python = str(PYTHON)
+    constraints = ["--constraint", Path(os.path.relpath(pins, ROOT)).as_posix()]
     # Without a build, pip would try to compile a package, which takes long and seldom works.
     builds_only = ["--only-binary", ",".join(sorted(tested.keys() - shortfall.from_source))]
     pip = [python, "-m", "pip", "install", *builds_only, *constraints]
@@ -194,7 +198,8 @@ def _succeeds(command: Sequence[str]) -> bool:
 
 
 def install(shortfall: Shortfall, *, dev: bool) -> None:
-    backend, widened = torch_backend(), False
+    backend = torch_backend()
+    widened = False
     commands = install_commands(shortfall, backend=backend, dev=dev)
     while commands:
         command = commands.pop(0)
@@ -226,7 +231,8 @@ def ensure_installed(*, dev: bool) -> None:
     if not installed and not _succeeds([sys.executable, "-m", "venv", str(ENVIRONMENT)]):
         raise SystemExit("Could not make a virtual environment. On Debian or Ubuntu, install python3-venv.")
     install(shortfall, dev=dev)
-    STAMP.write_text(f"{fingerprint()} {'dev' * dev}", encoding="utf-8")
+    extras = "dev" if dev else ""
+    STAMP.write_text(f"{fingerprint()} {extras}", encoding="utf-8")
 
 
 def say(message: str) -> None:

@@ -9,7 +9,7 @@ from specviz.lessons.view import View
 from specviz.replay.prose.wording import counted, probability_text
 from specviz.replay.replay import PROMPT
 from specviz.scene.core.canvas import CENTRE, LEFT, Rect
-from specviz.scene.stage.mask import column_names, worded_mask
+from specviz.scene.stage.mask import column_names, draw_mask
 
 _MOST_WORDS = 8
 _BLOCK_GAP = 16
@@ -173,7 +173,8 @@ def _draw_mask(board: Board, area: Rect, matrix: Matrix) -> None:
     _draw_column_names(board, "mask/head", area, names)
     mask = [range(row.sees) for row in matrix.rows]
     size = board.pick(wide=18, narrow=13)
-    worded_mask(board.canvas, "mask", _lines(board, area, matrix), mask, len(names), size, unseen="blind")
+    lines = _lines(board, area, matrix)
+    draw_mask(board.canvas, "mask", lines, mask, len(names), word_size=size, unseen="blind")
 
 
 def _draw_output(board: Board, area: Rect, matrix: Matrix) -> None:

@@ -9,7 +9,7 @@ from specviz.replay.frame import Frame
 from specviz.replay.replay import PROMPT, prefix_after
 from specviz.replay.rounds import RoundState
 from specviz.scene.core.canvas import CENTRE, LEFT, RIGHT, Rect
-from specviz.scene.stage.mask import column_names, seen_from, worded_mask
+from specviz.scene.stage.mask import column_names, draw_mask, seen_from
 
 _MOST_GUESSES = 16
 _TREE_SHARE = 0.42
@@ -115,7 +115,7 @@ def _draw_mask(board: Board, rect: Rect, frame: Frame, labels: list[str]) -> Non
             board.part("row", whole)
         canvas.label(f"name/{row}", whole.left_part(gutter - _NAME_GAP), label, role, size, RIGHT, bold=True)
     mask = [seen_from(frame.round, row) for row in range(count)]
-    worded_mask(canvas, "cell", lines, mask, count, size - 1)
+    draw_mask(canvas, "cell", lines, mask, count, word_size=size - 1)
 
 
 VIEW = View(("tree", "mask", "row"), _draw, check=_check, one_round=True)

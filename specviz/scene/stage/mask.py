@@ -17,8 +17,11 @@ _LEGIBLE_STEP = 11
 """Rows that are lower than this have no names."""
 _MOST_ROWS = 65
 
-# A mask with words in its cells.
+# Every mask.
 _CELL_GAP = 3
+_CELL_RADIUS = 3
+_SMALL_CELL = 18
+"""In narrower cells, the gaps and the corners shrink in proportion."""
 _NARROWEST_WORD = 38
 _ROWS_START_BY = 0.6
 """The rows appear one after another, and all have begun by this point of a transition."""
@@ -42,44 +45,63 @@ def mask_scene(canvas: Canvas, rect: Rect, frame: Frame) -> None:
     named = min(area.w - _NAMES_WIDTH, area.h) / count >= _LEGIBLE_STEP
     grid = area.without_left(_NAMES_WIDTH) if named else area
     step = min(_LARGEST_STEP, grid.w / count, grid.h / count)
-    gap = min(2, step / 6)
     square = Rect(grid.x, grid.y, step * count, step * count)
     canvas.box("mask/back", square, "muted/8", term="mask")
     lead = frame.column.lead
     focus = prefix_after(lead.node) if lead and not frame.column.extra else frame.selected
-    for row in range(count):
+    lines = [square.row(row * step, step) for row in range(count)]
+    for row, line in enumerate(lines):
         key = f"mask/{state.index}/{row}"
-        line = square.row(row * step, step)
         canvas.box(key, line, "draft/22" if row == focus else "", place=Place(state.index, row))
-        fill = "draft" if row == focus else "target/70"
-        for column in seen_from(state, row):
-            canvas.box(f"{key}/{column}", Rect(line.x + column * step, line.y, step - gap, step - gap), fill)
         if named:
             label = visible(frame.replay.label(state.nodes[row - 1].token.id)) if row else "text"
             name = Rect(area.x, line.y, _NAMES_WIDTH - _GAP, step)
             canvas.text(f"{key}/name", name, label, "text", min(13, int(step)), RIGHT, smallest=9)
+    inner = [line.inset(0, _shrunk(_CELL_GAP, step) / 2) for line in lines]
+    mask = [seen_from(state, row) for row in range(count)]
+    draw_mask(canvas, f"mask/{state.index}", inner, mask, count, focus=focus)
 
 
-def worded_mask(
+def draw_mask(
     canvas: Canvas,
     key: str,
     lines: Sequence[Rect],
     mask: Sequence[Collection[int]],
     count: int,
-    size: float,
+    *,
+    focus: int | None = None,
+    word_size: float = 0,
     unseen: str = "",
 ) -> None:
-    """Draws a large mask of `count` columns, with a word in each cell. `mask` holds what each row sees."""
+    """Draws `count` cells across each line. `mask` holds the columns that each row sees.
+
+    With a `word_size`, each cell says whether it is seen, and the rows appear in turn. Without one, only the
+    seen cells are drawn, since a large tree has thousands of the others.
+    """
     for row, (line, seen) in enumerate(zip(lines, mask, strict=True)):
+        pitch = line.w / count
+        cells = line.columns(count, _shrunk(_CELL_GAP, pitch))
+        radius = _shrunk(_CELL_RADIUS, pitch)
+        fill = "draft" if row == focus else "target/75"
+        if not word_size:
+            for column in seen:
+                canvas.box(f"{key}/{row}/{column}", cells[column], fill, radius=radius)
+            continue
         start = _ROWS_START_BY * row / len(lines)
         when = (start, start + (1 - _ROWS_START_BY))
-        for column, cell in enumerate(line.columns(count, _CELL_GAP)):
+        for column, cell in enumerate(cells):
             name = f"{key}/{row}/{column}"
             if column in seen:
                 word = "sees" if cell.w > _NARROWEST_WORD else "✓"
-                canvas.label(name, cell, word, "panel", size, fill="target/75", radius=3, when=when)
+                canvas.label(name, cell, word, "panel", word_size, fill=fill, radius=radius, when=when)
             else:
-                canvas.label(name, cell, unseen, "muted", size, fill="muted/10", radius=3, when=when)
+                canvas.label(
+                    name, cell, unseen, "muted", word_size, fill="muted/10", radius=radius, when=when
+                )
+
+
+def _shrunk(length: float, pitch: float) -> float:
+    return length * min(1, pitch / _SMALL_CELL)
 
 
 def column_names(canvas: Canvas, key: str, rect: Rect, names: Sequence[tuple[str, str]], size: float) -> None:

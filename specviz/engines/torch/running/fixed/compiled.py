@@ -34,7 +34,9 @@ class _Layer:
         self.down = _streamed(mlp.down_proj)
         norms = layer.input_layernorm.weight, layer.post_attention_layernorm.weight, head_norms
         self._norms = [None if each is None else each.float().contiguous() for each in norms]
-        self.norms = [0 if each is None else each.data_ptr() for each in self._norms]
+        # These are addresses, which `_norms` keeps alive. The kernels read 0 as no norm.
+        addresses = [0 if each is None else each.data_ptr() for each in self._norms]
+        self.attention_norm, self.mlp_norm, self.head_norms = addresses
 
 
 class CompiledNetwork(LeanNetwork):
@@ -59,6 +61,7 @@ class CompiledNetwork(LeanNetwork):
     def __call__(self, inputs: Inputs, store: Tensor, layers: Sequence[int]) -> tuple[Tensor, ...]:
         config = self._config
         norm, turn, gate, _ = self._between
+        # The store holds each layer's keys and then its values, with `shared` heads of `size` numbers.
         _, batch, shared, length, size = store.shape
         count = len(inputs.ids)
         rows = batch * count
@@ -67,7 +70,8 @@ class CompiledNetwork(LeanNetwork):
         masks = additive(inputs.hidden, torch.float32).unbind(0)
         cache = store.unbind(0)
         angles = inputs.positions[:, None] * self._frequencies[size // 2 :]
-        cos, sin = angles.cos() * self._gain, angles.sin() * self._gain
+        cos = angles.cos() * self._gain
+        sin = angles.sin() * self._gain
 
         hidden = self._model.embed_tokens(inputs.ids).float().repeat(batch, 1, 1)
         heads = hidden.new_empty(batch, count, queries + 2 * shared, size)
@@ -77,24 +81,27 @@ class CompiledNetwork(LeanNetwork):
         buffers = [hidden.new_empty(rows, columns) for columns in (width, width, 2 * inner, inner)]
         # From here these names are addresses, and the tensors above keep their memory alive.
         state, qkv, normed, middle, gate_up, gated = (each.data_ptr() for each in (hidden, heads, *buffers))
-        side, sequence, head, _, _ = store.stride()
-        first = store.data_ptr() + _FLOAT_BYTES * (length - count) * size
+        side_stride, sequence_stride, head_stride, _, _ = store.stride()
+        # The new tokens take the store's last `count` slots.
+        first_slot = store.data_ptr() + _FLOAT_BYTES * (length - count) * size
         turning = cos.data_ptr(), sin.data_ptr()
-        shapes = count, queries, shared, size, head // size, eps
+        capacity = head_stride // size
+        shapes = count, queries, shared, size, capacity, eps
 
         wanted = [at if at == BEFORE_FINAL_NORM else at % (len(self._compiled) + 1) for at in layers]
         states = {}
         for number, (layer, kind) in enumerate(zip(self._compiled, self._kinds, strict=False)):
             if number in wanted:
                 states[number] = hidden[0].clone()
-            norm(state, layer.norms[0], normed, rows, width, eps)
+            # Attention: middle = state + out(attend(qkv(norm(state))))
+            norm(state, layer.attention_norm, normed, rows, width, eps)
             bias = None if layer.qkv.offset is None else layer.qkv.offset.repeat(rows)
             layer.qkv.run(normed, qkv, 0 if bias is None else bias.data_ptr(), rows)
             for each in range(batch):
-                keys = first + _FLOAT_BYTES * (2 * number * side + each * sequence)
+                keys = first_slot + _FLOAT_BYTES * (2 * number * side_stride + each * sequence_stride)
                 own_heads = qkv + _FLOAT_BYTES * each * heads.stride(0)
-                values = keys + _FLOAT_BYTES * side
-                turn(own_heads, *turning, layer.norms[2], keys, values, *shapes)
+                values = keys + _FLOAT_BYTES * side_stride
+                turn(own_heads, *turning, layer.head_norms, keys, values, *shapes)
             attended = scaled_dot_product_attention(
                 query,
                 cache[2 * number],
@@ -105,7 +112,8 @@ class CompiledNetwork(LeanNetwork):
             )
             attended = attended.transpose(1, 2).contiguous()
             layer.out.run(attended.data_ptr(), middle, state, rows)
-            norm(middle, layer.norms[1], normed, rows, width, eps)
+            # The MLP: state = middle + down(gate(gate_up(norm(middle))))
+            norm(middle, layer.mlp_norm, normed, rows, width, eps)
             layer.gate_up.run(normed, gate_up, 0, rows)
             gate(gate_up, gated, rows, inner)
             layer.down.run(gated, state, middle, rows)

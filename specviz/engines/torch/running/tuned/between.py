@@ -34,6 +34,7 @@ class Between(NamedTuple):
 
 
 def _loop(i: str, end: str, step: int, body: str) -> str:
+    """Write LLVM for `for i in range(0, end, step): body`. The body runs at least once."""
     return f"""
     br label %{i}.before
 {i}.before:
@@ -50,12 +51,14 @@ def _loop(i: str, end: str, step: int, body: str) -> str:
 
 
 def _at(name: str, base: str, index: str, stride: str = "1") -> str:
+    """Write LLVM that sets `name` to the address of `base[index * stride]`."""
     return (
         f"\n%{name}.i = mul i64 {index}, {stride}\n%{name} = getelementptr float, ptr {base}, i64 %{name}.i\n"
     )
 
 
 def _load(name: str, base: str, index: str, kind: str = _V) -> str:
+    """Write LLVM that loads `name` from `base[index]` onwards."""
     return _at(f"{name}.at", base, index) + f"%{name} = load {kind}, ptr %{name}.at, align 4\n"
 
 
