@@ -1,3 +1,4 @@
+import gc
 import os
 from types import SimpleNamespace
 
@@ -16,6 +17,12 @@ if os.name == "nt":
     os.environ.setdefault("QT_QPA_FONTDIR", os.path.expandvars(r"%WINDIR%\Fonts"))
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Releasing a model collects garbage. Each collection would otherwise walk all of torch and Qt."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

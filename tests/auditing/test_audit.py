@@ -163,6 +163,7 @@ def test_a_plugin_that_goes_wrong_only_in_later_rounds_is_not_called_exact(audit
     assert (found.exact, found.verdict, found.telling_position) == (False, "Lossy", 1)
 
 
+@pytest.mark.slow
 def test_a_plugin_that_peeks_at_later_noise_is_not_called_exact(audit_of):
     found = audit_of(lambda draws, node, p, q: draws.target(node + 1).uniform() < p / q)
     assert "later round" in found.sampled_because or "shares one noise" in found.sampled_because

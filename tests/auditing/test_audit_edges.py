@@ -81,6 +81,7 @@ def test_a_rule_that_is_wrong_only_in_a_corner_is_lossy_and_the_corner_is_named(
     assert corner in found.meaning
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tree", ["", "2,2"])
 def test_the_same_rule_without_a_fault_is_lossless(install, tree):
     install(rejection_that())
@@ -181,6 +182,7 @@ def test_a_greedy_tables_figures_are_what_the_engine_writes(install):
         assert table[key][np.ravel_multi_index(run["token_ids"][:4], [4] * 4)] == 1
 
 
+@pytest.mark.slow
 def test_the_command_names_the_case_that_failed(install, capsys):
     install(rejection_that(**FAULTS["forgets top-k"][0]))
     command = ["audit", "--rule", "mine", "--p", "0.3,0.4,0.3", "--q", "0.6,0.3,0.1"]

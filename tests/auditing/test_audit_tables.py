@@ -41,6 +41,7 @@ def install(monkeypatch):
     return lambda **fault: monkeypatch.setitem(RULES, "mine", rejection_with(**fault))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("k", [1, 3])
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_rule_that_reads_the_wrong_position_is_lossy(install, fault, k):
@@ -74,6 +75,7 @@ def test_a_rule_that_has_to_be_sampled_is_caught_too(install, fault):
     assert (found.exact, found.interval[0], found.verdict) == (False, 0, "Lossy")
 
 
+@pytest.mark.slow
 def test_the_distribution_on_a_table_is_what_the_engine_writes(install):
     install(**FAULTS["p of the next position"])
     failing = audit(Case.of("mine", P, Q, 1)).failing

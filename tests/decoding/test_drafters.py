@@ -34,6 +34,7 @@ def test_lookup_leaves_the_text_as_it_was(options):
     assert len(copied["rounds"]) < 40
 
 
+@pytest.mark.slow
 def test_lookup_under_rejection_keeps_the_targets_distribution():
     options = {"prompt": (0, 0), "temperature": 1, "k": 1, "max_new_tokens": 2}
     firsts = Counter(

@@ -103,6 +103,7 @@ def test_lookup_offers_each_continuation_longest_match_first():
     assert paths(first) == [(3,), (4,), (6,), (3, 7), (4, 4), (6, 8)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("tree", "tokens"), [("2", 53 / 30), ("3", 2)])
 def test_the_audit_gives_the_known_values(tree, tokens):
     found = specviz.audit("rejection", P, Q, tree=tree)
@@ -126,6 +127,7 @@ def test_the_real_loop_samples_p_with_a_tree():
     assert run["tokens_per_pass"] == pytest.approx(53 / 30, abs=0.03)
 
 
+@pytest.mark.slow
 def test_the_audit_catches_a_tree_rule_that_forgets_what_the_siblings_took(plugin):
     plugin("""import specviz
 

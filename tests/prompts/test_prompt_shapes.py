@@ -161,6 +161,7 @@ def test_a_prompt_brings_its_conversation_and_a_given_system_prompt_wins():
     assert (settings.system, settings.messages) == ("Sing.", earlier + HISTORY)
 
 
+@pytest.mark.slow
 def test_only_parquet_needs_pyarrow(tmp_path):
     (tmp_path / "a.parquet").touch()
     code = (

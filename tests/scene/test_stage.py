@@ -187,6 +187,7 @@ def test_right_to_left_text_is_not_placed_a_token_at_a_time():
     assert "".join(words) in line.text
 
 
+@pytest.mark.slow
 def test_a_scene_late_in_a_long_text_is_no_larger_than_an_early_one():
     replay = replayed(hashed(), hashed(1), max_new_tokens=900)
     early, late = (staged(replay, replay.rounds[number].end) for number in (40, -4))

@@ -165,6 +165,7 @@ def check_timeline(frame, detail):
         assert not any(event.path for event in commits)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", [*FILES, SERVED], ids=lambda path: path.stem)
 def test_the_words_agree_with_the_picture_at_every_step(path):
     for replay in runs_in(path):

@@ -1,7 +1,7 @@
 """Chooses the tests that `-m quick` runs. They need no network, browser, server or pretrained model.
 
 A test is quick if its file is in one of `PLACES`, it uses none of `HEAVY_FIXTURES`, and it is not marked
-`slow`. Mark a test there `slow` if it takes about a second or more, or imports torch.
+`slow`. Mark a test there `slow` if it takes over half a second, or imports torch.
 """
 
 from pathlib import Path

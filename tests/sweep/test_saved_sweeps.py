@@ -169,6 +169,7 @@ def test_a_later_turn_follows_the_targets_own_answer():
     assert results.run_of(results.swept[1], "lookup", 2).messages[1].content == answer
 
 
+@pytest.mark.slow
 def test_under_rejection_the_guesses_on_show_are_ones_that_it_could_have_made():
     # Only the last token has q over p, so no other is ever rejected; and the target makes up the first two.
     target, draft = partial(constant, [0.5, 0.3, 0.2]), partial(constant, [0.1, 0.2, 0.7])

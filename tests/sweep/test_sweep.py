@@ -147,6 +147,7 @@ def test_the_target_writes_once_and_a_draft_is_scored_in_bounded_passes():
     assert scoring == [STRETCH, STRETCH, STRETCH, 200 - 3 * STRETCH]
 
 
+@pytest.mark.slow
 def test_nothing_as_wide_as_the_vocabulary_outlives_its_prompt():
     def wide():
         return TableModel(lambda prefix: -np.arange(20_000.0))

@@ -87,6 +87,7 @@ def test_a_growing_comparison_reads_after_every_round_as_one_saved_whole(tmp_pat
     assert (tmp_path / "growing").read_bytes().startswith(b'{"format":"specviz-comparison","version":1,')
 
 
+@pytest.mark.slow
 def test_a_growing_comparison_encodes_each_event_only_a_few_times(tmp_path, monkeypatch):
     counts, encoded = Counter(), growing.encoded
     monkeypatch.setattr(growing, "encoded", lambda event: counts.update([type(event)]) or encoded(event))
