@@ -152,17 +152,17 @@ def _saved_sweep_path(out: Path | None, *, resume: bool) -> Path | None:
 
 def _run(results: "Results", given: Settings, file: "SweepFile | None") -> SpecvizError | None:
     """Do what is left of the sweep. Return the error that cut it short, if one did."""
-    from specviz.engines.registry import Engines
     from specviz.sweep.running.agenda import Agenda
     from specviz.sweep.updates import Failed, Skipped, Warned
     from specviz.sweeping import lanes_to_run, work
+    from specviz_app.cli.engines import command_engines
 
     agenda = Agenda.of(results)
     lanes = lanes_to_run(results, agenda, given)
     if not lanes:
         return None
     cancel = threading.Event()
-    checked_lanes = Engines(quiet=True).check(list(lanes.values()), cancel, for_runs=False)
+    checked_lanes = command_engines().check(list(lanes.values()), cancel, for_runs=False)
     output.announce_downloads(checked_lanes)
     with output.progress_line() as report:
         checked_lanes.plan(report)

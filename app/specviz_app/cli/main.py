@@ -128,11 +128,11 @@ def bench(
 
 def _decode(settings: Settings, out: Path | None, claim: Claim | None) -> tuple[Replay, SpecvizError | None]:
     """Return the run, and the reason if its trace could not be written. The run goes on without a trace."""
-    from specviz.engines.registry import Engines
+    from specviz_app.cli.engines import command_engines
 
     settings = checked(settings)
     cancel = threading.Event()
-    lanes = Engines(quiet=True).check([settings], cancel, for_runs=True)
+    lanes = command_engines().check([settings], cancel, for_runs=True)
     output.announce_downloads(lanes)
     with output.progress_line() as report:
         started = _start(lanes, report, cancel)
