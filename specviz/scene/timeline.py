@@ -44,6 +44,7 @@ _SAMPLE_PITCH, _SAMPLE_WIDTH = 4, 3
 _TITLE_HEIGHT, _TITLE_GAP = 18, 12
 _LANES_TOP = 22
 _TICK_WIDTH, _TICK_HEIGHT = 60, 14
+_TICK_SIZE = 11
 _FEWEST_TICKS = 3
 
 
@@ -134,8 +135,11 @@ def titled_timeline_scene(
     if axis.seconds / tick < _FEWEST_TICKS:
         tick /= 2
     for number in range(ceil(span[0] / tick), floor(span[1] / tick) + 1):
-        label = Rect(axis.x(number * tick) - _TICK_WIDTH / 2, area.bottom, _TICK_WIDTH, _TICK_HEIGHT)
-        canvas.text(f"timeline/tick/{number}", label, f"{number * tick:g} s", "muted", 11)
+        text = f"{number * tick:g} s"
+        # A tick at the very end would otherwise have its label stick out of the picture.
+        middle = min(axis.x(number * tick), area.right - canvas.measure(text, _TICK_SIZE, False) / 2)
+        label = Rect(middle - _TICK_WIDTH / 2, area.bottom, _TICK_WIDTH, _TICK_HEIGHT)
+        canvas.text(f"timeline/tick/{number}", label, text, "muted", _TICK_SIZE)
 
 
 def timeline_scene(

@@ -22,6 +22,12 @@ def arguments(pair, command="run", *more):
     return [command, *models, "--max-new-tokens", "20", *map(str, more)]
 
 
+def without_torch(llama, command, *more):
+    """A whole command line that starts quickly. Its output takes the same path as any engine's."""
+    models = ["--target", llama.target, "--draft", "lookup", "--llama-server", llama.program, "-k", "3"]
+    return [*SPECVIZ, command, *models, "--prompt", "a", "--max-new-tokens", "16", *map(str, more)]
+
+
 @posix
 @pytest.mark.parametrize("command", ["run", "compare"])
 @pytest.mark.parametrize("alias", ["itself", "dots", "symlink", "hardlink"])
@@ -72,7 +78,7 @@ def test_a_full_disk_keeps_the_old_trace_and_the_new_text(pair, tmp_path):
 
 @posix
 @pytest.mark.parametrize("sink", ["closed pipe", "/dev/full"])
-def test_results_reach_their_file_though_stdout_fails(pair, tmp_path, sink):
+def test_results_reach_their_file_though_stdout_fails(fake_llama, tmp_path, sink):
     if sink == "closed pipe":
         reader, stdout = os.pipe()
         os.close(reader)
@@ -81,7 +87,7 @@ def test_results_reach_their_file_though_stdout_fails(pair, tmp_path, sink):
     else:
         pytest.skip(f"needs {sink}")
     out = tmp_path / "results.csv"
-    command = [*SPECVIZ, *arguments(pair, "compare", "--prompt", "w5", "--out", out, "--json")]
+    command = without_torch(fake_llama, "compare", "--out", out, "--json")
     ran = subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, text=True)
     os.close(stdout)
     assert (ran.returncode, ran.stderr.count("\n")) == (2, 1)

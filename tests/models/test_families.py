@@ -1,5 +1,7 @@
 """A sample of architectures, each as target and as draft, on the tuned path and the stock one."""
 
+import threading
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -24,12 +26,29 @@ def always_faster():
         yield
 
 
+class KeepingEngines(Engines):
+    """Keeps every model that it has loaded, so that the tests of one family load each just once."""
+
+    def lanes(self, lanes, report, cancel, *, for_runs):
+        checked = self.check(lanes, cancel or threading.Event(), for_runs=for_runs)
+        checked.plan(report)
+        return checked.load(report, release=False)
+
+
 @pytest.fixture(scope="module", params=FAMILIES)
 def family(request, tmp_path_factory):
     kind, root = request.param, tmp_path_factory.mktemp(request.param)
     target, draft = family_model(kind), family_model(kind, noise=0.02)
     folders = save(root / "t", target, letter_tokenizer()), save(root / "d", draft, letter_tokenizer())
-    return SimpleNamespace(kind=kind, target=target, draft=draft, folders=folders)
+    text_after = cache(lambda prompt_ids: generated(target, list(prompt_ids), 30))
+    return SimpleNamespace(
+        kind=kind,
+        target=target,
+        draft=draft,
+        folders=folders,
+        engines=KeepingEngines(quiet=True),
+        text_after=text_after,
+    )
 
 
 @pytest.fixture(params=[False, True], ids=["tuned", "stock"])
@@ -47,7 +66,7 @@ def assert_equal(logits, expected):
 
 
 def test_greedy_ids_and_accepted_counts_equal_transformers(family, stock):
-    engine, accepted = Engines(quiet=True), set()
+    engine, accepted = family.engines, set()
     for k, prompt, count in [(2, "5", 10), (4, "ALongerOne", 30)]:
         result = run(*family.folders, engine, k=k, prompt=prompt, max_new_tokens=count, stock=stock)
         assert_agrees_with_transformers(result, family.target, family.draft, k, count)
@@ -118,10 +137,9 @@ def test_a_tree_gives_transformers_text_or_is_refused_for_its_layers(family, sto
         with pytest.raises(SpecvizError, match=r"cannot take a tree: it has (convolution|recurrent)"):
             run(*family.folders, **options)
         return
-    engine = Engines(quiet=True)
     for draft in (family.folders[1], "layers:2", "lookup"):
-        result = run(family.folders[0], draft, engine, **options)
-        assert result["token_ids"] == generated(family.target, result["prompt_ids"], 30)
+        result = run(family.folders[0], draft, family.engines, **options)
+        assert result["token_ids"] == family.text_after(tuple(result["prompt_ids"]))
 
 
 @pytest.mark.parametrize("kind", ["llama", "mistral", "gemma2"])

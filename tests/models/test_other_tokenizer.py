@@ -41,13 +41,17 @@ def session():
         yield opened
 
 
+@pytest.fixture(scope="module")
+def reference():
+    return AutoModelForCausalLM.from_pretrained(SMALL, dtype=torch.float32)
+
+
 @pytest.mark.pretrained
 @pytest.mark.parametrize("phrase", ["🙂🎉 ", "你好世界。", "In 1984, 2500 ", "    indented  twice\n"])
-def test_a_repeated_phrase_is_guessed_whatever_its_characters(session, phrase):
+def test_a_repeated_phrase_is_guessed_whatever_its_characters(session, reference, phrase):
     asked = Settings(target=SMALL, draft=GPT, prompt=phrase * 6, raw=True, device="cpu", max_new_tokens=24)
     run = session.run(asked).report()
-    model = AutoModelForCausalLM.from_pretrained(SMALL, dtype=torch.float32)
-    assert run["token_ids"] == generated(model, run["prompt_ids"], 24)
+    assert run["token_ids"] == generated(reference, run["prompt_ids"], 24)
     guessed = AutoTokenizer.from_pretrained(SMALL).decode(run["rounds"][0]["drafted"])
     assert guessed
     assert (phrase * 2).startswith(guessed)

@@ -8,8 +8,9 @@ from specviz.replay.frame import frame_at
 from specviz.replay.prose.sentences import plain_text
 from specviz.replay.prose.terms import TERMS
 from specviz.replay.replay import Place
-from specviz.scene.core.canvas import Rect
+from specviz.scene.core.canvas import Canvas, Rect
 from specviz.scene.core.motion import between, still
+from specviz.scene.timeline import titled_timeline_scene
 from specviz.trace.drafting import first_layers_drafting
 from specviz_resources import FIRST_RECORDING, SAMPLED_RECORDING
 from support.scenes import AREA, cursor_after, part, recorded, staged
@@ -192,3 +193,12 @@ def test_a_scene_late_in_a_long_text_is_no_larger_than_an_early_one():
     replay = replayed(hashed(), hashed(1), max_new_tokens=900)
     early, late = (staged(replay, replay.rounds[number].end) for number in (40, -4))
     assert len(late) < 1.3 * len(early)
+
+
+def test_the_label_of_a_tick_at_the_end_of_the_timeline_stays_inside_it():
+    canvas = Canvas(lambda text, size, bold: 0.6 * size * len(text))
+    area = Rect(0, 0, 400, 108)
+    titled_timeline_scene(canvas, area, frame_at(weather(), VERIFY), (0, 5), detail=False, narrow=True)
+    last = canvas.scene["timeline/tick/5"]
+    assert last.text == "5 s"
+    assert last.rect.middle + last.span / 2 <= area.right + 1e-6
