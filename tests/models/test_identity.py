@@ -132,3 +132,18 @@ def test_a_sweep_from_before_fingerprints_resumes_and_says_what_it_cannot_check(
     sweep.out.write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
     assert sweep() == 0
     assert "kept no fingerprint of “target”" in capsys.readouterr().err
+
+
+def test_a_gguf_sweep_does_not_resume_on_another_file(fake_llama, tmp_path, capsys):
+    prompts = tmp_path / "prompts.txt"
+    common = ["compare", "--out", str(tmp_path / "sweep.specviz"), "--prompts", str(prompts)]
+    common += ["--llama-server", fake_llama.program]
+    prompts.write_text("a\n")
+    models = ["--target", fake_llama.target, "--draft", fake_llama.draft]
+    assert main([*common, *models, "-k", "3", "--max-new-tokens", "16"]) == 0
+    prompts.write_text("a\ne f g\n")
+    draft = Path(fake_llama.draft)
+    draft.write_bytes(draft.read_bytes() + b" other weights")
+    assert main([*common, "--resume"]) == 2
+    assert "The draft “small.gguf” has changed" in capsys.readouterr().err
+    assert swept_prompts(tmp_path / "sweep.specviz") == 1
